@@ -1,0 +1,76 @@
+/* Attaches to processes and samples them into a recording.
+ *
+ * Sampling runs on a thread of the engine's own. Every function here is for the loop's thread,
+ * and every callback comes on it, from the loop and never from inside the call that asked for it.
+ * The engine appends to the recording and flushes it about four times a second.
+ */
+#pragma once
+
+#include <sys/types.h>
+#include <uv.h>
+
+#include "wick/error.h"
+#include "wick/file_access.h"
+#include "wick/recording.h"
+
+enum {
+    WK_DEFAULT_RATE_HZ = 1000,
+    WK_MAX_RATE_HZ = 100000
+};
+
+typedef struct {
+    uint32_t rate_hz;        /* 0: the default rate, lowered if it would cost too much */
+    const char *thread_glob; /* record only threads whose names match; NULL for all */
+    bool no_children;
+    bool no_perf_events; /* poll for thread states, as where the kernel refuses perf events */
+
+    /* The last target has ended or been detached, and all its samples are in the recording. */
+    void (*on_idle)(void *data);
+    void *data;
+} wk_engine_options;
+
+typedef struct wk_engine wk_engine;
+
+/* `error` is NULL on success, and belongs to the engine. */
+typedef void wk_engine_callback(const GError *error, void *data);
+
+/* The recording must have been made with wk_origin_unix_us, and must outlive the engine. */
+wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
+                         const wk_engine_options *options);
+
+/* Detaches from everything and completes pending requests. Once the last samples are in the
+ * recording it calls `done`, which may be NULL, and frees the engine. No call may follow. */
+void wk_engine_close(wk_engine *engine, wk_engine_callback *done, void *data);
+
+/* Succeeds once the process, or a descendant, is being sampled and has its row in the recording.
+ * Attaching twice is harmless. */
+void wk_engine_attach(wk_engine *engine, pid_t pid, wk_engine_callback *done, void *data);
+
+/* For a job that was just started: follows it through exec and fork for as long as it lives, and
+ * samples whatever turns out to be a supported runtime. Succeeds as soon as it is being watched. */
+void wk_engine_follow(wk_engine *engine, pid_t pid, wk_engine_callback *done, void *data);
+
+/* Detaches from the process and from the descendants that were followed through it. */
+void wk_engine_detach(wk_engine *engine, pid_t pid, wk_engine_callback *done, void *data);
+
+/* Calls `done` once all that was sampled before this call is in the recording, and flushed. */
+void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data);
+
+/* How to open the files that a sampled process names, even after it has ended; NULL if unknown.
+ * The engine owns the result. */
+wk_file_access *wk_engine_file_access(wk_engine *engine, pid_t pid);
+
+/* Every thread's stack and state now, as a profile with one sample for each thread. It blocks,
+ * and uses only `thread_glob` and `no_children` of the options. */
+wk_profile *wk_dump(const pid_t *pids, size_t count, const wk_engine_options *options,
+                    GError **error);
+
+typedef struct {
+    pid_t pid;
+    char *name;    /* as in wk_process */
+    char *runtime; /* likewise */
+} wk_candidate;
+
+/* The processes that could be attached to, as a GArray of wk_candidate that frees their strings.
+ * It blocks for as long as it takes to look at every process, and suits any thread. */
+GArray *wk_list_candidates(void);

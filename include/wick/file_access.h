@@ -1,0 +1,26 @@
+/* Reads files that a target or a profile names, without lending it Wick's own rights. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "wick/error.h"
+
+/* Immutable and reference-counted, so any thread may use one. */
+typedef struct wk_file_access wk_file_access;
+
+/* Paths resolve inside the process's root, from its working directory, with its user and groups.
+ * It keeps working after the process has ended. */
+wk_file_access *wk_file_access_for_process(pid_t pid, GError **error);
+
+/* For saved profiles: only files under `directory` can be read. */
+wk_file_access *wk_file_access_for_directory(const char *directory, GError **error);
+
+wk_file_access *wk_file_access_ref(wk_file_access *access);
+void wk_file_access_unref(wk_file_access *access);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(wk_file_access, wk_file_access_unref)
+
+/* Opens a regular file for reading, or returns -1. Never blocks on a pipe or opens a device. */
+int wk_file_access_open(wk_file_access *access, const char *path, GError **error);
+
+/* The content of a regular file of at most `limit` bytes. */
+GBytes *wk_file_access_read(wk_file_access *access, const char *path, size_t limit, GError **error);

@@ -1,0 +1,4 @@
+/* The release that this source builds. */
+#pragma once
+
+#define WK_VERSION "0.1.0"
