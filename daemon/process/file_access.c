@@ -1,0 +1,254 @@
+/* The kernel does the checking. openat2 keeps a path inside the root whatever links it meets, and
+ * the calling thread takes on the target's identity for as long as it resolves and opens it. */
+#include "wick/file_access.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <stdint.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+
+#include "wick/cleanup.h"
+#include "wick/procfs.h"
+
+/* What the kernel looks at to decide on access to a file. */
+typedef struct {
+    uid_t user;
+    gid_t group;
+    GArray *groups; /* gid_t */
+    uint64_t capabilities;
+} identity;
+
+struct wk_file_access {
+    int root;
+    char *working_directory; /* of a process, inside its root; NULL for a directory */
+    identity owner;          /* of a process */
+    char *directory;         /* as given, made absolute */
+    char *real_directory;    /* the same with links resolved */
+};
+
+static void clear_identity(identity *who) {
+    g_clear_pointer(&who->groups, g_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(identity, clear_identity)
+
+static void clear_access(void *data) {
+    wk_file_access *access = data;
+    wk_close(&access->root);
+    clear_identity(&access->owner);
+    g_free(access->working_directory);
+    g_free(access->directory);
+    g_free(access->real_directory);
+}
+
+wk_file_access *wk_file_access_ref(wk_file_access *access) {
+    return g_atomic_rc_box_acquire(access);
+}
+
+void wk_file_access_unref(wk_file_access *access) {
+    g_atomic_rc_box_release_full(access, clear_access);
+}
+
+/* The rest of `path` if it is in `directory`, else all of it; without leading slashes. */
+static const char *path_below(const char *directory, const char *path) {
+    size_t length = strlen(directory);
+    if (g_str_has_prefix(path, directory) && (path[length] == '/' || !path[length]))
+        path += length;
+    return path + strspn(path, "/");
+}
+
+/* The numbers on one line of /proc/PID/status, as a GArray of guint32. */
+static GArray *status_ids(const char *status, const char *label) {
+    GArray *ids = g_array_new(false, false, sizeof(guint32));
+    const char *text = strstr(status, label);
+    for (text = text ? text + strlen(label) : "";
+         g_ascii_isdigit(*(text += strspn(text, " \t")));) {
+        char *end;
+        guint32 id = (guint32)g_ascii_strtoull(text, &end, 10);
+        g_array_append_val(ids, id);
+        text = end;
+    }
+    return ids;
+}
+
+static char *read_process_link(pid_t pid, const char *name) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *content = g_file_read_link(path, NULL);
+    return content ? content : g_strdup("");
+}
+
+static bool read_identity(pid_t pid, identity *who, GError **error) {
+    enum {
+        FILE_SYSTEM_ID = 3 /* after the real, effective and saved ones */
+    };
+    static const char capabilities_label[] = "\nCapEff:";
+    g_autofree char *status = wk_procfs_read(pid, "status", NULL, error);
+    if (!status)
+        return false;
+    g_autoptr(GArray) users = status_ids(status, "\nUid:");
+    g_autoptr(GArray) groups = status_ids(status, "\nGid:");
+    const char *capabilities = strstr(status, capabilities_label);
+    if (users->len <= FILE_SYSTEM_ID || groups->len <= FILE_SYSTEM_ID || !capabilities)
+        return wk_fail(error, WK_ERROR_FAILED, "/proc/%d/status does not name its user", pid);
+    who->user = g_array_index(users, uid_t, FILE_SYSTEM_ID);
+    who->group = g_array_index(groups, gid_t, FILE_SYSTEM_ID);
+    who->groups = status_ids(status, "\nGroups:");
+
+    /* Anyone can have every capability in a user namespace of their own. */
+    g_autofree char *theirs = read_process_link(pid, "ns/user");
+    g_autofree char *ours = g_file_read_link("/proc/self/ns/user", NULL);
+    if (!ours || g_str_equal(theirs, ours))
+        who->capabilities = g_ascii_strtoull(capabilities + strlen(capabilities_label), NULL, 16);
+    return true;
+}
+
+wk_file_access *wk_file_access_for_process(pid_t pid, GError **error) {
+    g_autoptr(wk_file_access) access = g_atomic_rc_box_new0(wk_file_access);
+    g_autofree char *root_link = g_strdup_printf("/proc/%d/root", pid);
+    access->root = open(root_link, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (access->root < 0) {
+        wk_fail_process(error, pid, errno);
+        return NULL;
+    }
+    if (!read_identity(pid, &access->owner, error))
+        return NULL;
+    g_autofree char *root = read_process_link(pid, "root");
+    g_autofree char *working_directory = read_process_link(pid, "cwd");
+    access->working_directory = g_strconcat("/", path_below(root, working_directory), NULL);
+    return g_steal_pointer(&access);
+}
+
+wk_file_access *wk_file_access_for_directory(const char *directory, GError **error) {
+    g_autoptr(wk_file_access) access = g_atomic_rc_box_new0(wk_file_access);
+    access->root = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (access->root < 0 || !(access->real_directory = realpath(directory, NULL))) {
+        wk_fail_errno(error, errno, "cannot open the source directory %s", directory);
+        return NULL;
+    }
+    access->directory = g_canonicalize_filename(directory, NULL);
+    return g_steal_pointer(&access);
+}
+
+/* Returns the capabilities that were in effect. Those that are not permitted stay off. */
+static uint64_t set_capabilities(uint64_t wanted) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct halves[2] = {0};
+    syscall(SYS_capget, &header, halves);
+    uint64_t previous = halves[0].effective | (uint64_t)halves[1].effective << 32;
+    halves[0].effective = halves[0].permitted & (uint32_t)wanted;
+    halves[1].effective = halves[1].permitted & (uint32_t)(wanted >> 32);
+    syscall(SYS_capset, &header, halves);
+    return previous;
+}
+
+/* Changes the calling thread alone, unlike libc's setgroups, and stores who it was in `previous`.
+ * Without privilege the groups stay as they are, which lends nothing to the same user. */
+static bool become(const identity *who, identity *previous) {
+    previous->capabilities = set_capabilities(UINT64_MAX);
+    previous->groups = g_array_new(false, true, sizeof(gid_t));
+    g_array_set_size(previous->groups, (guint)getgroups(0, NULL));
+    bool has_groups = getgroups((int)previous->groups->len, (gid_t *)previous->groups->data) >= 0 &&
+                      syscall(SYS_setgroups, who->groups->len, who->groups->data) == 0;
+    previous->group = (gid_t)setfsgid(who->group);
+    previous->user = (uid_t)setfsuid(who->user);
+    /* These two calls report no failure; repeating one tells what the first achieved. */
+    bool complete = has_groups && (gid_t)setfsgid(who->group) == who->group &&
+                    (uid_t)setfsuid(who->user) == who->user;
+    set_capabilities(who->capabilities);
+    return complete || previous->user == who->user;
+}
+
+/* The kernel's own files pass for regular ones, but can block, or show Wick's memory. */
+static bool is_stored_file(int file) {
+    struct stat status;
+    struct statfs system;
+    return fstat(file, &status) == 0 && S_ISREG(status.st_mode) && fstatfs(file, &system) == 0 &&
+           system.f_type != PROC_SUPER_MAGIC && system.f_type != SYSFS_MAGIC &&
+           system.f_type != DEBUGFS_MAGIC && system.f_type != TRACEFS_MAGIC;
+}
+
+static int locate(int root, const char *path, uint64_t confinement) {
+    enum {
+        ATTEMPTS = 16 /* a rename anywhere on the machine makes the kernel give up on ".." */
+    };
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                           .resolve = confinement | RESOLVE_NO_MAGICLINKS};
+    int attempt = 0, file;
+    do
+        file = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    while (file < 0 && errno == EAGAIN && ++attempt < ATTEMPTS);
+    return file;
+}
+
+static int open_regular(int root, const char *path, uint64_t confinement, const char *name,
+                        GError **error) {
+    wk_autoclose int located = locate(root, path, confinement);
+    if (located < 0) {
+        if (errno == EXDEV)
+            wk_fail(error, WK_ERROR_PERMISSION, "cannot open %s: it leads out of the source root",
+                    name);
+        else
+            wk_fail_errno(error, errno, "cannot open %s", name);
+        return -1;
+    }
+    if (!is_stored_file(located)) {
+        wk_fail(error, WK_ERROR_INVALID, "cannot open %s: it is not a regular file", name);
+        return -1;
+    }
+    /* Going through the descriptor opens the very file that was checked. */
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", located);
+    int file = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        wk_fail_errno(error, errno, "cannot open %s", name);
+    return file;
+}
+
+static int open_as_process(wk_file_access *access, const char *path, GError **error) {
+    g_autofree char *absolute =
+        g_build_filename(g_path_is_absolute(path) ? "/" : access->working_directory, path, NULL);
+    g_auto(identity) own = {0};
+    g_auto(identity) borrowed = {0};
+    int file = -1;
+    if (become(&access->owner, &own))
+        file = open_regular(access->root, absolute, RESOLVE_IN_ROOT, path, error);
+    else
+        wk_fail(error, WK_ERROR_PERMISSION, "cannot open %s as user %u; run Wick with sudo", path,
+                access->owner.user);
+    become(&own, &borrowed);
+    return file;
+}
+
+int wk_file_access_open(wk_file_access *access, const char *path, GError **error) {
+    if (access->working_directory)
+        return open_as_process(access, path, error);
+    const char *below =
+        MAX(path_below(access->directory, path), path_below(access->real_directory, path));
+    return open_regular(access->root, below, RESOLVE_BENEATH, path, error);
+}
+
+GBytes *wk_file_access_read(wk_file_access *access, const char *path, size_t limit,
+                            GError **error) {
+    wk_autoclose int file = wk_file_access_open(access, path, error);
+    if (file < 0)
+        return NULL;
+    g_autoptr(GString) content = g_string_new(NULL);
+    char block[16384];
+    for (ssize_t length; (length = TEMP_FAILURE_RETRY(read(file, block, sizeof block))) != 0;) {
+        if (length < 0) {
+            wk_fail_errno(error, errno, "cannot read %s", path);
+            return NULL;
+        }
+        if (content->len + (size_t)length > limit) {
+            wk_fail(error, WK_ERROR_INVALID, "cannot read %s: it is larger than %zu bytes", path,
+                    limit);
+            return NULL;
+        }
+        g_string_append_len(content, block, length);
+    }
+    return g_string_free_to_bytes(g_steal_pointer(&content));
+}
