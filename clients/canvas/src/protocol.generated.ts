@@ -1,0 +1,570 @@
+// Generated from schemas/protocol.json by `make generate-protocol`. Do not edit.
+
+/** The weight of one line. */
+export interface ProfilerPositionTickInfo {
+  /** From 1. */
+  line: number;
+  /** Its part of the node's hit count. */
+  ticks: number;
+}
+
+/** One function on one call path. */
+export interface ProfilerProfileNode {
+  /** Unique in the profile. */
+  id: number;
+  /** The function. */
+  callFrame: RuntimeCallFrame;
+  /** Samples that ended here. */
+  hitCount?: number;
+  /** Ids of the nodes that it called. */
+  children?: number[];
+  /** Its own weight by line. */
+  positionTicks?: ProfilerPositionTickInfo[];
+}
+
+/** What a `.cpuprofile` file holds. */
+export interface ProfilerProfile {
+  /** The root comes first. */
+  nodes: ProfilerProfileNode[];
+  /** Microseconds. */
+  startTime: number;
+  /** Microseconds. */
+  endTime: number;
+  /** The node of each sample. */
+  samples?: number[];
+  /** Microseconds from each sample's predecessor, or from `startTime`. */
+  timeDeltas?: number[];
+}
+
+/** Identifies a source file; `0` is no file. */
+export type RuntimeScriptId = string;
+
+/** Identifies a context. */
+export type RuntimeExecutionContextId = number;
+
+/** A function. */
+export interface RuntimeCallFrame {
+  /** Qualified. */
+  functionName: string;
+  /** Its file. */
+  scriptId: RuntimeScriptId;
+  /** As in `Debugger.scriptParsed`. */
+  url: string;
+  /** Of the definition, from 0; -1 if unknown. */
+  lineNumber: number;
+  /** From 0; -1 if unknown. */
+  columnNumber: number;
+}
+
+/** One context stands for all targets. */
+export interface RuntimeExecutionContextDescription {
+  /** Always 1. */
+  id: RuntimeExecutionContextId;
+  /** Empty. */
+  origin: string;
+  /** The daemon's title. */
+  name: string;
+  /** Identifies this daemon. */
+  uniqueId: string;
+  /** Marks it as the default context. */
+  auxData?: Record<string, unknown>;
+}
+
+/** A group of methods and events. */
+export interface SchemaDomain {
+  /** As in method names. */
+  name: string;
+  /** Of the protocol. */
+  version: string;
+}
+
+/** Which time weighs a stack. */
+export type WickClock = "cpu" | "wall";
+
+/** What a thread was doing: running, waiting for a core, stopped, or waiting on something else. */
+export type WickState = "running" | "runnable" | "stopped" | "gil" | "lock" | "io" | "sleep" | "other";
+
+/** Whose code a function is. */
+export type WickCategory = "unknown" | "own" | "library" | "stdlib" | "native" | "accelerator";
+
+/** A process that Wick could attach to. */
+export interface WickCandidate {
+  /** Its process id. */
+  pid: number;
+  /** The program and its script. */
+  name: string;
+  /** Such as `CPython 3.13.1`. */
+  runtime: string;
+  /** It is being sampled. */
+  attached: boolean;
+}
+
+/** A process of the recording. */
+export interface WickProcess {
+  /** Dense from 0. */
+  id: number;
+  /** Its process id. */
+  pid: number;
+  /** The machine that it ran on. */
+  host: string;
+  /** The program and its script. */
+  name: string;
+  /** Such as `CPython 3.13.1`. */
+  runtime: string;
+  /** When it exited or was detached. */
+  endNs?: number;
+  /** As a shell gives it, for a job that Wick started. */
+  exitStatus?: number;
+}
+
+/** A thread of the recording. */
+export interface WickThread {
+  /** Dense from 0. */
+  id: number;
+  /** The `id` of its process. */
+  process: number;
+  /** Its kernel thread id. */
+  tid: number;
+  /** The runtime's name for it. */
+  name: string;
+  /** A task runs on a thread, and stays out of process totals. */
+  kind: "thread" | "task";
+  /** When it was first seen. */
+  startNs: number;
+  /** When it ended. */
+  endNs?: number;
+}
+
+/** One function on one call path, or a waiting leaf. Its id is its index. */
+export interface WickFlameNode {
+  /** An earlier node; the root, which comes first, has none. */
+  parent?: number;
+  /** The qualified function, or a leaf such as `(waiting: lock)`. */
+  name: string;
+  /** Empty if unknown. */
+  file: string;
+  /** Of the definition, from 1; 0 if unknown. */
+  line: number;
+  /** Whose code it is. */
+  category: WickCategory;
+  /** `running` except in a waiting leaf. */
+  state: WickState;
+  /** Time in the node itself. */
+  selfNs: number;
+  /** The same with its descendants. */
+  totalNs: number;
+  /** Where known. */
+  calls?: number;
+}
+
+/** One call on a stack. */
+export interface WickStackFrame {
+  /** The qualified function. */
+  name: string;
+  /** Empty if unknown. */
+  file: string;
+  /** Being executed, from 1; 0 if unknown. */
+  line: number;
+}
+
+/** A thread at one moment. */
+export interface WickThreadStack {
+  /** Its process id. */
+  pid: number;
+  /** Its kernel thread id. */
+  tid: number;
+  /** The runtime's name for it. */
+  name: string;
+  /** What it was doing. */
+  state: WickState;
+  /** Innermost first. */
+  frames: WickStackFrame[];
+}
+
+/** Opens a stream of batches. */
+export interface WickStreamHeader {
+  /** Names the format. */
+  format: "wick";
+  /** Of the format. */
+  version: number;
+  /** The date at time zero. */
+  originUnixUs: number;
+}
+
+/** New frames, which take the next ids from 1. */
+export interface WickFrameTable {
+  /** Qualified. */
+  name: string[];
+  /** Empty if unknown. */
+  file: string[];
+  /** Of the definition. */
+  line: number[];
+  /** Empty for a marker. */
+  language: string[];
+  /** An index into `Category`. */
+  category: number[];
+}
+
+/** New stacks, which take the next ids from 1. */
+export interface WickStackTable {
+  /** A lower stack id. */
+  parent: number[];
+  /** A frame id. */
+  frame: number[];
+  /** Being executed. */
+  line: number[];
+}
+
+/** Spans of threads' time. */
+export interface WickSampleTable {
+  /** The unit of `skip`, `wall` and `cpu`. */
+  unitNs: number;
+  /** A thread id. */
+  thread: number[];
+  /** From the end of the thread's previous sample in this batch, or from time zero. */
+  skip: number[];
+  /** The span's length. */
+  wall: number[];
+  /** CPU time used. */
+  cpu: number[];
+  /** Ticks merged into it. */
+  count: number[];
+  /** A stack id. */
+  stack: number[];
+  /** An index into `State`. */
+  state: number[];
+}
+
+/** Weight with no place in time, additional to the samples. */
+export interface WickTotalTable {
+  /** A thread id. */
+  thread: number[];
+  /** A stack id. */
+  stack: number[];
+  /** An index into `State`. */
+  state: number[];
+  /** Wall-clock time. */
+  wallNs: number[];
+  /** CPU time. */
+  cpuNs: number[];
+  /** Ticks. */
+  count: number[];
+  /** 0 if unknown. */
+  calls: number[];
+}
+
+/** Stacks that were not read whole. */
+export interface WickGapTable {
+  /** A thread id. */
+  thread: number[];
+  /** Of the first of them. */
+  timeNs: number[];
+  /** 0 for dropped, 1 for truncated. */
+  cause: number[];
+  /** How many. */
+  count: number[];
+}
+
+/** What the sampler did. These add up over batches. */
+export interface WickSamplerStats {
+  /** Sampling rounds. */
+  ticks: number;
+  /** Rounds that came over a period late. */
+  lateTicks: number;
+  /** Time during which it had a target. */
+  sampledNs: number;
+  /** Its own cost. */
+  samplerCpuNs: number;
+}
+
+/** What the recording gained, exactly as in a `.wick` file. */
+export interface WickBatch {
+  /** New and changed rows. */
+  processes?: WickProcess[];
+  /** New and changed rows. */
+  threads?: WickThread[];
+  /** Functions. */
+  frames?: WickFrameTable;
+  /** Call paths. */
+  stacks?: WickStackTable;
+  /** Weight in time order. */
+  samples?: WickSampleTable;
+  /** Other weight. */
+  totals?: WickTotalTable;
+  /** Dropped and truncated stacks. */
+  gaps?: WickGapTable;
+  /** The sampler's work. */
+  stats?: WickSamplerStats;
+  /** Texts that a reader of the numbers should see. */
+  notices?: string[];
+  /** Ends a finished file. */
+  complete?: boolean;
+}
+
+/** Each method's parameters and result. */
+export interface Commands {
+  /** Announces every file of the recording before it replies, and from then on each new file before any profile that refers to it. */
+  "Debugger.enable": {
+    params: Record<string, never>;
+    result: {
+      /** Identifies this daemon. */
+      debuggerId: string;
+    };
+  };
+  /** Stops announcing files. */
+  "Debugger.disable": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Reads a file as it is on disk now: inside the target's root and with its rights, or under `--source-root` for a saved profile. */
+  "Debugger.getScriptSource": {
+    params: {
+      /** From `scriptParsed` or a call frame. */
+      scriptId: RuntimeScriptId;
+    };
+    result: {
+      /** The text. */
+      scriptSource: string;
+    };
+  };
+  /** Has no effect; `start` works without it. */
+  "Profiler.enable": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Discards this connection's recording, if it has one. */
+  "Profiler.disable": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Has no effect, because all clients share one sampler, whose rate is `--rate`. */
+  "Profiler.setSamplingInterval": {
+    params: {
+      /** Microseconds. */
+      interval: number;
+    };
+    result: Record<string, never>;
+  };
+  /** Begins a recording. If one is under way, it continues. */
+  "Profiler.start": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Ends the recording and returns it, weighted by the daemon's `--clock`. Under `wick view` it is the whole saved profile. */
+  "Profiler.stop": {
+    params: Record<string, never>;
+    result: {
+      /** All threads together. */
+      profile: ProfilerProfile;
+    };
+  };
+  /** Announces the context before it replies. */
+  "Runtime.enable": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Lets `enable` announce it again. */
+  "Runtime.disable": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Has no effect, because no target waits. */
+  "Runtime.runIfWaitingForDebugger": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Identifies this daemon. */
+  "Runtime.getIsolateId": {
+    params: Record<string, never>;
+    result: {
+      /** Random, and no secret. */
+      id: string;
+    };
+  };
+  /** Always fails: Wick runs no code in a target. */
+  "Runtime.evaluate": {
+    params: {
+      /** Ignored. */
+      expression: string;
+    };
+    result: Record<string, never>;
+  };
+  /** Lists the domains. */
+  "Schema.getDomains": {
+    params: Record<string, never>;
+    result: {
+      /** By name. */
+      domains: SchemaDomain[];
+    };
+  };
+  /** Begins a recording. Categories and other settings are ignored. */
+  "Tracing.start": {
+    params: {
+      /** Events are the only mode. */
+      transferMode?: "ReportEvents";
+    };
+    result: Record<string, never>;
+  };
+  /** Ends the recording. `dataCollected` events and `tracingComplete` follow the reply. Under `wick view` they hold the whole saved profile. */
+  "Tracing.end": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Lists the processes that run a supported runtime. */
+  "Wick.listProcesses": {
+    params: Record<string, never>;
+    result: {
+      /** Those that Wick may read. */
+      processes: WickCandidate[];
+    };
+  };
+  /** Starts sampling a process, and replies once it is in the recording. Attaching twice is harmless. */
+  "Wick.attach": {
+    params: {
+      /** A process id. */
+      pid: number;
+    };
+    result: Record<string, never>;
+  };
+  /** Stops sampling a process and the descendants that were followed through it. Their samples stay. */
+  "Wick.detach": {
+    params: {
+      /** A process id. */
+      pid: number;
+    };
+    result: Record<string, never>;
+  };
+  /** Lists the recording's processes and threads, ended ones included. */
+  "Wick.getThreads": {
+    params: Record<string, never>;
+    result: {
+      /** By id. */
+      processes: WickProcess[];
+      /** By id. */
+      threads: WickThread[];
+    };
+  };
+  /** Sums the whole recording by call path. */
+  "Wick.getFlameTree": {
+    params: {
+      /** The `id` of one thread; all threads if absent. */
+      thread?: number;
+      /** Defaults to the daemon's `--clock`. */
+      clock?: WickClock;
+    };
+    result: {
+      /** The one that was used. */
+      clock: WickClock;
+      /** Parents come before their children. */
+      nodes: WickFlameNode[];
+    };
+  };
+  /** Reads every thread's stack and state now. */
+  "Wick.dump": {
+    params: {
+      /** One process; every attached one if absent. One that is not attached needs the control URL. */
+      pid?: number;
+    };
+    result: {
+      /** One entry for each thread. */
+      threads: WickThreadStack[];
+    };
+  };
+  /** Starts the stream. `batch` events follow the reply: all that the daemon holds, then each new batch, with nothing missed or doubled. */
+  "Wick.subscribe": {
+    params: Record<string, never>;
+    result: {
+      /** As in a `.wick` file. */
+      header: WickStreamHeader;
+      /** The daemon's `--clock`. */
+      clock: WickClock;
+      /** False under `wick view`. */
+      live: boolean;
+    };
+  };
+  /** Ends the stream. No batch follows the reply. */
+  "Wick.unsubscribe": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Returns the whole recording as a file. */
+  "Wick.export": {
+    params: {
+      /** A name that `--format` takes, such as `html`, `wick` or `folded`. */
+      format: string;
+      /** Defaults to the daemon's `--clock`. */
+      clock?: WickClock;
+    };
+    result: {
+      /** The file's bytes in base64. */
+      data: string;
+      /** The usual end of its name, with the dot. */
+      extension: string;
+    };
+  };
+  /** Begins a recording of this connection's own, as `wick record` would. */
+  "Wick.startCapture": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Ends that recording and returns it as a file. */
+  "Wick.stopCapture": {
+    params: {
+      /** A name that `--format` takes, such as `html`, `wick` or `folded`. */
+      format: string;
+      /** Defaults to the daemon's `--clock`. */
+      clock?: WickClock;
+    };
+    result: {
+      /** The file's bytes in base64. */
+      data: string;
+      /** The usual end of its name, with the dot. */
+      extension: string;
+    };
+  };
+}
+
+/** Each event's parameters. */
+export interface Events {
+  /** A frame of the recording names this file. */
+  "Debugger.scriptParsed": {
+    /** The same in every profile of this daemon. */
+    scriptId: RuntimeScriptId;
+    /** A `file:` URL, or the runtime's own name for code without a file. */
+    url: string;
+    /** Always 0. */
+    startLine: number;
+    /** Always 0. */
+    startColumn: number;
+    /** The last line, from 0; 0 if the file cannot be read. */
+    endLine: number;
+    /** The length of the last line. */
+    endColumn: number;
+    /** The only context. */
+    executionContextId: RuntimeExecutionContextId;
+    /** SHA-256 of the text; empty if the file cannot be read. */
+    hash: string;
+    /** A `data:` URL that maps each line to itself, which makes DevTools colour the file by its extension. */
+    sourceMapURL?: string;
+  };
+  /** Follows `enable`. */
+  "Runtime.executionContextCreated": {
+    /** The only one. */
+    context: RuntimeExecutionContextDescription;
+  };
+  /** A part of the trace. */
+  "Tracing.dataCollected": {
+    /** Trace events. */
+    value: Record<string, unknown>[];
+  };
+  /** The trace has been sent. */
+  "Tracing.tracingComplete": {
+    /** The recording reached its size limit, and holds only the time before that. */
+    dataLossOccurred: boolean;
+  };
+  /** The next part of the stream. */
+  "Wick.batch": {
+    /** Its rows may refer to those of earlier batches. */
+    batch: WickBatch;
+  };
+}
