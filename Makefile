@@ -1,32 +1,157 @@
+# docs/development.md lists the targets and variables.
 BUILD ?= build
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
+
+.DELETE_ON_ERROR:
+.PHONY: all install clean demo test test-sanitized bench pythons lint format FORCE
+all: $(BUILD)/wick
+
+# The goals that install what they lack do the rest in a second make, which sees the new packages.
+SET_UP_GOALS := demo test test-sanitized bench lint format
+AGAIN = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+ifneq ($(filter-out $(SET_UP_GOALS) pythons clean,$(or $(MAKECMDGOALS),all)),)
+MISSING := $(shell CC='$(CC)' .ci/packages missing build)
+ifneq ($(MISSING),)
+$(error Missing Debian packages. Run `make demo`, or: sudo apt-get install $(MISSING))
+endif
 LIBRARIES := glib-2.0 libuv jansson libwebsockets libelf zlib
-
-WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Werror
-PREPROCESS := -std=gnu11 -D_GNU_SOURCE -Iinclude \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lm -pthread
+endif
 
-objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find $(1) -name '*.c')))
+# Building
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	$(if $(WERROR),-Werror)
+PREPROCESS := -std=gnu11 -D_GNU_SOURCE -Iinclude $(LIBRARY_CFLAGS) $(CPPFLAGS)
+COMPILE = $(CC) $(PREPROCESS) $(WARNINGS) $(CFLAGS) -Wa,-I$(BUILD)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o %.a,$^) $(LDLIBS) -o $@
+
+C_FILES := $(sort $(shell find include daemon protocol clients tests -name node_modules -prune \
+	-o -name '*.[ch]' -print))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(filter $(1:=/%.c),$(C_FILES)))
 LIBRARY_OBJECTS := $(call objects,daemon protocol)
 CLI_OBJECTS := $(call objects,clients/cli)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/support/*.c))
 
-all: $(BUILD)/wick
+# Writes a text to the target only if it differs, so that a change of flags or of the list of
+# sources rebuilds what depends on it.
+remember = @mkdir -p $(@D); text='$(subst ','\'',$(1))'; \
+	[ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" > $@
+$(BUILD)/flags: FORCE
+	$(call remember,$(COMPILE) $(LDFLAGS) $(LDLIBS))
+$(BUILD)/objects: FORCE
+	$(call remember,$(LIBRARY_OBJECTS) $(CLI_OBJECTS))
 
-$(BUILD)/%.o: %.c
+# Prints a short line in place of the command, unless V=1.
+show = $(if $(V),,@echo '$(1)';)
+
+$(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
-	$(CC) $(PREPROCESS) $(WARNINGS) $(CFLAGS) -Wa,-I$(BUILD) -MMD -MP -c $< -o $@
+	$(call show,compile $<) $(COMPILE) -MMD -MP -c $< -o $@
 
-$(BUILD)/libwick.a: $(LIBRARY_OBJECTS)
-	rm -f $@ && $(AR) qcs $@ $^
+$(BUILD)/libwick.a: $(LIBRARY_OBJECTS) $(BUILD)/objects
+	$(call show,archive $@) rm -f $@ && $(AR) qcs $@ $(LIBRARY_OBJECTS)
 
 $(BUILD)/wick: $(CLI_OBJECTS) $(BUILD)/libwick.a
-	$(CC) $(CFLAGS) $^ $(LDLIBS) -o $@
+	$(call show,link $@) $(LINK)
 
 $(UNIT_TESTS): %: %.o $(BUILD)/libwick.a
-	$(CC) $(CFLAGS) $^ $(LDLIBS) -lcunit -o $@
+	$(call show,link $@) $(LINK) -lcunit
+
+$(BENCH_PROGRAMS): %: %.o
+	$(call show,link $@) $(LINK)
 
 # Each part that embeds or generates a file keeps its rules beside its source.
--include $(wildcard clients/*/rules.mk protocol/rules.mk)
--include $(LIBRARY_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+include $(sort $(shell find daemon protocol clients -name rules.mk))
+-include $(patsubst %.c,$(BUILD)/%.d,$(filter %.c,$(C_FILES)))
+
+install: $(BUILD)/wick
+	install -D -m 755 $< '$(DESTDIR)$(PREFIX)/bin/wick'
+
+clean:
+	rm -rf $(BUILD)
+
+# Trying, testing and measuring
+
+.PHONY: run-demo run-tests run-bench
+NODE_MODULES := tests/node_modules/.package-lock.json
+E2E_TESTS := $(sort $(wildcard tests/e2e/*.test.mjs))
+TESTS = $(UNIT_TESTS) $(CANVAS_TESTS) $(E2E_TESTS)
+# ONLY=NAME,NAME keeps the files whose path contains one of the names.
+comma := ,
+only = $(if $(ONLY),$(foreach file,$(1),$(if $(strip \
+	$(foreach name,$(subst $(comma), ,$(ONLY)),$(findstring $(name),$(file)))),$(file))),$(1))
+
+$(NODE_MODULES): tests/package-lock.json
+	npm ci --prefix tests --include=dev --ignore-scripts --no-audit --no-fund
+
+demo:
+	@.ci/packages install build demo
+	@+$(AGAIN) run-demo
+run-demo: $(BUILD)/wick
+	@tests/demo.sh $< $(abspath $(BUILD))/demo.html
+
+test:
+	@.ci/packages install build demo test
+	@+$(AGAIN) run-tests
+run-tests: $(BUILD)/wick $(NODE_MODULES) $(call only,$(TESTS))
+	@WICK=$< node tests/run.mjs $(call only,$(TESTS))
+
+# The client has no C, and these end-to-end tests spend their time in Chromium or in make.
+UNSANITIZED := tests/e2e/client% tests/e2e/canvas% tests/e2e/setup%
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+# GLib's slice allocator would hide leaks and overruns.
+test-sanitized: export G_SLICE := always-malloc
+test-sanitized: export ASAN_OPTIONS := detect_leaks=1:detect_stack_use_after_return=1
+test-sanitized: export UBSAN_OPTIONS := print_stacktrace=1
+test-sanitized:
+	@.ci/packages install build demo test sanitize
+	@+$(AGAIN) run-tests BUILD=$(BUILD)/sanitized CC=clang CFLAGS='$(SANITIZE)' \
+		TESTS='$$(UNIT_TESTS) $(filter-out $(UNSANITIZED),$(E2E_TESTS))'
+
+pythons:
+	@.ci/conda-forge $(foreach minor,9 10 11 12 13 14 15,python=3.$(minor))
+
+bench: pythons
+	@.ci/packages install build demo bench
+	@.ci/conda-forge py-spy austin
+	@+$(AGAIN) run-bench
+run-bench: $(BUILD)/wick $(BENCH_PROGRAMS)
+	@WICK=$< node tests/bench/run.mjs $(call only,$(sort $(wildcard tests/bench/*.bench.mjs)))
+
+# Linting
+
+TIDY := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+.PHONY: lint-c-format lint-c lint-scripts lint-types check-generated run-format $(TIDY)
+
+lint:
+	@.ci/packages install build demo lint
+	@+$(AGAIN) --keep-going --output-sync lint-c-format lint-scripts lint-types check-generated lint-c
+
+lint-c-format:
+	$(call show,clang-format) clang-format --dry-run --Werror $(C_FILES)
+
+lint-c: $(TIDY)
+# Without carets, the compiler does not print a count of the system headers' ignored warnings.
+$(TIDY): tidy/%:
+	$(call show,clang-tidy $*) clang-tidy --quiet $* -- $(PREPROCESS) -fno-caret-diagnostics
+
+lint-scripts: $(NODE_MODULES)
+	tests/node_modules/.bin/biome ci --error-on-warnings --colors=off .
+
+lint-types: $(NODE_MODULES)
+	tests/node_modules/.bin/tsc --strict --noEmit --project clients/canvas/tsconfig.json
+
+# The rules.mk files add a prerequisite for each generated file that is committed.
+check-generated:
+
+format:
+	@.ci/packages install build lint
+	@+$(AGAIN) run-format
+run-format: $(NODE_MODULES)
+	$(call show,clang-format) clang-format -i $(C_FILES)
+	tests/node_modules/.bin/biome check --write --linter-enabled=false .
