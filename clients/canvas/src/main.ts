@@ -1,15 +1,10 @@
-import { fromBase64, readFile } from "./decode/file";
-import { Recording } from "./model/recording";
+import { load } from "./state/load";
+import { Store } from "./state/store";
+import { FlameView } from "./ui/flame-view";
+import { mountMasthead } from "./ui/masthead";
+import { mountShell } from "./ui/shell";
 
-async function summarise(base64: string): Promise<string> {
-  const recording = new Recording();
-  await readFile(fromBase64(base64), (batch) => recording.append(batch));
-  return `${recording.sampleCount} samples of ${recording.threads.length} threads`;
-}
-
-const embedded = document.getElementById("wick-recording");
-if (embedded) {
-  summarise(embedded.textContent ?? "")
-    .catch((error: Error) => error.message)
-    .then((text) => document.getElementById("message")?.replaceChildren(text));
-}
+const store = new Store((render) => requestAnimationFrame(render));
+mountMasthead(store);
+mountShell(store, new FlameView(store));
+void load(store);
