@@ -1,6 +1,17 @@
 // The stream of docs/file-format.md, checked for shape. Whether ids exist is the model's business.
 
-export const STREAM_VERSION = 1;
+import type {
+  WickFrameTable,
+  WickGapTable,
+  WickProcess,
+  WickSamplerStats,
+  WickSampleTable,
+  WickStackTable,
+  WickThread,
+  WickTotalTable,
+} from '../protocol.generated';
+
+const STREAM_VERSION = 1;
 
 /** Data that cannot be shown. Its message is written for the user. */
 export class DataError extends Error {}
@@ -9,45 +20,20 @@ export function damaged(detail: string): DataError {
   return new DataError(`The recording is damaged: ${detail}. Copy or record it again.`);
 }
 
-export interface Process {
-  id: number;
-  pid: number;
-  host: string;
-  name: string;
-  runtime: string;
-  endNs?: number;
-  exitStatus?: number;
-}
+export type Process = WickProcess;
+export type Thread = WickThread;
+export type Stats = WickSamplerStats;
 
-export interface Thread {
-  id: number;
-  process: number;
-  tid: number;
-  name: string;
-  kind: string;
-  startNs: number;
-  endNs?: number;
-}
-
-export interface Stats {
-  ticks: number;
-  lateTicks: number;
-  sampledNs: number;
-  samplerCpuNs: number;
-}
-
-type Columns<Name extends string, Cell = number> = Record<Name, Cell[]>;
-
-/** A batch with every optional member filled in. */
+/** A batch with every optional member filled in, and only the columns that the client reads. */
 export interface Batch {
   processes: Process[];
   threads: Thread[];
-  frames: Columns<"line" | "category"> & Columns<"name" | "file", string>;
-  stacks: Columns<"parent" | "frame">;
-  samples: Columns<"thread" | "skip" | "wall" | "cpu" | "count" | "stack" | "state">;
+  frames: Omit<WickFrameTable, 'language'>;
+  stacks: Omit<WickStackTable, 'line'>;
+  samples: Omit<WickSampleTable, 'unitNs'>;
   sampleUnitNs: number;
-  totals: Columns<"thread" | "stack" | "state" | "wallNs" | "cpuNs" | "count" | "calls">;
-  gaps: Columns<"cause" | "count">;
+  totals: WickTotalTable;
+  gaps: Pick<WickGapTable, 'cause' | 'count'>;
   stats: Stats;
   notices: string[];
   complete: boolean;
@@ -57,13 +43,13 @@ type Json = Record<string, unknown>;
 type Check = (value: unknown) => boolean;
 type Checks<Shape> = Record<keyof Shape, Check>;
 
-const isText: Check = (value) => typeof value === "string";
+const isText: Check = (value) => typeof value === 'string';
 const isCount: Check = (value) => Number.isInteger(value) && (value as number) >= 0;
 const isInteger: Check = Number.isInteger;
 const isOptionalInteger: Check = (value) => value === undefined || isInteger(value);
 
 function isObject(value: unknown): value is Json {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 function object(value: unknown, what: string): Json {
@@ -102,8 +88,8 @@ function table<Table>(value: unknown, what: string, checks: Checks<Table>): Tabl
 
 /** Throws unless this client can read the stream that starts with `header`. */
 export function checkHeader(header: unknown): void {
-  if (!isObject(header) || header.format !== "wick" || !isCount(header.version)) {
-    throw damaged("it does not start with a Wick header");
+  if (!isObject(header) || header.format !== 'wick' || !isCount(header.version)) {
+    throw damaged('it does not start with a Wick header');
   }
   if ((header.version as number) > STREAM_VERSION) {
     throw new DataError(
@@ -116,15 +102,15 @@ export function checkHeader(header: unknown): void {
 function sampleUnit(samples: unknown): number {
   if (samples === undefined) return 1;
   const unitNs: Check = (value) => isCount(value) && value !== 0;
-  return row<{ unitNs: number }>(samples, "samples", { unitNs }).unitNs;
+  return row<{ unitNs: number }>(samples, 'samples', { unitNs }).unitNs;
 }
 
 export function decodeBatch(value: unknown): Batch {
-  const batch = object(value, "a batch");
+  const batch = object(value, 'a batch');
   const weight = { thread: isCount, stack: isCount, state: isCount, count: isCount };
   const noStats: Stats = { ticks: 0, lateTicks: 0, sampledNs: 0, samplerCpuNs: 0 };
   return {
-    processes: rows<Process>(batch.processes, "processes", {
+    processes: rows<Process>(batch.processes, 'processes', {
       id: isCount,
       pid: isInteger,
       host: isText,
@@ -133,7 +119,7 @@ export function decodeBatch(value: unknown): Batch {
       endNs: isOptionalInteger,
       exitStatus: isOptionalInteger,
     }),
-    threads: rows<Thread>(batch.threads, "threads", {
+    threads: rows<Thread>(batch.threads, 'threads', {
       id: isCount,
       process: isCount,
       tid: isInteger,
@@ -142,34 +128,34 @@ export function decodeBatch(value: unknown): Batch {
       startNs: isInteger,
       endNs: isOptionalInteger,
     }),
-    frames: table<Batch["frames"]>(batch.frames, "frames", {
+    frames: table<Batch['frames']>(batch.frames, 'frames', {
       name: isText,
       file: isText,
       line: isCount,
       category: isCount,
     }),
-    stacks: table<Batch["stacks"]>(batch.stacks, "stacks", { parent: isCount, frame: isCount }),
-    samples: table<Batch["samples"]>(batch.samples, "samples", {
+    stacks: table<Batch['stacks']>(batch.stacks, 'stacks', { parent: isCount, frame: isCount }),
+    samples: table<Batch['samples']>(batch.samples, 'samples', {
       ...weight,
       skip: isInteger,
       wall: isCount,
       cpu: isCount,
     }),
     sampleUnitNs: sampleUnit(batch.samples),
-    totals: table<Batch["totals"]>(batch.totals, "totals", {
+    totals: table<Batch['totals']>(batch.totals, 'totals', {
       ...weight,
       wallNs: isCount,
       cpuNs: isCount,
       calls: isCount,
     }),
-    gaps: table<Batch["gaps"]>(batch.gaps, "gaps", { cause: isCount, count: isCount }),
-    stats: row<Stats>(batch.stats ?? noStats, "stats", {
+    gaps: table<Batch['gaps']>(batch.gaps, 'gaps', { cause: isCount, count: isCount }),
+    stats: row<Stats>(batch.stats ?? noStats, 'stats', {
       ticks: isCount,
       lateTicks: isCount,
       sampledNs: isCount,
       samplerCpuNs: isCount,
     }),
-    notices: list(batch.notices ?? [], "notices", isText) as string[],
+    notices: list(batch.notices ?? [], 'notices', isText) as string[],
     complete: batch.complete === true,
   };
 }

@@ -1,6 +1,6 @@
 // The file carrier: gzip of a header line and then one batch a line.
 
-import { type Batch, checkHeader, damaged, decodeBatch } from "./batch";
+import { type Batch, checkHeader, damaged, decodeBatch } from './batch';
 
 /** Inflating in slices keeps a large file's text from being in memory all at once. */
 const SLICE_BYTES = 1 << 16;
@@ -10,7 +10,7 @@ export function fromBase64(text: string): Uint8Array {
   try {
     binary = atob(text);
   } catch {
-    throw damaged("its text is not base64");
+    throw damaged('its text is not base64');
   }
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
@@ -36,20 +36,20 @@ async function feed(stream: WritableStream<BufferSource>, bytes: Uint8Array): Pr
 
 /** Yields whole lines, and returns what follows the last of them. */
 async function* inflateLines(bytes: Uint8Array): AsyncGenerator<string, string> {
-  const gunzip = new DecompressionStream("gzip");
+  const gunzip = new DecompressionStream('gzip');
   const intact = feed(gunzip.writable, bytes);
   const reader = gunzip.readable.getReader();
   const utf8 = new TextDecoder();
-  let partial = "";
+  let partial = '';
   for (;;) {
     const chunk = await reader.read().catch(() => undefined);
     if (!chunk || chunk.done) break;
-    const lines = utf8.decode(chunk.value, { stream: true }).split("\n");
+    const lines = utf8.decode(chunk.value, { stream: true }).split('\n');
     lines[0] = partial + lines[0];
-    partial = lines.pop() ?? "";
+    partial = lines.pop() ?? '';
     yield* lines;
   }
-  if (!(await intact)) throw damaged("its compressed data is corrupt");
+  if (!(await intact)) throw damaged('its compressed data is corrupt');
   return partial;
 }
 

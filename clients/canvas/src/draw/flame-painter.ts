@@ -1,11 +1,11 @@
 // Draws in device pixels with no transform, so every edge is sharp at any pixel ratio.
 
-import { fitText } from "../layout/label";
-import { type Box, type Viewport, visibleBoxes } from "../layout/viewport";
-import type { Frame } from "../model/frames";
-import { ROOT } from "../model/paths";
-import type { Scene } from "../state/scene";
-import { css, fillOf, isHatched, mix, type Palette, type Rgb } from "./palette";
+import { fitText } from '../layout/label';
+import { type Box, type Viewport, visibleBoxes } from '../layout/viewport';
+import type { Frame } from '../model/frames';
+import { ROOT } from '../model/paths';
+import type { Scene } from '../state/scene';
+import { css, fillOf, isHatched, mix, type Palette, type Rgb } from './palette';
 
 /** Lengths in CSS pixels. */
 const FONT_SIZE = 12;
@@ -28,19 +28,19 @@ export interface Picture {
 }
 
 function hatchPattern(palette: Palette, ratio: number): CanvasPattern | null {
-  const tile = document.createElement("canvas");
+  const tile = document.createElement('canvas');
   const period = Math.max(2, Math.round(HATCH_PERIOD * ratio));
   tile.width = tile.height = period;
-  const context = tile.getContext("2d") as CanvasRenderingContext2D;
+  const context = tile.getContext('2d') as CanvasRenderingContext2D;
   context.fillStyle = palette.hatch;
   for (let y = 0; y < period; y++) {
     for (let x = 0; x < 2 * ratio; x++) context.fillRect((x + period - y) % period, y, 1, 1);
   }
-  return context.createPattern(tile, "repeat");
+  return context.createPattern(tile, 'repeat');
 }
 
 function shortLocation({ file, line }: Frame): string {
-  const name = file.slice(file.lastIndexOf("/") + 1);
+  const name = file.slice(file.lastIndexOf('/') + 1);
   return name && line ? `${name}:${line}` : name;
 }
 

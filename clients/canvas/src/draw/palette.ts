@@ -1,7 +1,7 @@
 // Categories differ in lightness as well as in hue, and waiting is hatched, so that they stay apart
 // for colour-blind readers.
 
-import type { Category } from "../model/frames";
+import type { Category } from '../model/frames';
 
 export type Rgb = readonly [red: number, green: number, blue: number];
 
@@ -16,7 +16,7 @@ export interface Palette {
 export const LIGHT: Palette = {
   background: [255, 255, 255],
   text: [24, 27, 33],
-  hatch: "rgb(24 27 33 / 9%)",
+  hatch: 'rgb(24 27 33 / 9%)',
   fills: {
     own: [252, 176, 88],
     library: [122, 174, 248],
@@ -33,7 +33,7 @@ export const LIGHT: Palette = {
 export const DARK: Palette = {
   background: [20, 22, 27],
   text: [246, 247, 250],
-  hatch: "rgb(255 255 255 / 9%)",
+  hatch: 'rgb(255 255 255 / 9%)',
   fills: {
     own: [168, 88, 20],
     library: [52, 102, 192],
@@ -48,7 +48,7 @@ export const DARK: Palette = {
 };
 
 export function isHatched(category: Category): boolean {
-  return category === "waiting" || category === "contended";
+  return category === 'waiting' || category === 'contended';
 }
 
 export function mix(from: Rgb, to: Rgb, amount: number): Rgb {
@@ -57,7 +57,7 @@ export function mix(from: Rgb, to: Rgb, amount: number): Rgb {
 }
 
 export function css(colour: Rgb): string {
-  return `rgb(${colour.join(" ")})`;
+  return `rgb(${colour.join(' ')})`;
 }
 
 function hash(text: string): number {
@@ -69,7 +69,7 @@ function hash(text: string): number {
 /** The category's colour, in a shade that depends on the name alone. */
 export function fillOf(palette: Palette, category: Category, name: string): Rgb {
   const base = palette.fills[category];
-  if (isHatched(category) || category === "root") return base;
+  if (isHatched(category) || category === 'root') return base;
   const shade = hash(name) / 2 ** 32;
   // Shades lean to the background, away from the text, which keeps labels readable.
   return shade < 0.25

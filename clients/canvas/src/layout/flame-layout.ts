@@ -1,9 +1,9 @@
 // Places a flame tree in weight space: a row per depth, and nanoseconds from the left edge.
 
-import type { FlameTree } from "../model/flame-tree";
-import { isWaitingFrame } from "../model/frames";
-import { ROOT } from "../model/paths";
-import type { Recording } from "../model/recording";
+import type { FlameTree } from '../model/flame-tree';
+import { isWaitingFrame } from '../model/frames';
+import { ROOT } from '../model/paths';
+import type { Recording } from '../model/recording';
 
 export interface FlameLayout {
   tree: FlameTree;
@@ -75,7 +75,6 @@ export function firstEndingAfter(layout: FlameLayout, row: number, ns: number): 
 
 /** How many rows a zoom to `focus` shows, counting those of its ancestors. */
 export function rowCountUnder(layout: FlameLayout, focus: number): number {
-  // A first child starts where its parent does, but a deeper branch may start further right.
   const startNs = layout.leftNs[focus];
   const endNs = startNs + layout.tree.totalNs[focus];
   let row = layout.tree.recording.paths.depth(focus) + 1;

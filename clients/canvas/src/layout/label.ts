@@ -1,4 +1,4 @@
-const ELLIPSIS = "…";
+const ELLIPSIS = '…';
 
 /** No glyph that can be read is narrower than this many pixels. */
 const NARROWEST_GLYPH = 2;
@@ -19,5 +19,5 @@ export function fitText(text: string, room: number, measure: (text: string) => n
     if (measure(prefix(text, middle) + ELLIPSIS) <= room) low = middle;
     else high = middle - 1;
   }
-  return low < 2 ? "" : prefix(text, low) + ELLIPSIS;
+  return low < 2 ? '' : prefix(text, low) + ELLIPSIS;
 }

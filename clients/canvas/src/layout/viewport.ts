@@ -1,7 +1,7 @@
 // From weight space to screen space: whole device pixels from the canvas's top left corner.
 // Drawing and hit testing share these boxes, so what is clicked is what was seen.
 
-import { type FlameLayout, firstEndingAfter, rowCount } from "./flame-layout";
+import { type FlameLayout, firstEndingAfter, rowCount } from './flame-layout';
 
 /** In CSS pixels, with the gap below the row. */
 const ROW_HEIGHT = 22;

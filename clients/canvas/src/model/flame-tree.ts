@@ -1,7 +1,7 @@
-import type { Category } from "./frames";
-import { ROOT } from "./paths";
-import type { Recording, ThreadChoice } from "./recording";
-import type { Clock } from "./weights";
+import type { Category } from './frames';
+import { ROOT } from './paths';
+import type { Recording, ThreadChoice } from './recording';
+import type { Clock } from './weights';
 
 /** Columns indexed by path id. A path whose total is 0 is not part of the tree. */
 export interface FlameTree {
@@ -12,7 +12,11 @@ export interface FlameTree {
   calls: Float64Array;
 }
 
-export function buildFlameTree(recording: Recording, threads: ThreadChoice, clock: Clock): FlameTree {
+export function buildFlameTree(
+  recording: Recording,
+  threads: ThreadChoice,
+  clock: Clock,
+): FlameTree {
   const { paths, weights } = recording;
   const selfNs = new Float64Array(paths.length);
   const calls = new Float64Array(paths.length);
@@ -42,7 +46,7 @@ export function categoryTimes({ recording, selfNs }: FlameTree): Map<Category, n
   const times = new Map<Category, number>();
   for (let path = 0; path < selfNs.length; path++) {
     if (!selfNs[path]) continue;
-    const category = path === ROOT ? "unknown" : recording.frameAt(path).category;
+    const category = path === ROOT ? 'unknown' : recording.frameAt(path).category;
     times.set(category, (times.get(category) ?? 0) + selfNs[path]);
   }
   return times;

@@ -1,17 +1,19 @@
 // What a box in a graph can stand for: the root, a waiting state, or a function.
 
+import type { WickCategory } from '../protocol.generated';
+
 /** The stream's categories, by number. */
-export const STREAM_CATEGORIES = [
-  "unknown",
-  "own",
-  "library",
-  "stdlib",
-  "native",
-  "accelerator",
-] as const;
+export const STREAM_CATEGORIES: readonly WickCategory[] = [
+  'unknown',
+  'own',
+  'library',
+  'stdlib',
+  'native',
+  'accelerator',
+];
 
 /** `contended` is waiting that more cores or less GIL traffic would end. */
-export type Category = (typeof STREAM_CATEGORIES)[number] | "waiting" | "contended" | "root";
+export type Category = WickCategory | 'waiting' | 'contended' | 'root';
 
 export interface Frame {
   name: string;
@@ -21,19 +23,19 @@ export interface Frame {
 }
 
 function marker(name: string, category: Category): Frame {
-  return { name, file: "", line: 0, category };
+  return { name, file: '', line: 0, category };
 }
 
 /** The root, then the leaf of each state other than running: a state's number is its frame. */
 export const BUILT_IN_FRAMES: readonly Frame[] = [
-  marker("(root)", "root"),
-  marker("(waiting: core)", "contended"),
-  marker("(stopped)", "waiting"),
-  marker("(waiting: gil)", "contended"),
-  marker("(waiting: lock)", "waiting"),
-  marker("(waiting: io)", "waiting"),
-  marker("(waiting: sleep)", "waiting"),
-  marker("(waiting: other)", "waiting"),
+  marker('(root)', 'root'),
+  marker('(waiting: core)', 'contended'),
+  marker('(stopped)', 'waiting'),
+  marker('(waiting: gil)', 'contended'),
+  marker('(waiting: lock)', 'waiting'),
+  marker('(waiting: io)', 'waiting'),
+  marker('(waiting: sleep)', 'waiting'),
+  marker('(waiting: other)', 'waiting'),
 ];
 
 export const STATE_COUNT = BUILT_IN_FRAMES.length;

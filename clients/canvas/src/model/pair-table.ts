@@ -1,4 +1,4 @@
-import { Column } from "./column";
+import { Column } from './column';
 
 /**
  * Gives each distinct pair of 32-bit numbers a dense id. A Map would need a string or a boxed

@@ -1,5 +1,5 @@
-import { Column } from "./column";
-import { PairTable } from "./pair-table";
+import { Column } from './column';
+import { PairTable } from './pair-table';
 
 export const ROOT = 0;
 

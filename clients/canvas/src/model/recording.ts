@@ -1,5 +1,5 @@
-import { type Batch, damaged, type Process, type Stats, type Thread } from "../decode/batch";
-import { Column } from "./column";
+import { type Batch, damaged, type Process, type Stats, type Thread } from '../decode/batch';
+import { Column } from './column';
 import {
   BUILT_IN_FRAMES,
   type Frame,
@@ -7,12 +7,12 @@ import {
   RUNNING,
   STATE_COUNT,
   STREAM_CATEGORIES,
-} from "./frames";
-import { Paths, ROOT } from "./paths";
-import { type Times, Weights } from "./weights";
+} from './frames';
+import { Paths, ROOT } from './paths';
+import { type Times, Weights } from './weights';
 
 /** A thread's id, or every thread that is not a task. */
-export type ThreadChoice = number | "all";
+export type ThreadChoice = number | 'all';
 
 function checkId(id: number, limit: number, what: string): number {
   if (id >= limit) throw damaged(`it refers to ${what} ${id}, which it does not define`);
@@ -55,7 +55,7 @@ export class Recording {
   }
 
   includes(choice: ThreadChoice, thread: number): boolean {
-    return choice === "all" ? this.threads[thread].kind !== "task" : thread === choice;
+    return choice === 'all' ? this.threads[thread].kind !== 'task' : thread === choice;
   }
 
   times(choice: ThreadChoice): Times {
@@ -84,18 +84,18 @@ export class Recording {
 
   private addProcessesAndThreads({ processes, threads }: Batch): void {
     for (const process of processes) {
-      this.processes[checkId(process.id, this.processes.length + 1, "process")] = process;
+      this.processes[checkId(process.id, this.processes.length + 1, 'process')] = process;
     }
     for (const thread of threads) {
-      checkId(thread.process, this.processes.length, "process");
-      this.threads[checkId(thread.id, this.threads.length + 1, "thread")] = thread;
+      checkId(thread.process, this.processes.length, 'process');
+      this.threads[checkId(thread.id, this.threads.length + 1, 'thread')] = thread;
       this.threadTimes[thread.id] ??= { cpu: 0, wall: 0 };
     }
   }
 
   private addFrames({ frames }: Batch): void {
     frames.name.forEach((name, i) => {
-      const category = checkId(frames.category[i], STREAM_CATEGORIES.length, "category");
+      const category = checkId(frames.category[i], STREAM_CATEGORIES.length, 'category');
       this.frames.push({
         name,
         file: frames.file[i],
@@ -108,7 +108,7 @@ export class Recording {
   private addStacks({ stacks }: Batch): void {
     const streamFrames = this.frames.length - STATE_COUNT + 1;
     for (let i = 0; i < stacks.parent.length; i++) {
-      const frame = frameOfStreamId(checkId(stacks.frame[i], streamFrames, "frame"));
+      const frame = frameOfStreamId(checkId(stacks.frame[i], streamFrames, 'frame'));
       this.pathOfStack.push(this.paths.child(this.pathOf(stacks.parent[i]), frame));
     }
   }
@@ -143,7 +143,7 @@ export class Recording {
     cpuNs: number,
     calls: number,
   ): void {
-    const times = this.threadTimes[checkId(thread, this.threads.length, "thread")];
+    const times = this.threadTimes[checkId(thread, this.threads.length, 'thread')];
     times.wall += wallNs;
     times.cpu += cpuNs;
     const path = this.pathOf(stack);
@@ -151,14 +151,14 @@ export class Recording {
       this.weights.add(thread, path, wallNs, cpuNs, calls);
       return;
     }
-    const leaf = this.paths.child(path, checkId(state, STATE_COUNT, "state"));
+    const leaf = this.paths.child(path, checkId(state, STATE_COUNT, 'state'));
     this.weights.add(thread, leaf, wallNs, 0, 0);
     if (cpuNs || calls) this.weights.add(thread, path, 0, cpuNs, calls);
   }
 
   private addDiagnostics({ gaps, stats, notices }: Batch): void {
     gaps.cause.forEach((cause, i) => {
-      if (checkId(cause, 2, "gap cause") === 0) this.dropped += gaps.count[i];
+      if (checkId(cause, 2, 'gap cause') === 0) this.dropped += gaps.count[i];
       else this.truncated += gaps.count[i];
     });
     this.stats.ticks += stats.ticks;
@@ -169,6 +169,6 @@ export class Recording {
   }
 
   private pathOf(stack: number): number {
-    return this.pathOfStack.cells[checkId(stack, this.pathOfStack.length, "stack")];
+    return this.pathOfStack.cells[checkId(stack, this.pathOfStack.length, 'stack')];
   }
 }

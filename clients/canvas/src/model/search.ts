@@ -1,6 +1,6 @@
-import type { FlameTree } from "./flame-tree";
-import type { Frame } from "./frames";
-import { ROOT } from "./paths";
+import type { FlameTree } from './flame-tree';
+import type { Frame } from './frames';
+import { ROOT } from './paths';
 
 export interface Matches {
   /** By frame id: 1 if it matches. */
@@ -11,14 +11,14 @@ export interface Matches {
   totalNs: number;
 }
 
-const FILE_PREFIX = "file:";
+const FILE_PREFIX = 'file:';
 
 function matcher(query: string): ((frame: Frame) => boolean) | undefined {
   const text = query.trim().toLowerCase();
-  const field = text.startsWith(FILE_PREFIX) ? "file" : "name";
-  const part = field === "file" ? text.slice(FILE_PREFIX.length).trim() : text;
+  const field = text.startsWith(FILE_PREFIX) ? 'file' : 'name';
+  const part = field === 'file' ? text.slice(FILE_PREFIX.length).trim() : text;
   if (!part) return undefined;
-  return (frame) => frame.category !== "root" && frame[field].toLowerCase().includes(part);
+  return (frame) => frame.category !== 'root' && frame[field].toLowerCase().includes(part);
 }
 
 /** Finds part of a name, or after "file:" part of a path, in any case. A blank query is no search. */

@@ -1,7 +1,8 @@
-import { Column } from "./column";
-import { PairTable } from "./pair-table";
+import type { WickClock } from '../protocol.generated';
+import { Column } from './column';
+import { PairTable } from './pair-table';
 
-export type Clock = "cpu" | "wall";
+export type Clock = WickClock;
 
 /** Nanoseconds on each clock. */
 export type Times = Record<Clock, number>;

@@ -1,11 +1,11 @@
-import { type FlameLayout, layOut, rowCountUnder } from "../layout/flame-layout";
-import { buildFlameTree, categoryTimes, type FlameTree, nearestInTree } from "../model/flame-tree";
-import type { Category } from "../model/frames";
-import type { Recording, ThreadChoice } from "../model/recording";
-import { type Matches, search } from "../model/search";
-import type { Clock } from "../model/weights";
-import { memo } from "./memo";
-import type { State } from "./store";
+import { type FlameLayout, layOut, rowCountUnder } from '../layout/flame-layout';
+import { buildFlameTree, categoryTimes, type FlameTree, nearestInTree } from '../model/flame-tree';
+import type { Category } from '../model/frames';
+import type { Recording, ThreadChoice } from '../model/recording';
+import { type Matches, search } from '../model/search';
+import type { Clock } from '../model/weights';
+import { memo } from './memo';
+import type { State } from './store';
 
 /** All that follows from a recording and the user's choices. */
 export interface Scene {

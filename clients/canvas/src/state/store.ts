@@ -1,16 +1,10 @@
-import { ROOT } from "../model/paths";
-import { Recording, type ThreadChoice } from "../model/recording";
-import type { Clock } from "../model/weights";
+import { ROOT } from '../model/paths';
+import { Recording, type ThreadChoice } from '../model/recording';
+import type { Clock } from '../model/weights';
 
 /** Where the recording comes from, and how that is going. */
 export type Source =
-  | "loading"
-  | "saved"
-  | "cut-off"
-  | "connecting"
-  | "live"
-  | "disconnected"
-  | "failed";
+  'loading' | 'saved' | 'cut-off' | 'connecting' | 'live' | 'disconnected' | 'failed';
 
 export interface Failure {
   title: string;
@@ -32,11 +26,11 @@ export interface State {
 export class Store {
   readonly recording = new Recording();
   state: Readonly<State> = {
-    source: "loading",
-    threads: "all",
-    clock: "cpu",
+    source: 'loading',
+    threads: 'all',
+    clock: 'cpu',
     zoom: ROOT,
-    query: "",
+    query: '',
     dark: false,
   };
   private readonly renderers: (() => void)[] = [];

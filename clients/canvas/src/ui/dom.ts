@@ -4,7 +4,11 @@ export function byId<Kind extends HTMLElement = HTMLElement>(id: string): Kind {
   return document.getElementById(id) as Kind;
 }
 
-export function element(tag: string, className: string, ...children: (Node | string)[]): HTMLElement {
+export function element(
+  tag: string,
+  className: string,
+  ...children: (Node | string)[]
+): HTMLElement {
   const created = document.createElement(tag);
   if (className) created.className = className;
   created.append(...children);
@@ -28,5 +32,5 @@ export function setChildren(target: HTMLElement, children: HTMLElement[]): void 
 
 /** A term and its value, for a description list. */
 export function definition(term: string, ...value: (Node | string)[]): HTMLElement {
-  return element("div", "", element("dt", "", term), element("dd", "", ...value));
+  return element('div', '', element('dt', '', term), element('dd', '', ...value));
 }

@@ -1,22 +1,22 @@
 // The canvas is only as tall as the window. It sticks to the top of an element that is as tall as
 // the graph, so the browser scrolls natively and no depth can exceed its largest canvas.
 
-import { FlamePainter } from "../draw/flame-painter";
-import type { Palette } from "../draw/palette";
-import { type Box, boxAt, deviceRowHeight, type Viewport } from "../layout/viewport";
-import { memo } from "../state/memo";
-import type { Scene } from "../state/scene";
-import type { Store } from "../state/store";
-import { byId } from "./dom";
-import { threadName } from "./names";
-import type { View } from "./shell";
-import { describePath, hideTooltip, type Point, showTooltip } from "./tooltip";
+import { FlamePainter } from '../draw/flame-painter';
+import type { Palette } from '../draw/palette';
+import { type Box, boxAt, deviceRowHeight, type Viewport } from '../layout/viewport';
+import { memo } from '../state/memo';
+import type { Scene } from '../state/scene';
+import type { Store } from '../state/store';
+import { byId } from './dom';
+import { threadName } from './names';
+import type { View } from './shell';
+import { describePath, hideTooltip, type Point, showTooltip } from './tooltip';
 
 export class FlameView implements View {
-  private readonly scroller = byId("flame");
-  private readonly extent = byId("flame-extent");
-  private readonly canvas = byId<HTMLCanvasElement>("flame-canvas");
-  private readonly context = this.canvas.getContext("2d", { alpha: false });
+  private readonly scroller = byId('flame');
+  private readonly extent = byId('flame-extent');
+  private readonly canvas = byId<HTMLCanvasElement>('flame-canvas');
+  private readonly context = this.canvas.getContext('2d', { alpha: false });
   private readonly painterFor = memo(
     (palette: Palette, ratio: number) =>
       new FlamePainter(this.context as CanvasRenderingContext2D, palette, ratio),
@@ -29,13 +29,13 @@ export class FlameView implements View {
       this.pointer = event && { x: event.clientX, y: event.clientY };
       store.update();
     };
-    this.canvas.addEventListener("mousemove", track);
-    this.canvas.addEventListener("mouseleave", () => track(undefined));
-    this.canvas.addEventListener("click", (event) => {
+    this.canvas.addEventListener('mousemove', track);
+    this.canvas.addEventListener('mouseleave', () => track(undefined));
+    this.canvas.addEventListener('click', (event) => {
       const box = this.boxUnder({ x: event.clientX, y: event.clientY });
       if (box) store.update({ zoom: box.path });
     });
-    this.scroller.addEventListener("scroll", () => store.update());
+    this.scroller.addEventListener('scroll', () => store.update());
     new ResizeObserver(() => store.update()).observe(this.scroller);
     this.watchPixelRatio();
   }
@@ -47,7 +47,7 @@ export class FlameView implements View {
     const hovered = this.pointer && this.boxUnder(this.pointer);
     const rootLabel = threadName(this.store.recording, this.store.state.threads);
     this.painterFor(palette, devicePixelRatio).paint({ scene, view, rootLabel, hovered });
-    this.canvas.classList.toggle("pointing", hovered !== undefined);
+    this.canvas.classList.toggle('pointing', hovered !== undefined);
     if (hovered && this.pointer) {
       showTooltip(describePath(scene, hovered.path, rootLabel, palette), this.pointer);
     } else {
@@ -92,6 +92,6 @@ export class FlameView implements View {
       this.watchPixelRatio();
     };
     const query = matchMedia(`(resolution: ${devicePixelRatio}dppx)`);
-    query.addEventListener("change", changed, { once: true });
+    query.addEventListener('change', changed, { once: true });
   }
 }

@@ -1,24 +1,24 @@
-import type { Process } from "../decode/batch";
-import type { Category } from "../model/frames";
-import type { Recording, ThreadChoice } from "../model/recording";
-import type { Clock } from "../model/weights";
+import type { Process } from '../decode/batch';
+import type { Category } from '../model/frames';
+import type { Recording, ThreadChoice } from '../model/recording';
+import type { Clock } from '../model/weights';
 
 export const CATEGORY_NAMES: Record<Category, string> = {
-  own: "Own code",
-  library: "Library",
-  stdlib: "Standard library",
-  native: "Native",
-  accelerator: "Accelerator",
-  unknown: "Unknown",
-  waiting: "Waiting",
-  contended: "Waiting for the GIL or a core",
-  root: "Whole graph",
+  own: 'Own code',
+  library: 'Library',
+  stdlib: 'Standard library',
+  native: 'Native',
+  accelerator: 'Accelerator',
+  unknown: 'Unknown',
+  waiting: 'Waiting',
+  contended: 'Waiting for the GIL or a core',
+  root: 'Whole graph',
 };
 
-export const CLOCK_NAMES: Record<Clock, string> = { cpu: "CPU time", wall: "wall-clock time" };
+export const CLOCK_NAMES: Record<Clock, string> = { cpu: 'CPU time', wall: 'wall-clock time' };
 
 export function threadName(recording: Recording, choice: ThreadChoice): string {
-  if (choice === "all") return "All threads";
+  if (choice === 'all') return 'All threads';
   const { name, tid } = recording.threads[choice];
   return name || `Thread ${tid}`;
 }

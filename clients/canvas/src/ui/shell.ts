@@ -1,12 +1,12 @@
 // The page around a view: the toolbar, the legend, and the message that stands in for the view.
 
-import { DARK, LIGHT, type Palette } from "../draw/palette";
-import { type Message, stageMessage } from "../state/message";
-import { type Scene, sceneSelector } from "../state/scene";
-import type { Store } from "../state/store";
-import { byId, setText } from "./dom";
-import { renderFooter } from "./legend";
-import { Toolbar } from "./toolbar";
+import { DARK, LIGHT, type Palette } from '../draw/palette';
+import { type Message, stageMessage } from '../state/message';
+import { type Scene, sceneSelector } from '../state/scene';
+import type { Store } from '../state/store';
+import { byId, setText } from './dom';
+import { renderFooter } from './legend';
+import { Toolbar } from './toolbar';
 
 /** One way to show a scene on the stage. */
 export interface View {
@@ -15,22 +15,22 @@ export interface View {
 }
 
 function renderMessage(store: Store, message: Message | undefined): void {
-  const box = byId("message");
+  const box = byId('message');
   box.hidden = !message;
   if (!message) return;
-  box.classList.toggle("failure", message === store.state.failure);
-  setText(byId("message-title"), message.title);
-  setText(byId("message-text"), message.text);
-  const button = byId("message-action");
+  box.classList.toggle('failure', message === store.state.failure);
+  setText(byId('message-title'), message.title);
+  setText(byId('message-text'), message.text);
+  const button = byId('message-action');
   button.hidden = !message.action;
   button.onclick = () => store.update(message.action?.changes);
-  setText(button, message.action?.label ?? "");
+  setText(button, message.action?.label ?? '');
 }
 
 function followColourScheme(store: Store): void {
-  const dark = matchMedia("(prefers-color-scheme: dark)");
+  const dark = matchMedia('(prefers-color-scheme: dark)');
   const apply = (): void => store.update({ dark: dark.matches });
-  dark.addEventListener("change", apply);
+  dark.addEventListener('change', apply);
   apply();
 }
 
@@ -40,12 +40,12 @@ export function mountShell(store: Store, view: View): void {
   followColourScheme(store);
   store.subscribe(() => {
     const { state, recording } = store;
-    const usable = !state.failure && state.source !== "loading" && recording.threads.length > 0;
+    const usable = !state.failure && state.source !== 'loading' && recording.threads.length > 0;
     const scene = usable ? sceneOf(state) : undefined;
     const message = stageMessage(recording, state);
     toolbar.render(scene);
     renderMessage(store, message);
-    byId("footer").hidden = message !== undefined;
+    byId('footer').hidden = message !== undefined;
     if (message || !scene) {
       view.hide();
       return;

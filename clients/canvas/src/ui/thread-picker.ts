@@ -1,38 +1,38 @@
 // A list box of our own: a <select> cannot show columns, and closes when its options change.
 
-import type { Process } from "../decode/batch";
-import { ROOT } from "../model/paths";
-import type { ThreadChoice } from "../model/recording";
-import { memo } from "../state/memo";
-import type { Store } from "../state/store";
-import { byId, element, setText } from "./dom";
-import { abridge, formatTime } from "./format";
-import { processName, threadName } from "./names";
+import type { Process } from '../decode/batch';
+import { ROOT } from '../model/paths';
+import type { ThreadChoice } from '../model/recording';
+import { memo } from '../state/memo';
+import type { Store } from '../state/store';
+import { byId, element, setText } from './dom';
+import { abridge, formatTime } from './format';
+import { processName, threadName } from './names';
 
 interface Option {
   row: HTMLElement;
-  cells: Record<"name" | "note" | "cpu" | "wall", HTMLElement>;
+  cells: Record<'name' | 'note' | 'cpu' | 'wall', HTMLElement>;
 }
 
 const NAME_LIMIT = 200;
 
 export class ThreadPicker {
-  private readonly button = byId("picker-button");
-  private readonly popup = byId("picker-popup");
-  private readonly list = byId("picker-list");
+  private readonly button = byId('picker-button');
+  private readonly popup = byId('picker-popup');
+  private readonly list = byId('picker-list');
   private readonly options = new Map<ThreadChoice, Option>();
   private readonly groups = new Map<number, HTMLElement>();
 
   constructor(private readonly store: Store) {
-    this.button.addEventListener("click", () => (this.isOpen ? this.close() : this.open()));
-    this.list.addEventListener("keydown", (event) => this.onKey(event));
+    this.button.addEventListener('click', () => (this.isOpen ? this.close() : this.open()));
+    this.list.addEventListener('keydown', (event) => this.onKey(event));
     const dismiss = (event: Event): void => {
-      if (!byId("picker").contains(event.target as Node)) this.setOpen(false);
+      if (!byId('picker').contains(event.target as Node)) this.setOpen(false);
     };
-    document.addEventListener("pointerdown", dismiss);
-    document.addEventListener("focusin", dismiss);
+    document.addEventListener('pointerdown', dismiss);
+    document.addEventListener('focusin', dismiss);
     store.subscribe(() => {
-      setText(byId("picker-label"), this.nameOf(store.state.threads));
+      setText(byId('picker-label'), this.nameOf(store.state.threads));
       if (this.isOpen) this.refresh(store.recording.revision);
     });
   }
@@ -47,7 +47,7 @@ export class ThreadPicker {
     const times = recording.threadTimes;
     this.options.clear();
     this.groups.clear();
-    this.list.replaceChildren(this.createOption("all"));
+    this.list.replaceChildren(this.createOption('all'));
     for (const process of recording.processes) this.groupOf(process);
     const busiestFirst = [...times.keys()].sort((a, b) => times[b].cpu - times[a].cpu || a - b);
     for (const thread of busiestFirst) this.addThread(thread);
@@ -63,7 +63,7 @@ export class ThreadPicker {
 
   private setOpen(open: boolean): void {
     this.popup.hidden = !open;
-    this.button.setAttribute("aria-expanded", String(open));
+    this.button.setAttribute('aria-expanded', String(open));
   }
 
   private nameOf(choice: ThreadChoice): string {
@@ -74,10 +74,10 @@ export class ThreadPicker {
     const known = this.groups.get(process.id);
     if (known) return known;
     const name = abridge(processName(process), NAME_LIMIT);
-    const pid = element("span", "note", process.pid > 0 ? `pid ${process.pid}` : "");
-    const group = element("div", "", element("div", "process", element("bdi", "", name), pid));
-    group.setAttribute("role", "group");
-    group.setAttribute("aria-label", name);
+    const pid = element('span', 'note', process.pid > 0 ? `pid ${process.pid}` : '');
+    const group = element('div', '', element('div', 'process', element('bdi', '', name), pid));
+    group.setAttribute('role', 'group');
+    group.setAttribute('aria-label', name);
     this.groups.set(process.id, group);
     this.list.append(group);
     return group;
@@ -90,17 +90,17 @@ export class ThreadPicker {
 
   private createOption(choice: ThreadChoice): HTMLElement {
     const cells = {
-      name: element("bdi", "", ""),
-      note: element("span", "note"),
-      cpu: element("span", "time"),
-      wall: element("span", "time"),
+      name: element('bdi', '', ''),
+      note: element('span', 'note'),
+      cpu: element('span', 'time'),
+      wall: element('span', 'time'),
     };
-    const who = element("span", "who", cells.name, cells.note);
-    const row = element("div", "option", who, cells.cpu, cells.wall);
+    const who = element('span', 'who', cells.name, cells.note);
+    const row = element('div', 'option', who, cells.cpu, cells.wall);
     row.tabIndex = -1;
-    row.setAttribute("role", "option");
-    row.setAttribute("aria-selected", String(choice === this.store.state.threads));
-    row.addEventListener("click", () => {
+    row.setAttribute('role', 'option');
+    row.setAttribute('aria-selected', String(choice === this.store.state.threads));
+    row.addEventListener('click', () => {
       if (choice !== this.store.state.threads) this.store.update({ threads: choice, zoom: ROOT });
       this.close();
     });
@@ -118,9 +118,9 @@ export class ThreadPicker {
   private fill(): void {
     const { recording } = this.store;
     for (const [choice, { cells }] of this.options) {
-      const times = choice === "all" ? recording.times(choice) : recording.threadTimes[choice];
+      const times = choice === 'all' ? recording.times(choice) : recording.threadTimes[choice];
       setText(cells.name, this.nameOf(choice));
-      setText(cells.note, choice === "all" ? "" : this.noteOf(choice));
+      setText(cells.note, choice === 'all' ? '' : this.noteOf(choice));
       setText(cells.cpu, formatTime(times.cpu));
       setText(cells.wall, formatTime(times.wall));
     }
@@ -129,13 +129,13 @@ export class ThreadPicker {
   private noteOf(thread: number): string {
     const { recording, state } = this.store;
     const { kind, tid, endNs } = recording.threads[thread];
-    const ended = state.source === "live" && endNs !== undefined;
-    const parts = [kind === "task" ? "task" : tid > 0 && tid, ended && "ended"];
-    return parts.filter(Boolean).join(" · ");
+    const ended = state.source === 'live' && endNs !== undefined;
+    const parts = [kind === 'task' ? 'task' : tid > 0 && tid, ended && 'ended'];
+    return parts.filter(Boolean).join(' · ');
   }
 
   private onKey(event: KeyboardEvent): void {
-    const rows = [...this.list.querySelectorAll<HTMLElement>(".option")];
+    const rows = [...this.list.querySelectorAll<HTMLElement>('.option')];
     const at = rows.indexOf(event.target as HTMLElement);
     const targets: Record<string, number> = {
       ArrowDown: at + 1,
@@ -143,7 +143,7 @@ export class ThreadPicker {
       Home: 0,
       End: rows.length - 1,
     };
-    if (event.key === "Enter" || event.key === " ") rows[at]?.click();
+    if (event.key === 'Enter' || event.key === ' ') rows[at]?.click();
     else if (event.key in targets) rows[targets[event.key]]?.focus();
     else return;
     event.preventDefault();

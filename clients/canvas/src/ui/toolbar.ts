@@ -1,27 +1,27 @@
-import { ROOT } from "../model/paths";
-import type { Scene } from "../state/scene";
-import type { Store } from "../state/store";
-import { byId, setText } from "./dom";
-import { formatPlural, formatShare } from "./format";
-import { CLOCK_NAMES } from "./names";
-import { ThreadPicker } from "./thread-picker";
+import { ROOT } from '../model/paths';
+import type { Scene } from '../state/scene';
+import type { Store } from '../state/store';
+import { byId, setText } from './dom';
+import { formatPlural, formatShare } from './format';
+import { CLOCK_NAMES } from './names';
+import { ThreadPicker } from './thread-picker';
 
-const CLOCKS = ["cpu", "wall"] as const;
+const CLOCKS = ['cpu', 'wall'] as const;
 
 export class Toolbar {
-  private readonly root = byId("toolbar");
-  private readonly search = byId<HTMLInputElement>("search");
-  private readonly reset = byId<HTMLButtonElement>("reset");
+  private readonly root = byId('toolbar');
+  private readonly search = byId<HTMLInputElement>('search');
+  private readonly reset = byId<HTMLButtonElement>('reset');
   private readonly picker: ThreadPicker;
 
   constructor(private readonly store: Store) {
     this.picker = new ThreadPicker(store);
     for (const clock of CLOCKS) {
-      byId(`clock-${clock}`).addEventListener("click", () => store.update({ clock }));
+      byId(`clock-${clock}`).addEventListener('click', () => store.update({ clock }));
     }
-    this.reset.addEventListener("click", () => store.update({ zoom: ROOT }));
-    this.search.addEventListener("input", () => store.update({ query: this.search.value }));
-    document.addEventListener("keydown", (event) => this.onKey(event));
+    this.reset.addEventListener('click', () => store.update({ zoom: ROOT }));
+    this.search.addEventListener('input', () => store.update({ query: this.search.value }));
+    document.addEventListener('keydown', (event) => this.onKey(event));
   }
 
   /** Without a scene there is nothing to choose from, and the toolbar hides. */
@@ -30,17 +30,17 @@ export class Toolbar {
     if (!scene) return;
     const { clock: chosen, query } = this.store.state;
     for (const clock of CLOCKS) {
-      byId(`clock-${clock}`).setAttribute("aria-pressed", String(clock === chosen));
+      byId(`clock-${clock}`).setAttribute('aria-pressed', String(clock === chosen));
     }
     this.reset.disabled = scene.focus === ROOT;
-    setText(byId("search-key"), query ? "Esc" : "/");
-    setText(byId("matches"), this.describeMatches(scene));
+    setText(byId('search-key'), query ? 'Esc' : '/');
+    setText(byId('matches'), this.describeMatches(scene));
   }
 
   private describeMatches({ matches, tree }: Scene): string {
-    if (!matches) return "";
-    if (matches.count === 0) return "No matches";
-    const count = formatPlural(matches.count, "match", "matches");
+    if (!matches) return '';
+    if (matches.count === 0) return 'No matches';
+    const count = formatPlural(matches.count, 'match', 'matches');
     const share = formatShare(matches.totalNs, tree.totalNs[ROOT]);
     return `${count} · ${share} of ${CLOCK_NAMES[this.store.state.clock]}`;
   }
@@ -59,14 +59,14 @@ export class Toolbar {
       this.search.select();
     };
     // The browser's own search cannot see into a canvas.
-    if (ctrlKey || metaKey) return key === "f" ? find : undefined;
-    if (key === "Escape") return () => this.stepBack();
+    if (ctrlKey || metaKey) return key === 'f' ? find : undefined;
+    if (key === 'Escape') return () => this.stepBack();
     if (target === this.search) return undefined;
     const shortcuts: Record<string, () => void> = {
-      "/": find,
-      "0": () => this.store.update({ zoom: ROOT }),
-      c: () => this.store.update({ clock: "cpu" }),
-      w: () => this.store.update({ clock: "wall" }),
+      '/': find,
+      '0': () => this.store.update({ zoom: ROOT }),
+      c: () => this.store.update({ clock: 'cpu' }),
+      w: () => this.store.update({ clock: 'wall' }),
       t: () => this.picker.open(),
     };
     return shortcuts[key.toLowerCase()];
@@ -78,8 +78,8 @@ export class Toolbar {
       this.picker.close();
       return;
     }
-    this.store.update(this.search.value ? { query: "" } : { zoom: ROOT });
-    this.search.value = "";
+    this.store.update(this.search.value ? { query: '' } : { zoom: ROOT });
+    this.search.value = '';
     this.search.blur();
   }
 }

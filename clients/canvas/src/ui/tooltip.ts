@@ -1,11 +1,11 @@
-import type { Palette } from "../draw/palette";
-import { isWaitingFrame } from "../model/frames";
-import { ROOT } from "../model/paths";
-import type { Scene } from "../state/scene";
-import { byId, definition, element, setChildren } from "./dom";
-import { abridge, formatCount, formatShare, formatTime } from "./format";
-import { swatch } from "./legend";
-import { CATEGORY_NAMES } from "./names";
+import type { Palette } from '../draw/palette';
+import { isWaitingFrame } from '../model/frames';
+import { ROOT } from '../model/paths';
+import type { Scene } from '../state/scene';
+import { byId, definition, element, setChildren } from './dom';
+import { abridge, formatCount, formatShare, formatTime } from './format';
+import { swatch } from './legend';
+import { CATEGORY_NAMES } from './names';
 
 export interface Point {
   x: number;
@@ -18,27 +18,32 @@ const WINDOW_MARGIN = 8;
 
 function figures({ tree, focus }: Scene, path: number): HTMLElement {
   const { recording, totalNs, selfNs, calls } = tree;
-  const figure = (term: string, value: string, share = ""): HTMLElement =>
-    definition(term, element("b", "", value), element("span", "share", share));
+  const figure = (term: string, value: string, share = ''): HTMLElement =>
+    definition(term, element('b', '', value), element('span', 'share', share));
   const time = (term: string, ns: number): HTMLElement =>
     figure(term, formatTime(ns), formatShare(ns, totalNs[ROOT]));
-  const list = element("dl", "figures", time("Total", totalNs[path]));
-  if (!isWaitingFrame(recording.paths.frame(path))) list.append(time("Self", selfNs[path]));
-  if (calls[path]) list.append(figure("Calls", formatCount(calls[path])));
+  const list = element('dl', 'figures', time('Total', totalNs[path]));
+  if (!isWaitingFrame(recording.paths.frame(path))) list.append(time('Self', selfNs[path]));
+  if (calls[path]) list.append(figure('Calls', formatCount(calls[path])));
   if (focus !== ROOT && recording.paths.depth(path) > recording.paths.depth(focus)) {
-    list.append(figure("Of the zoom", "", formatShare(totalNs[path], totalNs[focus])));
+    list.append(figure('Of the zoom', '', formatShare(totalNs[path], totalNs[focus])));
   }
   return list;
 }
 
-export function describePath(scene: Scene, path: number, rootLabel: string, palette: Palette): HTMLElement[] {
+export function describePath(
+  scene: Scene,
+  path: number,
+  rootLabel: string,
+  palette: Palette,
+): HTMLElement[] {
   const { name, file, line, category } = scene.tree.recording.frameAt(path);
   const place = file && line ? `${file}:${line}` : file;
   return [
-    element("p", "name", abridge(path === ROOT ? rootLabel : name, TEXT_LIMIT)),
-    element("p", "place", abridge(place, TEXT_LIMIT)),
+    element('p', 'name', abridge(path === ROOT ? rootLabel : name, TEXT_LIMIT)),
+    element('p', 'place', abridge(place, TEXT_LIMIT)),
     figures(scene, path),
-    element("p", "category", swatch(palette, category), CATEGORY_NAMES[category]),
+    element('p', 'category', swatch(palette, category), CATEGORY_NAMES[category]),
   ];
 }
 
@@ -50,7 +55,7 @@ function position(pointer: number, size: number, limit: number): number {
 }
 
 export function showTooltip(content: HTMLElement[], pointer: Point): void {
-  const tooltip = byId("tooltip");
+  const tooltip = byId('tooltip');
   setChildren(tooltip, content);
   tooltip.hidden = false;
   tooltip.style.left = `${position(pointer.x, tooltip.offsetWidth, innerWidth)}px`;
@@ -58,5 +63,5 @@ export function showTooltip(content: HTMLElement[], pointer: Point): void {
 }
 
 export function hideTooltip(): void {
-  byId("tooltip").hidden = true;
+  byId('tooltip').hidden = true;
 }
