@@ -1,0 +1,47 @@
+#include <signal.h>
+
+#include "command.h"
+#include "input.h"
+#include "output.h"
+
+/* A signal waits until the file is in place, as it would leave the temporary one behind. */
+static void write_undisturbed(cli_output *output, const wk_profile *profile, wk_clock clock) {
+    sigset_t held, before;
+    sigemptyset(&held);
+    if (output->destination->path)
+        sigfillset(&held);
+    sigprocmask(SIG_BLOCK, &held, &before);
+    cli_output_write(output, profile, clock);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+static int convert(const cli_options *options, GError **error) {
+    if (!options->outputs->len) {
+        wk_fail(error, WK_ERROR_INVALID, "convert needs a file to write; add -o FILE");
+        return CLI_EXIT_ERROR;
+    }
+    g_autoptr(GPtrArray) outputs = cli_outputs_new(options, NULL, error);
+    g_autoptr(wk_profile) profile = outputs ? cli_read_input(options, error) : NULL;
+    if (!profile)
+        return CLI_EXIT_ERROR;
+    cli_outputs_set_pid(outputs, profile->processes->len ? wk_profile_process(profile, 0)->pid : 0);
+    for (guint i = 0; i < outputs->len; i++)
+        write_undisturbed(outputs->pdata[i], profile, options->clock);
+
+    int64_t samples = 0;
+    for (wk_weights each = {.batch = profile}; wk_weights_next(&each);)
+        samples += each.weight.count;
+    int64_t dropped = wk_batch_gap_count(profile, WK_GAP_DROPPED);
+    return cli_outputs_tell(outputs, samples, profile->threads->len, dropped) ? 0 : CLI_EXIT_ERROR;
+}
+
+const cli_command cli_convert_command = {
+    .name = "convert",
+    .usage = "[OPTIONS] FILE... -o FILE",
+    .summary = "write saved profiles in another format; several merge",
+    .details = "Writes saved profiles in the format of the output's extension. Several inputs\n"
+               "merge, each keeping its own processes; - is standard input.",
+    .syntax = {CLI_OUTPUT | CLI_FORMAT | CLI_THREAD | CLI_CLOCK, CLI_OPERANDS_FILES, 1,
+               CLI_ANY_NUMBER},
+    .run = convert,
+};

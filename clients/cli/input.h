@@ -1,0 +1,8 @@
+/* The saved profiles that report, convert and view start from. */
+#pragma once
+
+#include "options.h"
+
+/* Merges the files that the operands name, and keeps the threads that --thread matches. It says so
+ * if one was cut off. */
+wk_profile *cli_read_input(const cli_options *options, GError **error);

@@ -1,0 +1,41 @@
+/* A recording that an engine fills while the command runs. It prints the recording's notices and
+ * the progress line. Each call that waits runs the loop. */
+#pragma once
+
+#include "loop.h"
+#include "options.h"
+
+typedef struct {
+    cli_loop *loop;
+    wk_recording *recording;
+    wk_engine *engine; /* NULL once stopped */
+    bool idle;         /* every target has ended */
+    int64_t samples, dropped;
+    wk_sampler_stats stats;
+
+    int pending_requests;
+    GError *first_failure;
+    uv_timer_t *progress_timer;
+} cli_live;
+
+cli_live *cli_live_new(cli_loop *loop, const cli_options *options, size_t window);
+void cli_live_free(cli_live *live);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(cli_live, cli_live_free)
+
+/* Waits until every process is being sampled. */
+bool cli_live_attach(cli_live *live, const GArray *pids, GError **error);
+
+/* Starts the loop's job and follows it. Returns 0, or the status with which Wick should exit. */
+int cli_live_launch(cli_live *live, char *const *arguments, bool stdout_to_stderr, GError **error);
+
+/* From now until it is stopped. */
+void cli_live_show_progress(cli_live *live);
+
+/* Waits until all that has been sampled is in the recording. */
+void cli_live_sync(cli_live *live);
+
+/* Detaches, and waits for the last samples. Stopping twice is harmless. */
+void cli_live_stop(cli_live *live);
+
+/* Says why, if nothing has been sampled. */
+void cli_live_explain_if_empty(const cli_live *live, const cli_options *options);

@@ -1,0 +1,221 @@
+#include "options.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    MAX_DURATION_SECONDS = 1000000000,
+    FIRST_LONG_CODE = 256, /* above every letter */
+};
+
+static bool parse_pid(const char *text, cli_options *options, GError **error) {
+    guint64 number = 0;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, INT_MAX, &number, NULL))
+        return wk_fail(error, WK_ERROR_INVALID,
+                       "'%s' is not a process id; give a number, as `pgrep -a python` lists them",
+                       text);
+    pid_t pid = (pid_t)number;
+    for (guint i = 0; i < options->pids->len; i++)
+        if (g_array_index(options->pids, pid_t, i) == pid)
+            return true;
+    g_array_append_val(options->pids, pid);
+    return true;
+}
+
+static bool parse_output(const char *text, cli_options *options, GError **error G_GNUC_UNUSED) {
+    g_ptr_array_add(options->outputs, (void *)text);
+    return true;
+}
+
+static bool parse_format(const char *text, cli_options *options, GError **error) {
+    options->format = wk_format_named(text, error);
+    return options->format != NULL;
+}
+
+static bool parse_port(const char *text, cli_options *options, GError **error) {
+    guint64 port = 0;
+    if (!g_ascii_string_to_unsigned(text, 10, 0, UINT16_MAX, &port, NULL))
+        return wk_fail(error, WK_ERROR_INVALID,
+                       "bad --port '%s'; give a number up to 65535, or 0 for a free port", text);
+    options->port = (uint16_t)port;
+    return true;
+}
+
+static bool parse_duration(const char *text, cli_options *options, GError **error) {
+    char *end = NULL;
+    double seconds = g_ascii_strtod(text, &end);
+    if (*end || text[strspn(text, "0123456789.")] || seconds <= 0 || seconds > MAX_DURATION_SECONDS)
+        return wk_fail(error, WK_ERROR_INVALID,
+                       "bad --duration '%s'; give a number of seconds above 0, such as 30 or 0.5",
+                       text);
+    options->duration_ms = (uint64_t)ceil(seconds * 1000);
+    return true;
+}
+
+static bool parse_rate(const char *text, cli_options *options, GError **error) {
+    guint64 rate = 0;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, WK_MAX_RATE_HZ, &rate, NULL))
+        return wk_fail(error, WK_ERROR_INVALID,
+                       "bad --rate '%s'; give a whole number of samples a second, from 1 to %d",
+                       text, WK_MAX_RATE_HZ);
+    options->rate_hz = (uint32_t)rate;
+    return true;
+}
+
+static bool parse_thread(const char *text, cli_options *options, GError **error) {
+    if (options->thread_glob)
+        return wk_fail(error, WK_ERROR_INVALID,
+                       "--thread is given twice; give one pattern, such as 'worker-*'");
+    options->thread_glob = text;
+    return true;
+}
+
+static bool parse_clock(const char *text, cli_options *options, GError **error) {
+    options->clock = g_str_equal(text, "wall") ? WK_CLOCK_WALL : WK_CLOCK_CPU;
+    return g_str_equal(text, wk_clock_name(options->clock)) ||
+           wk_fail(error, WK_ERROR_INVALID, "bad --clock '%s'; give cpu or wall", text);
+}
+
+static bool parse_source_root(const char *text, cli_options *options,
+                              GError **error G_GNUC_UNUSED) {
+    options->source_root = text;
+    return true;
+}
+
+typedef struct {
+    cli_option bit;
+    char letter; /* or 0 */
+    const char *name;
+    const char *value; /* NULL for a flag, which has no `parse` either */
+    bool (*parse)(const char *text, cli_options *options, GError **error);
+    const char *help;
+} option_row;
+
+static const option_row OPTIONS[] = {
+    {CLI_PID, 'p', "pid", "PID", parse_pid, "a running process; may be repeated"},
+    {CLI_OUTPUT, 'o', "output", "FILE", parse_output,
+     "may be repeated; - is stdout, and %p is the pid"},
+    {CLI_FORMAT, 0, "format", "NAME", parse_format, "write this format, whatever the extension"},
+    {CLI_PORT, 0, "port", "N", parse_port,
+     "0 picks a free one (default: " G_STRINGIFY(CLI_DEFAULT_PORT) " if it is free)"},
+    {CLI_DURATION, 'd', "duration", "SECONDS", parse_duration, "stop after this long"},
+    {CLI_RATE, 'r', "rate", "HZ", parse_rate,
+     "samples a second (default: 1000, less if too costly)"},
+    {CLI_THREAD, 0, "thread", "GLOB", parse_thread, "only threads whose names match"},
+    {CLI_CLOCK, 0, "clock", "cpu|wall", parse_clock, "wall counts waiting too (default: cpu)"},
+    {CLI_NO_CHILDREN, 0, "no-children", NULL, NULL, "leave out child processes"},
+    {CLI_NO_INJECT, 0, "no-inject", NULL, NULL, "never load code into a target"},
+    {CLI_NO_PERF_EVENTS, 0, "no-perf-events", NULL, NULL, "poll /proc for thread states"},
+    {CLI_SOURCE_ROOT, 0, "source-root", "DIR", parse_source_root,
+     "show sources, from under this directory only"},
+    {CLI_JSON, 0, "json", NULL, NULL, "print JSON"},
+    {CLI_HELP, 'h', "help", NULL, NULL, "print this help"},
+};
+
+static int code_of(const option_row *row) {
+    return row->letter ? row->letter : FIRST_LONG_CODE + (int)(row - OPTIONS);
+}
+
+static const option_row *row_with_code(int code) {
+    for (size_t i = 0; i < G_N_ELEMENTS(OPTIONS); i++)
+        if (code_of(&OPTIONS[i]) == code)
+            return &OPTIONS[i];
+    return NULL;
+}
+
+static bool accepts(const cli_syntax *syntax, const option_row *row) {
+    return (row->bit & (syntax->options | CLI_HELP)) != 0;
+}
+
+/* Takes what getopt_long returned, and reads the rest from its variables. */
+static bool take_option(const cli_syntax *syntax, int code, char **words, cli_options *options,
+                        GError **error) {
+    bool refused = code == '?' || code == ':';
+    const option_row *row = row_with_code(refused ? optopt : code);
+    if (!row) {
+        char letter[] = {'-', (char)optopt, '\0'};
+        return wk_fail(error, WK_ERROR_INVALID, "unknown option %s; see `wick %s --help`",
+                       optopt ? letter : words[optind - 1], words[0]);
+    }
+    if (!accepts(syntax, row))
+        return wk_fail(error, WK_ERROR_INVALID, "%s does not take --%s; see `wick %s --help`",
+                       words[0], row->name, words[0]);
+    if (row->value && (refused || !*optarg))
+        return wk_fail(error, WK_ERROR_INVALID, "--%s needs a value; write --%s %s", row->name,
+                       row->name, row->value);
+    if (refused)
+        return wk_fail(error, WK_ERROR_INVALID, "--%s takes no value; leave it out", row->name);
+    options->given |= row->bit;
+    return !row->parse || row->parse(optarg, options, error);
+}
+
+static bool check_operands(const cli_syntax *syntax, const char *command, cli_options *options,
+                           GError **error) {
+    static const char *const NEEDS[] = {[CLI_OPERANDS_FILES] = "a file to read",
+                                        [CLI_OPERANDS_PIDS] = "a process id",
+                                        [CLI_OPERANDS_JOB] = "a command to start"};
+    if (options->operand_count < syntax->least_operands)
+        return wk_fail(error, WK_ERROR_INVALID, "%s needs %s; see `wick %s --help`", command,
+                       NEEDS[syntax->operands], command);
+    if (options->operand_count > syntax->most_operands)
+        return wk_fail(error, WK_ERROR_INVALID, "unexpected argument '%s'; see `wick %s --help`",
+                       options->operands[syntax->most_operands], command);
+    for (int i = 0; syntax->operands == CLI_OPERANDS_PIDS && i < options->operand_count; i++)
+        if (!parse_pid(options->operands[i], options, error))
+            return false;
+    return true;
+}
+
+bool cli_parse_options(const cli_syntax *syntax, int count, char **words, cli_options *options,
+                       GError **error) {
+    *options = (cli_options){.pids = g_array_new(false, false, sizeof(pid_t)),
+                             .outputs = g_ptr_array_new()};
+    struct option names[G_N_ELEMENTS(OPTIONS) + 1] = {0};
+    g_autoptr(GString) letters = g_string_new(syntax->operands == CLI_OPERANDS_JOB ? "+:" : ":");
+    for (size_t i = 0; i < G_N_ELEMENTS(OPTIONS); i++) {
+        const option_row *row = &OPTIONS[i];
+        names[i] = (struct option){row->name, row->value ? required_argument : no_argument, NULL,
+                                   code_of(row)};
+        if (row->letter)
+            g_string_append_printf(letters, "%c%s", row->letter, row->value ? ":" : "");
+    }
+
+    /* It reads on after a mistake, because the exit status depends on whether a job follows. */
+    bool valid = true;
+    for (int code; (code = getopt_long(count, words, letters->str, names, NULL)) != -1;)
+        valid = valid && take_option(syntax, code, words, options, error);
+    options->operands = words + optind;
+    options->operand_count = count - optind;
+    return valid && (options->given & CLI_HELP || check_operands(syntax, words[0], options, error));
+}
+
+void cli_options_clear(cli_options *options) {
+    g_array_unref(options->pids);
+    g_ptr_array_unref(options->outputs);
+}
+
+void cli_print_option_help(const cli_syntax *syntax, FILE *out) {
+    fputs("Options:\n", out);
+    for (size_t i = 0; i < G_N_ELEMENTS(OPTIONS); i++) {
+        const option_row *row = &OPTIONS[i];
+        if (!accepts(syntax, row))
+            continue;
+        char letter[] = {'-', row->letter, ',', '\0'};
+        g_autofree char *name = g_strjoin(" ", row->name, row->value, NULL);
+        fprintf(out, "  %3s --%-17s %s\n", row->letter ? letter : "", name, row->help);
+    }
+    if (!(syntax->options & CLI_FORMAT))
+        return;
+    fputs("\nFormats:\n", out);
+    for (const wk_format *const *format = wk_formats(); *format; format++)
+        fprintf(out, "  %-11s %-12s %s\n", (*format)->name, (*format)->extension,
+                (*format)->description);
+}
+
+wk_engine_options cli_engine_options(const cli_options *options) {
+    return (wk_engine_options){.rate_hz = options->rate_hz,
+                               .thread_glob = options->thread_glob,
+                               .no_children = (options->given & CLI_NO_CHILDREN) != 0,
+                               .no_perf_events = (options->given & CLI_NO_PERF_EVENTS) != 0};
+}

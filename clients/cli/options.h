@@ -1,0 +1,71 @@
+/* The options of all commands. A new one is a bit, a field and a row in the table in options.c. */
+#pragma once
+
+#include <stdio.h>
+
+#include "wick/engine.h"
+#include "wick/format.h"
+
+#define CLI_DEFAULT_PORT 9425
+
+typedef enum {
+    CLI_PID = 1 << 0,
+    CLI_OUTPUT = 1 << 1,
+    CLI_FORMAT = 1 << 2,
+    CLI_PORT = 1 << 3,
+    CLI_DURATION = 1 << 4,
+    CLI_RATE = 1 << 5,
+    CLI_THREAD = 1 << 6,
+    CLI_CLOCK = 1 << 7,
+    CLI_NO_CHILDREN = 1 << 8,
+    CLI_NO_INJECT = 1 << 9,
+    CLI_NO_PERF_EVENTS = 1 << 10,
+    CLI_SOURCE_ROOT = 1 << 11,
+    CLI_JSON = 1 << 12,
+    CLI_HELP = 1 << 13,
+
+    CLI_TARGET_OPTIONS = CLI_THREAD | CLI_NO_CHILDREN | CLI_NO_INJECT | CLI_NO_PERF_EVENTS,
+    CLI_SAMPLING_OPTIONS = CLI_TARGET_OPTIONS | CLI_DURATION | CLI_RATE | CLI_CLOCK,
+} cli_option;
+
+typedef enum {
+    CLI_OPERANDS_FILES,
+    CLI_OPERANDS_PIDS,
+    CLI_OPERANDS_JOB, /* the first ends Wick's options */
+} cli_operand_kind;
+
+enum {
+    CLI_ANY_NUMBER = INT_MAX
+};
+
+typedef struct {
+    unsigned options; /* cli_option bits; --help is always there */
+    cli_operand_kind operands;
+    int least_operands, most_operands;
+} cli_syntax;
+
+/* Its strings point into the command line. */
+typedef struct {
+    unsigned given;     /* cli_option bits, which is all that there is to a flag */
+    GArray *pids;       /* distinct pid_t, from -p or the operands */
+    GPtrArray *outputs; /* paths */
+    const wk_format *format;
+    uint16_t port;
+    uint64_t duration_ms; /* 0 for no limit */
+    uint32_t rate_hz;     /* 0 for the default */
+    const char *thread_glob;
+    wk_clock clock;
+    const char *source_root;
+    char **operands; /* ends with NULL */
+    int operand_count;
+} cli_options;
+
+/* `words` starts with the command's name. The operands are set even if it fails. */
+bool cli_parse_options(const cli_syntax *syntax, int count, char **words, cli_options *options,
+                       GError **error);
+void cli_options_clear(cli_options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_options, cli_options_clear)
+
+void cli_print_option_help(const cli_syntax *syntax, FILE *out);
+
+wk_engine_options cli_engine_options(const cli_options *options);

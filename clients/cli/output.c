@@ -1,0 +1,100 @@
+#include "output.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client_page.h"
+#include "terminal.h"
+
+bool cli_format_is(const wk_format *format, const char *extension) {
+    return g_str_equal(format->extension, extension);
+}
+
+static void free_output(void *data) {
+    cli_output *output = data;
+    g_clear_pointer(&output->destination, cli_destination_free);
+    g_free(output);
+}
+
+static char *name_with_pid(const char *pattern, pid_t pid) {
+    g_autofree char *number = g_strdup_printf("%d", pid);
+    GString *name = g_string_new(pattern);
+    g_string_replace(name, "%p", number, 0);
+    return g_string_free(name, false);
+}
+
+static bool add_output(GPtrArray *outputs, const char *pattern, const cli_options *options,
+                       GError **error) {
+    cli_output *output = g_new0(cli_output, 1);
+    g_ptr_array_add(outputs, output);
+    output->pattern = pattern;
+    if (!options->format && g_str_equal(pattern, "-"))
+        return wk_fail(error, WK_ERROR_INVALID,
+                       "-o - has no extension to pick a format; add one, as in --format folded");
+    output->format = options->format ? options->format : wk_format_for_path(pattern, error);
+    if (!output->format)
+        return false;
+    /* A job has no pid yet, so its name is tried as it stands. */
+    g_autofree char *name = options->pids->len
+                                ? name_with_pid(pattern, g_array_index(options->pids, pid_t, 0))
+                                : g_strdup(pattern);
+    output->destination = cli_destination_new(name, error);
+    if (!output->destination)
+        return false;
+    if (cli_format_is(output->format, ".wick") && isatty(output->destination->descriptor))
+        return wk_fail(error, WK_ERROR_INVALID,
+                       "will not write compressed data to a terminal; redirect it or name a file");
+    return true;
+}
+
+GPtrArray *cli_outputs_new(const cli_options *options, const char *default_name, GError **error) {
+    g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func(free_output);
+    if (!options->outputs->len && !add_output(outputs, default_name, options, error))
+        return NULL;
+    for (guint i = 0; i < options->outputs->len; i++)
+        if (!add_output(outputs, options->outputs->pdata[i], options, error))
+            return NULL;
+    return g_steal_pointer(&outputs);
+}
+
+void cli_outputs_set_pid(GPtrArray *outputs, pid_t pid) {
+    for (guint i = 0; i < outputs->len; i++) {
+        cli_output *output = outputs->pdata[i];
+        if (!strstr(output->pattern, "%p"))
+            continue;
+        g_autofree char *name = name_with_pid(output->pattern, pid);
+        g_autoptr(GError) error = NULL;
+        cli_destination *destination = cli_destination_new(name, &error);
+        if (!destination) {
+            cli_say("%s; using %s", error->message, output->pattern);
+            continue;
+        }
+        cli_destination_free(output->destination);
+        output->destination = destination;
+    }
+}
+
+void cli_output_write(cli_output *output, const wk_profile *profile, wk_clock clock) {
+    g_autoptr(cli_sink) sink = cli_sink_new(output->destination, false);
+    if (!sink->lost)
+        output->format->write(profile, &(wk_write_options){clock, cli_client_page()}, sink->out);
+    cli_sink_commit(sink);
+    output->written = !sink->failure;
+    if (sink->failure)
+        cli_say("%s", sink->failure->message);
+}
+
+bool cli_outputs_tell(const GPtrArray *outputs, int64_t samples, int64_t threads, int64_t dropped) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    guint written = 0;
+    for (guint i = 0; i < outputs->len; i++) {
+        const cli_output *output = outputs->pdata[i];
+        if (output->written)
+            g_string_append_printf(names, "%s%s", written++ ? ", " : "", output->destination->name);
+    }
+    if (written)
+        cli_say("wrote %s: %s of %s, %" PRId64 " dropped", names->str,
+                cli_count(samples, "sample").text, cli_count(threads, "thread").text, dropped);
+    return written == outputs->len;
+}

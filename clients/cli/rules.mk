@@ -1,0 +1,1 @@
+$(BUILD)/clients/cli/client_page.o: $(BUILD)/client.html

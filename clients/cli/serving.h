@@ -1,0 +1,19 @@
+/* What attach, run, serve and view share: the server, and the lines that say where it is. */
+#pragma once
+
+#include "live.h"
+
+typedef struct cli_server cli_server;
+
+/* `engine` is NULL for saved profiles, and `source_root` is only for those. Free the server before
+ * what it serves. */
+cli_server *cli_server_new(cli_loop *loop, const cli_options *options, wk_recording *recording,
+                           wk_engine *engine, wk_file_access *source_root, GError **error);
+void cli_server_free(cli_server *server);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(cli_server, cli_server_free)
+
+/* Prints the URLs, which scripts take as the sign that Wick is ready, and starts --duration. */
+void cli_server_announce(const cli_server *server);
+
+/* Until a signal or the end of --duration. */
+void cli_server_run(const cli_server *server);

@@ -1,0 +1,101 @@
+#include "terminal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define ERASE_TO_END "\033[K"
+#define SAVE_TITLE "\033[22;2t"
+#define RESTORE_TITLE "\033[23;2t"
+
+/* What undoes the progress that is on the terminal now; NULL if there is none. */
+static const char *progress_eraser;
+
+static bool is_safe(gunichar character) {
+    bool reorders_text = (character >= 0x202a && character <= 0x202e) ||
+                         (character >= 0x2066 && character <= 0x2069);
+    bool breaks_line = character == 0x2028 || character == 0x2029;
+    return !g_unichar_iscntrl(character) && !reorders_text && !breaks_line;
+}
+
+static G_GNUC_PRINTF(3, 0) void print_line(FILE *out, const char *prefix, const char *format,
+                                           va_list arguments) {
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    g_autofree char *valid = g_utf8_make_valid(raw, -1);
+    g_autoptr(GString) line = g_string_new(prefix);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (is_safe(character))
+            g_string_append_unichar(line, character);
+        else
+            g_string_append_printf(line, character < 0x100 ? "\\x%02x" : "\\u%04x", character);
+    }
+    g_string_append_c(line, '\n');
+    fputs(line->str, out);
+}
+
+void cli_print(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stdout, "", format, arguments);
+    va_end(arguments);
+}
+
+void cli_say(const char *format, ...) {
+    cli_clear_progress();
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stderr, "wick: ", format, arguments);
+    va_end(arguments);
+}
+
+static bool can_draw(void) {
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    return isatty(STDERR_FILENO) && (foreground < 0 || foreground == getpgrp()) &&
+           g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+void cli_show_progress(const char *text, cli_progress_place place) {
+    if (!can_draw())
+        return;
+    if (place == CLI_PROGRESS_IN_TITLE) {
+        fprintf(stderr, "%s\033]2;wick: %s\a", progress_eraser ? "" : SAVE_TITLE, text);
+        progress_eraser = RESTORE_TITLE;
+        return;
+    }
+    /* A line that wrapped could not be erased. */
+    struct winsize size = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    fprintf(stderr, "\r%.*s" ERASE_TO_END, size.ws_col ? size.ws_col - 1 : 79, text);
+    progress_eraser = "\r" ERASE_TO_END;
+}
+
+void cli_clear_progress(void) {
+    if (progress_eraser && can_draw())
+        fputs(progress_eraser, stderr);
+    progress_eraser = NULL;
+}
+
+cli_phrase cli_count(int64_t count, const char *noun) {
+    g_autoptr(GString) digits = g_string_new(NULL);
+    g_string_printf(digits, "%" PRId64, count);
+    for (gssize at = (gssize)digits->len - 3; at > 0; at -= 3)
+        g_string_insert_c(digits, at, ',');
+    cli_phrase phrase;
+    g_snprintf(phrase.text, sizeof phrase.text, "%s %s%s", digits->str, noun,
+               count == 1 ? "" : "s");
+    return phrase;
+}
+
+cli_phrase cli_time(int64_t microseconds) {
+    cli_phrase phrase;
+    if (microseconds < 1000)
+        g_snprintf(phrase.text, sizeof phrase.text, "%" PRId64 " us", microseconds);
+    else if (microseconds < 1000000)
+        g_snprintf(phrase.text, sizeof phrase.text, "%.1f ms", (double)microseconds / 1e3);
+    else
+        g_snprintf(phrase.text, sizeof phrase.text, "%.2f s", (double)microseconds / 1e6);
+    return phrase;
+}

@@ -1,0 +1,43 @@
+#include "command.h"
+#include "input.h"
+#include "serving.h"
+
+static wk_recording *read_recording(const cli_options *options, GError **error) {
+    g_autoptr(wk_profile) profile = cli_read_input(options, error);
+    if (!profile)
+        return NULL;
+    wk_recording *recording = wk_recording_new(profile->origin_unix_us, WK_WINDOW_ALL);
+    g_autoptr(wk_feed) feed = wk_feed_new(recording);
+    wk_feed_append(feed, profile);
+    wk_recording_flush(recording);
+    return recording;
+}
+
+static int view(const cli_options *options, GError **error) {
+    g_autoptr(wk_file_access) sources = NULL;
+    if (options->source_root) {
+        sources = wk_file_access_for_directory(options->source_root, error);
+        if (!sources)
+            return CLI_EXIT_ERROR;
+    }
+    g_autoptr(wk_recording) recording = read_recording(options, error);
+    g_autoptr(cli_loop) loop = recording ? cli_loop_new(error) : NULL;
+    if (!loop)
+        return CLI_EXIT_ERROR;
+    g_autoptr(cli_server) server = cli_server_new(loop, options, recording, NULL, sources, error);
+    if (!server)
+        return CLI_EXIT_ERROR;
+    cli_server_announce(server);
+    cli_server_run(server);
+    return 0;
+}
+
+const cli_command cli_view_command = {
+    .name = "view",
+    .usage = "[OPTIONS] FILE...",
+    .summary = "serve saved profiles, to a browser and to DevTools",
+    .details = "Serves saved profiles until Ctrl-C. Several files merge; - is standard input.",
+    .syntax = {CLI_PORT | CLI_DURATION | CLI_THREAD | CLI_CLOCK | CLI_SOURCE_ROOT,
+               CLI_OPERANDS_FILES, 1, CLI_ANY_NUMBER},
+    .run = view,
+};

@@ -1,0 +1,127 @@
+/* Wick has threads, so all that allocates is done before the fork. The child reports a failure
+ * through a pipe that a successful exec closes. */
+#include "wick/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/wait.h>
+
+#include "wick/cleanup.h"
+
+typedef struct {
+    bool changes_user;
+    uid_t user;
+    gid_t group;
+    gid_t *groups;
+    int group_count;
+    char **environment;
+} identity;
+
+typedef struct {
+    bool in_exec;
+    int number;
+} child_failure;
+
+static bool read_id(const char *variable, guint64 *id) {
+    const char *text = g_getenv(variable);
+    return text && g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX - 1, id, NULL);
+}
+
+bool wk_sudo_caller(uid_t *user, gid_t *group) {
+    guint64 user_id = 0, group_id = 0;
+    if (geteuid() != 0 || !read_id("SUDO_UID", &user_id) || !read_id("SUDO_GID", &group_id) ||
+        user_id == 0)
+        return false;
+    *user = (uid_t)user_id;
+    *group = (gid_t)group_id;
+    return true;
+}
+
+static identity find_identity(void) {
+    identity job = {.environment = g_get_environ()};
+    job.changes_user = wk_sudo_caller(&job.user, &job.group);
+    const struct passwd *account = job.changes_user ? getpwuid(job.user) : NULL;
+    if (!account)
+        return job;
+    job.environment = g_environ_setenv(job.environment, "HOME", account->pw_dir, true);
+    job.environment = g_environ_setenv(job.environment, "USER", account->pw_name, true);
+    job.environment = g_environ_setenv(job.environment, "LOGNAME", account->pw_name, true);
+    while (getgrouplist(account->pw_name, job.group, job.groups, &job.group_count) < 0)
+        job.groups = g_renew(gid_t, job.groups, job.group_count);
+    return job;
+}
+
+static void clear_identity(identity *job) {
+    g_free(job->groups);
+    g_strfreev(job->environment);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(identity, clear_identity)
+
+static void reset_signals(void) {
+    for (int number = 1; number < NSIG; number++)
+        if (signal(number, SIG_DFL) == SIG_IGN && number == SIGHUP)
+            (void)signal(number, SIG_IGN);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static bool prepare_child(const wk_launch_options *options, const identity *job) {
+    if (options->open_files && setrlimit(RLIMIT_NOFILE, options->open_files) != 0)
+        return false;
+    if (options->stdout_to_stderr && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return false;
+    if (job->changes_user && (setgroups((size_t)job->group_count, job->groups) != 0 ||
+                              setgid(job->group) != 0 || setuid(job->user) != 0))
+        return false;
+    reset_signals();
+    return true;
+}
+
+static G_NORETURN void become_job(const wk_launch_options *options, const identity *job,
+                                  int report) {
+    child_failure failure = {.in_exec = prepare_child(options, job)};
+    if (failure.in_exec)
+        execvpe(options->arguments[0], options->arguments, job->environment);
+    failure.number = errno;
+    _exit(write(report, &failure, sizeof failure) < 0 ? 126 : 127);
+}
+
+static void explain(child_failure failure, const char *program, GError **error) {
+    const char *cause = g_strerror(failure.number);
+    if (!failure.in_exec)
+        wk_fail(error, WK_ERROR_FAILED, "cannot start %s: %s", program, cause);
+    else if (failure.number == ENOENT)
+        wk_fail(error, WK_ERROR_NOT_FOUND, "cannot run %s: %s; check its name and PATH", program,
+                cause);
+    else
+        wk_fail(error, WK_ERROR_INVALID,
+                "cannot run %s: %s; make it executable, or put its interpreter before it", program,
+                cause);
+}
+
+pid_t wk_launch(const wk_launch_options *options, GError **error) {
+    g_auto(identity) job = find_identity();
+    int ends[2] = {-1, -1};
+    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (pid == 0)
+        become_job(options, &job, ends[1]);
+    child_failure failure = {.number = errno};
+    wk_autoclose int report = ends[0];
+    wk_close(&ends[1]);
+    if (pid > 0) {
+        if (TEMP_FAILURE_RETRY(read(report, &failure, sizeof failure)) <= 0)
+            return pid;
+        TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+    }
+    explain(failure, options->arguments[0], error);
+    return -1;
+}
+
+int wk_shell_status(int wait_status) {
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}

@@ -1,0 +1,32 @@
+/* A profile's time by function and by state, overall and for each thread.
+ *
+ * Times are whole microseconds, rounded so that the parts add up to their total exactly.
+ */
+#pragma once
+
+#include "wick/profile.h"
+
+typedef struct {
+    uint32_t frame;   /* WK_ROOT_FRAME holds the time of threads that had no stack */
+    int64_t self_us;  /* under the wall clock, with the time that the function itself waited */
+    int64_t total_us; /* with its callees; a recursive function counts once */
+} wk_function_time;
+
+typedef struct {
+    int64_t total_us; /* cpu_us or wall_us, by the summary's clock */
+    int64_t cpu_us, wall_us;
+    int64_t state_us[WK_STATE_COUNT]; /* wall time */
+    int64_t samples;
+    GArray *functions; /* wk_function_time: all that have time, hottest self time first */
+} wk_breakdown;
+
+typedef struct {
+    wk_clock clock;
+    wk_breakdown overall; /* without tasks, whose time their OS threads have too */
+    uint32_t thread_count;
+    wk_breakdown threads[]; /* by thread id */
+} wk_summary;
+
+wk_summary *wk_summarize(const wk_profile *profile, wk_clock clock);
+void wk_summary_free(wk_summary *summary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(wk_summary, wk_summary_free)
