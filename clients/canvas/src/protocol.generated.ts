@@ -356,6 +356,8 @@ export interface Commands {
     result: {
       /** All threads together. */
       profile: ProfilerProfile;
+      /** The recording reached its size limit, and holds only the time before that. */
+      dataLossOccurred?: boolean;
     };
   };
   /** Announces the context before it replies. */
@@ -520,6 +522,8 @@ export interface Commands {
       data: string;
       /** The usual end of its name, with the dot. */
       extension: string;
+      /** The recording reached its size limit, and holds only the time before that. */
+      dataLossOccurred?: boolean;
     };
   };
 }

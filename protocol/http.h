@@ -1,0 +1,16 @@
+/* HTTP requests: the client page, the discovery pages, and the checks before a WebSocket opens. */
+#pragma once
+
+#include <libwebsockets.h>
+
+#include "service.h"
+
+/* Answers a request. Returns what libwebsockets' callback should. */
+int wk_http_serve(struct lws *socket, const wk_service *service, const char *path);
+
+/* Decides on a request to switch to `protocol`, and answers it if that is refused. Returns what
+ * libwebsockets' callback should. */
+int wk_http_confirm_upgrade(struct lws *socket, const wk_service *service, const char *protocol);
+
+/* Whether the request's path is this token. */
+bool wk_http_has_token(struct lws *socket, const char *token);

@@ -1,0 +1,111 @@
+#include "results.h"
+
+#include "wick/flame_tree.h"
+
+static void write_process(wk_json *json, const wk_process *process) {
+    wk_json_begin_object(json, NULL);
+    wk_json_int(json, "id", process->id);
+    wk_json_int(json, "pid", process->pid);
+    wk_json_string(json, "host", process->host);
+    wk_json_string(json, "name", process->name);
+    wk_json_string(json, "runtime", process->runtime);
+    if (process->end_ns != WK_NOT_ENDED)
+        wk_json_int(json, "endNs", process->end_ns);
+    if (process->exit_status != WK_STATUS_UNKNOWN)
+        wk_json_int(json, "exitStatus", process->exit_status);
+    wk_json_end_object(json);
+}
+
+static void write_thread(wk_json *json, const wk_thread *thread) {
+    wk_json_begin_object(json, NULL);
+    wk_json_int(json, "id", thread->id);
+    wk_json_int(json, "process", thread->process);
+    wk_json_int(json, "tid", thread->tid);
+    wk_json_string(json, "name", thread->name);
+    wk_json_string(json, "kind", thread->kind == WK_THREAD_TASK ? "task" : "thread");
+    wk_json_int(json, "startNs", thread->start_ns);
+    if (thread->end_ns != WK_NOT_ENDED)
+        wk_json_int(json, "endNs", thread->end_ns);
+    wk_json_end_object(json);
+}
+
+void wk_result_threads(wk_json *json, const wk_profile *profile) {
+    wk_json_begin_array(json, "processes");
+    for (uint32_t id = 0; id < profile->processes->len; id++)
+        write_process(json, wk_profile_process(profile, id));
+    wk_json_end_array(json);
+    wk_json_begin_array(json, "threads");
+    for (uint32_t id = 0; id < profile->threads->len; id++)
+        write_thread(json, wk_profile_thread(profile, id));
+    wk_json_end_array(json);
+}
+
+void wk_result_flame_tree(wk_json *json, const wk_profile *profile, uint32_t thread,
+                          wk_clock clock) {
+    g_autoptr(GArray) nodes = wk_flame_tree(profile, thread, clock);
+    wk_json_string(json, "clock", wk_clock_name(clock));
+    wk_json_begin_array(json, "nodes");
+    for (guint i = 0; i < nodes->len; i++) {
+        const wk_flame_node *node = &g_array_index(nodes, wk_flame_node, i);
+        const wk_frame *frame = wk_frame_at(profile->table, node->frame);
+        const char *leaf = wk_state_leaf(node->state);
+        wk_json_begin_object(json, NULL);
+        if (i > 0)
+            wk_json_int(json, "parent", node->parent);
+        wk_json_string(json, "name", leaf ? leaf : frame->name);
+        wk_json_string(json, "file", frame->file);
+        wk_json_int(json, "line", frame->line);
+        wk_json_string(json, "category", wk_category_name(frame->category));
+        wk_json_string(json, "state", wk_state_name(node->state));
+        wk_json_int(json, "selfNs", node->self_ns);
+        wk_json_int(json, "totalNs", node->total_ns);
+        if (node->calls)
+            wk_json_int(json, "calls", node->calls);
+        wk_json_end_object(json);
+    }
+    wk_json_end_array(json);
+}
+
+static void write_frames(wk_json *json, const wk_stack_table *table, uint32_t id) {
+    wk_json_begin_array(json, "frames");
+    while (id != WK_ROOT_STACK) {
+        const wk_stack *stack = wk_stack_at(table, id);
+        const wk_frame *frame = wk_frame_at(table, stack->frame);
+        wk_json_begin_object(json, NULL);
+        wk_json_string(json, "name", frame->name);
+        wk_json_string(json, "file", frame->file);
+        wk_json_int(json, "line", stack->line);
+        wk_json_end_object(json);
+        id = stack->parent;
+    }
+    wk_json_end_array(json);
+}
+
+void wk_result_stacks(wk_json *json, const wk_profile *dump) {
+    wk_json_begin_array(json, "threads");
+    for (wk_weights each = {.batch = dump}; wk_weights_next(&each);) {
+        const wk_thread *thread = wk_profile_thread(dump, each.weight.thread);
+        wk_json_begin_object(json, NULL);
+        wk_json_int(json, "pid", wk_profile_process(dump, thread->process)->pid);
+        wk_json_int(json, "tid", thread->tid);
+        wk_json_string(json, "name", thread->name);
+        wk_json_string(json, "state", wk_state_name(each.weight.state));
+        write_frames(json, dump->table, each.weight.stack);
+        wk_json_end_object(json);
+    }
+    wk_json_end_array(json);
+}
+
+void wk_result_file(wk_json *json, const wk_profile *profile, const wk_format *format,
+                    const wk_write_options *options) {
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&bytes, &size);
+    if (out)
+        format->write(profile, options, out);
+    if (!out || fclose(out))
+        g_error("out of memory for an export");
+    g_autofree char *data = g_base64_encode((const uint8_t *)bytes, size);
+    wk_json_string(json, "data", data);
+    wk_json_string(json, "extension", format->extension);
+}
