@@ -1,0 +1,123 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { layOut, rowCountUnder } from '../../clients/canvas/src/layout/flame-layout';
+import { fitText } from '../../clients/canvas/src/layout/label';
+import { boxAt, rowBoxes, visibleBoxes } from '../../clients/canvas/src/layout/viewport';
+import { pathNamed, treeOf } from './support/model.mjs';
+
+const VIEW = { focus: 0, width: 100, height: 200, scrollTop: 0, rowHeight: 20 };
+const ROWS = [
+  { stack: ['main'], ms: 10, state: 'io' },
+  { stack: ['main', 'write', 'flush', 'send'], ms: 20 },
+  { stack: ['main', 'parse', 'scan'], ms: 30 },
+  { stack: ['main', 'parse'], ms: 30 },
+  { stack: ['main'], ms: 10 },
+];
+
+function picture(layout, view) {
+  const { recording } = layout.tree;
+  return visibleBoxes(layout, view).map(
+    ({ path, left, right, top }) => `${top}: ${recording.frameAt(path).name} ${left}-${right}`,
+  );
+}
+
+test('siblings go by name, with waiting after them and self time last', () => {
+  assert.deepEqual(picture(layOut(treeOf(ROWS, 'all', 'wall')), VIEW), [
+    '0: (root) 0-100',
+    '20: main 0-100',
+    '40: parse 0-60',
+    '40: write 60-80',
+    '40: (waiting: io) 80-90',
+    '60: scan 0-30',
+    '60: flush 60-80',
+    '80: send 60-80',
+  ]);
+});
+
+test('a zoom gives the width to the focus and its ancestors, and drops other branches', () => {
+  const layout = layOut(treeOf(ROWS, 'all', 'wall'));
+  const focus = pathNamed(layout.tree, 'main;parse');
+  assert.deepEqual(picture(layout, { ...VIEW, focus }), [
+    '0: (root) 0-100',
+    '20: main 0-100',
+    '40: parse 0-100',
+    '60: scan 0-50',
+  ]);
+  assert.equal(rowCountUnder(layout, focus), 4);
+  assert.equal(rowCountUnder(layout, 0), 5);
+});
+
+test('hit testing is exact at edges, and follows scrolling', () => {
+  const layout = layOut(treeOf(ROWS, 'all', 'wall'));
+  const nameAt = (x, y, scrollTop = 0) => {
+    const box = boxAt(layout, { ...VIEW, scrollTop }, x, y);
+    return box && layout.tree.recording.frameAt(box.path).name;
+  };
+  assert.deepEqual(
+    [nameAt(59.9, 40), nameAt(60, 59.9), nameAt(60, 60)],
+    ['parse', 'write', 'flush'],
+  );
+  assert.equal(nameAt(60, 5, 75), 'send');
+  for (const [x, y] of [
+    [95, 45],
+    [-1, 5],
+    [100, 5],
+    [5, -1],
+    [65, 100],
+  ])
+    assert.equal(nameAt(x, y), undefined);
+});
+
+test('a crowd of thin paths fills its share of pixels, with at most a box for each', () => {
+  const thin = Array.from({ length: 50_000 }, (_, i) => ({ stack: ['main', `f${i}`], ms: 1 }));
+  const layout = layOut(treeOf([...thin, { stack: ['main'], ms: 50_000 }]));
+  const boxes = rowBoxes(layout, { ...VIEW, width: 1000 }, 2);
+  assert.deepEqual(
+    boxes.map(({ left, right }) => [left, right]),
+    Array.from({ length: 500 }, (_, x) => [x, x + 1]),
+  );
+});
+
+test('at any width a box has whole edges, inside its parent and clear of its neighbour', () => {
+  let seed = 1;
+  const random = (limit) => {
+    seed = (seed * 48271) % 2147483647;
+    return seed % limit;
+  };
+  const rows = Array.from({ length: 500 }, () => ({
+    stack: Array.from({ length: 1 + random(6) }, () => `f${random(4)}`),
+    ms: 1 + random(50),
+  }));
+  const layout = layOut(treeOf(rows));
+  const { recording, totalNs } = layout.tree;
+  for (const width of [7, 333, 1281, 3841]) {
+    const boxes = visibleBoxes(layout, { ...VIEW, width });
+    const byPath = new Map(boxes.map((box) => [box.path, box]));
+    boxes.slice(1).forEach((box, before) => {
+      const parent = byPath.get(recording.paths.parent(box.path));
+      assert.ok(Number.isInteger(box.left) && Number.isInteger(box.right));
+      assert.ok(box.left >= parent.left && box.right <= parent.right);
+      assert.ok(box.top > boxes[before].top || box.left >= boxes[before].right);
+      assert.ok(Math.abs(box.right - box.left - (width * totalNs[box.path]) / totalNs[0]) <= 1);
+    });
+  }
+});
+
+test('a stack 100,000 deep is laid out, and only the rows in view become boxes', () => {
+  const layout = layOut(treeOf([{ stack: [...Array(99_999).fill('f'), 'leaf'], ms: 1 }]));
+  assert.equal(rowCountUnder(layout, 0), 100_001);
+  const view = { ...VIEW, height: 40, scrollTop: 99_999 * 20 };
+  assert.deepEqual(picture(layout, view), ['0: f 0-100', '20: leaf 0-100']);
+});
+
+test('a label is cut between characters, and a huge one is never measured whole', () => {
+  const measure = (text) => {
+    assert.ok(text.length <= 51);
+    return text.length * 10;
+  };
+  assert.equal(fitText('parse', 50, measure), 'parse');
+  assert.equal(fitText('parser', 50, measure), 'pars…');
+  assert.equal(fitText('parser', 20, measure), '');
+  assert.equal(fitText('abc😀def', 50, measure), 'abc…');
+  assert.equal(fitText('x'.repeat(10_000), 100, measure), 'xxxxxxxxx…');
+});

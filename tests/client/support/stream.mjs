@@ -1,0 +1,91 @@
+// Writes streams as docs/file-format.md defines them, with none of the product's code.
+import { gzipSync } from 'node:zlib';
+
+export const MS = 1e6;
+export const HEADER = { format: 'wick', version: 1, originUnixUs: 1_700_000_000_000_000 };
+
+const CATEGORIES = ['unknown', 'own', 'library', 'stdlib', 'native', 'accelerator'];
+const STATES = ['running', 'runnable', 'stopped', 'gil', 'lock', 'io', 'sleep', 'other'];
+
+function addRow(batch, table, row) {
+  batch[table] ??= {};
+  for (const [column, cell] of Object.entries(row)) {
+    batch[table][column] ??= [];
+    batch[table][column].push(cell);
+  }
+}
+
+/** Makes the batches of one stream, each defining only what the earlier ones did not. */
+export class StreamWriter {
+  #frames = new Map();
+  #stacks = new Map();
+  #threads = new Map();
+
+  /**
+   * A row is {stack, ms, cpuMs, thread, kind, state, calls}. A stack lists frames from the outermost,
+   * each a name or {name, file, line, category, at}, where `at` is the line being executed.
+   * A row with `calls` becomes a total, and any other a sample.
+   */
+  batch(rows) {
+    const batch = { threads: [] };
+    if (this.#threads.size === 0) {
+      batch.processes = [
+        { id: 0, pid: 40, host: 'box', name: 'job.py', runtime: 'CPython 3.13.1' },
+      ];
+    }
+    for (const row of rows) this.#addWeight(batch, row);
+    if (batch.samples) batch.samples.unitNs = 1000;
+    return batch;
+  }
+
+  #addWeight(batch, { stack, ms, state = 'running', calls, ...row }) {
+    const { thread = 'main', kind = 'thread', cpuMs = state === 'running' ? ms : 0 } = row;
+    const common = {
+      thread: this.#thread(batch, thread, kind),
+      stack: stack.reduce((parent, frame) => this.#stack(batch, parent, frame), 0),
+      state: STATES.indexOf(state),
+      count: ms,
+    };
+    if (calls) addRow(batch, 'totals', { ...common, wallNs: ms * MS, cpuNs: cpuMs * MS, calls });
+    else addRow(batch, 'samples', { ...common, skip: 0, wall: ms * 1000, cpu: cpuMs * 1000 });
+  }
+
+  #thread(batch, name, kind) {
+    if (!this.#threads.has(name)) {
+      const id = this.#threads.size;
+      this.#threads.set(name, id);
+      batch.threads.push({ id, process: 0, tid: 40 + id, name, kind, startNs: 0 });
+    }
+    return this.#threads.get(name);
+  }
+
+  #stack(batch, parent, description) {
+    const frame = typeof description === 'string' ? { name: description } : description;
+    const { name, file = '/app/job.py', line = 1, category = 'own', at = line } = frame;
+    const row = { name, file, line, language: 'python', category: CATEGORIES.indexOf(category) };
+    const id = this.#intern(batch, 'frames', this.#frames, row);
+    return this.#intern(batch, 'stacks', this.#stacks, { parent, frame: id, line: at });
+  }
+
+  #intern(batch, table, ids, row) {
+    const key = JSON.stringify(row);
+    if (!ids.has(key)) {
+      ids.set(key, ids.size + 1);
+      addRow(batch, table, row);
+    }
+    return ids.get(key);
+  }
+}
+
+export function batchOf(rows) {
+  return new StreamWriter().batch(rows);
+}
+
+export function jsonLines(values) {
+  return values.map((value) => `${JSON.stringify(value)}\n`).join('');
+}
+
+/** A finished .wick file. */
+export function wickFile(...batches) {
+  return gzipSync(jsonLines([HEADER, ...batches, { complete: true }]));
+}
