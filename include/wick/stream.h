@@ -39,9 +39,9 @@ wk_stream_decoder *wk_stream_decoder_new(void);
 void wk_stream_decoder_free(wk_stream_decoder *decoder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(wk_stream_decoder, wk_stream_decoder_free)
 
-/* The latest time, and the largest sum of one kind of weight, that a decoded profile has. Two such
- * numbers can be added without overflow. */
-#define WK_STREAM_MAX_VALUE (INT64_MAX / 2)
+/* The latest time, and the largest sum of one kind of weight, that a decoded profile has. It is 126
+ * years in nanoseconds, and two such numbers add up with room to spare. */
+#define WK_STREAM_MAX_VALUE INT64_C(4000000000000000000)
 
 typedef enum {
     WK_DECODED,

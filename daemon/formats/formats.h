@@ -1,0 +1,21 @@
+/* The rows of the two format tables, each of which is defined in its format's file. */
+#pragma once
+
+#include "input.h"
+#include "wick/format.h"
+
+extern const wk_format wk_html_format, wk_wick_format, wk_cpuprofile_format, wk_trace_format,
+    wk_folded_format;
+
+typedef struct {
+    const char *description; /* plural, for the list of what can be read */
+    /* `head` is the start of the content after any gzip, byte order mark and white space. */
+    bool (*recognise)(wk_bytes head);
+    /* Its errors give the position and the cause; the caller adds the file. */
+    wk_profile *(*read)(wk_input *input, GError **error);
+} wk_reader;
+
+extern const wk_reader wk_wick_reader, wk_html_reader;
+
+/* A valid UTF-8 copy with a space for each control character and line separator. */
+char *wk_on_one_line(const char *text);
