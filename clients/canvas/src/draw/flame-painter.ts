@@ -1,22 +1,19 @@
 // Draws in device pixels with no transform, so every edge is sharp at any pixel ratio.
 
-import { fitText } from '../layout/label';
+import { fits, fitText } from '../layout/label';
 import { type Box, type Viewport, visibleBoxes } from '../layout/viewport';
 import type { Frame } from '../model/frames';
 import { ROOT } from '../model/paths';
 import type { Scene } from '../state/scene';
-import { css, fillOf, isHatched, mix, type Palette, type Rgb } from './palette';
+import { css, type Emphasis, type Ink, inkOf, isHatched, type Palette } from './palette';
 
 /** Lengths in CSS pixels. */
 const FONT_SIZE = 12;
+const X_HEIGHT = 7;
 const LABEL_PADDING = 6;
 const LABEL_MINIMUM = 18;
 const CORNER_RADIUS = 2.5;
 const HATCH_PERIOD = 7;
-
-/** How far a box is mixed into the background. */
-const ANCESTOR_FADE = 0.62;
-const MISMATCH_FADE = 0.8;
 
 const WIDTH_CACHE_LIMIT = 20_000;
 
@@ -44,9 +41,21 @@ function shortLocation({ file, line }: Frame): string {
   return name && line ? `${name}:${line}` : name;
 }
 
+function emphasisOf({ tree, focus, matches }: Scene, path: number): Emphasis {
+  const { paths } = tree.recording;
+  if (matches) return matches.frames[paths.frame(path)] ? 'match' : 'mismatch';
+  return paths.depth(path) < paths.depth(focus) ? 'ancestor' : 'plain';
+}
+
 /** Its caches hold for one palette and one pixel ratio. */
 export class FlamePainter {
-  private readonly fills = new Map<Frame, Rgb>();
+  /** By frame id. */
+  private readonly inks: Record<Emphasis, Map<number, Ink>> = {
+    plain: new Map(),
+    ancestor: new Map(),
+    match: new Map(),
+    mismatch: new Map(),
+  };
   private readonly widths = new Map<string, number>();
   private readonly hatch: CanvasPattern | null;
   private readonly font: string;
@@ -69,69 +78,82 @@ export class FlamePainter {
     context.fillRect(0, 0, view.width, view.height);
     context.font = this.font;
     for (const box of visibleBoxes(scene.layout, view)) this.paintBox(picture, box);
-    if (!hovered) return;
-    this.trace(hovered, view, this.gap / 2);
-    context.lineWidth = this.gap;
-    context.strokeStyle = css(this.palette.text);
-    context.stroke();
+    if (hovered) this.outline(hovered, view, css(this.palette.text));
   }
 
   private paintBox({ scene, view, rootLabel }: Picture, box: Box): void {
-    const { context, palette } = this;
+    const { context } = this;
+    const ink = this.inkAt(scene, box.path);
+    if (this.isSliver(box)) {
+      context.fillStyle = ink.outline ?? ink.fill;
+      context.fillRect(box.left, box.top, box.right - box.left, view.rowHeight - this.gap);
+      return;
+    }
     const frame = scene.tree.recording.frameAt(box.path);
-    const fade = this.fadeOf(scene, box.path);
-    const fill = mix(this.fillOf(frame), palette.background, fade);
     this.trace(box, view, 0);
-    context.fillStyle = css(fill);
+    context.fillStyle = ink.fill;
     context.fill();
     if (isHatched(frame.category) && this.hatch) {
-      context.globalAlpha = 1 - fade;
+      context.globalAlpha = ink.strength;
       context.fillStyle = this.hatch;
       context.fill();
       context.globalAlpha = 1;
     }
-    const name = box.path === ROOT ? rootLabel : frame.name;
-    const ink = mix(palette.text, fill, fade * 0.55);
-    this.paintLabel(box, view, [name, ink], [shortLocation(frame), mix(ink, fill, 0.32)]);
+    if (ink.outline) this.outline(box, view, ink.outline);
+    this.paintLabel(box, view, box.path === ROOT ? { ...frame, name: rootLabel } : frame, ink);
   }
 
-  private fadeOf({ tree, focus, matches }: Scene, path: number): number {
-    const { paths } = tree.recording;
-    if (matches && !matches.frames[paths.frame(path)]) return MISMATCH_FADE;
-    return paths.depth(path) < paths.depth(focus) ? ANCESTOR_FADE : 0;
+  /** A sliver has no gap after it, or a crowd of them would vanish. */
+  private isSliver({ left, right }: Box): boolean {
+    return right - left <= 3 * this.gap;
   }
 
-  /** Outlines a box. A narrow one keeps its full width, or a crowd of them would vanish. */
-  private trace({ left, right, top }: Box, view: Viewport, inset: number): void {
+  private trace(box: Box, view: Viewport, inset: number): void {
     const { context, gap } = this;
-    const roomy = right - left > 3 * gap;
-    const width = right - left - (roomy && right < view.width ? gap : 0);
+    const { left, right, top } = box;
+    const width = right - left - (this.isSliver(box) || right === view.width ? 0 : gap);
     const height = view.rowHeight - gap;
     const radius = width > 8 * gap ? CORNER_RADIUS * this.ratio : 0;
     context.beginPath();
     context.roundRect(left + inset, top + inset, width - 2 * inset, height - 2 * inset, radius);
   }
 
-  private paintLabel(box: Box, view: Viewport, name: [string, Rgb], place: [string, Rgb]): void {
-    const padding = Math.round(LABEL_PADDING * this.ratio);
-    const room = box.right - box.left - 1.5 * padding;
-    if (room < LABEL_MINIMUM * this.ratio) return;
-    const baseline = box.top + Math.round((view.rowHeight + 0.66 * FONT_SIZE * this.ratio) / 2);
-    const write = (text: string, colour: Rgb, offset: number): void => {
-      this.context.fillStyle = css(colour);
-      this.context.fillText(text, box.left + padding + offset, baseline);
-    };
-    const label = fitText(name[0], room, this.measure);
-    write(label, name[1], 0);
-    if (label !== name[0]) return;
-    const offset = Math.round(this.measure(label) + 1.5 * padding);
-    if (fitText(place[0], room - offset, this.measure) === place[0]) write(...place, offset);
+  private outline(box: Box, view: Viewport, colour: string): void {
+    this.trace(box, view, this.gap / 2);
+    this.context.lineWidth = this.gap;
+    this.context.strokeStyle = colour;
+    this.context.stroke();
   }
 
-  private fillOf(frame: Frame): Rgb {
-    const fill = this.fills.get(frame) ?? fillOf(this.palette, frame.category, frame.name);
-    this.fills.set(frame, fill);
-    return fill;
+  /** The name, and after it the file and line if both fit whole. */
+  private paintLabel(box: Box, view: Viewport, frame: Frame, ink: Ink): void {
+    const { context, ratio, measure } = this;
+    const padding = Math.round(LABEL_PADDING * ratio);
+    const room = box.right - box.left - 1.5 * padding;
+    if (room < LABEL_MINIMUM * ratio) return;
+    const baseline = box.top + Math.round((view.rowHeight + X_HEIGHT * ratio) / 2);
+    const label = fitText(frame.name, room, measure);
+    context.fillStyle = ink.name;
+    context.fillText(label, box.left + padding, baseline);
+    if (label !== frame.name) return;
+
+    const offset = Math.round(measure(label) + 1.5 * padding);
+    const place = shortLocation(frame);
+    if (!fits(place, room - offset, measure)) return;
+    context.fillStyle = ink.place;
+    context.fillText(place, box.left + padding + offset, baseline);
+  }
+
+  private inkAt(scene: Scene, path: number): Ink {
+    const { paths, frames } = scene.tree.recording;
+    const emphasis = emphasisOf(scene, path);
+    const frame = paths.frame(path);
+    let ink = this.inks[emphasis].get(frame);
+    if (!ink) {
+      ink = inkOf(this.palette, frames[frame], emphasis);
+      this.inks[emphasis].set(frame, ink);
+    }
+    return ink;
   }
 
   private readonly measure = (text: string): number => {

@@ -1,7 +1,7 @@
 // Categories differ in lightness as well as in hue, and waiting is hatched, so that they stay apart
 // for colour-blind readers.
 
-import type { Category } from '../model/frames';
+import type { Category, Frame } from '../model/frames';
 
 export type Rgb = readonly [red: number, green: number, blue: number];
 
@@ -20,10 +20,10 @@ export const LIGHT: Palette = {
   fills: {
     own: [252, 176, 88],
     library: [122, 174, 248],
-    stdlib: [174, 224, 222],
-    native: [202, 132, 170],
+    stdlib: [160, 224, 226],
+    native: [200, 128, 180],
     accelerator: [246, 234, 140],
-    unknown: [190, 188, 184],
+    unknown: [186, 182, 172],
     waiting: [240, 242, 246],
     contended: [253, 212, 204],
     root: [226, 229, 235],
@@ -35,12 +35,12 @@ export const DARK: Palette = {
   text: [246, 247, 250],
   hatch: 'rgb(255 255 255 / 9%)',
   fills: {
-    own: [168, 88, 20],
-    library: [52, 102, 192],
-    stdlib: [28, 84, 92],
-    native: [142, 84, 136],
-    accelerator: [84, 82, 22],
-    unknown: [100, 99, 96],
+    own: [172, 86, 14],
+    library: [54, 100, 200],
+    stdlib: [24, 102, 116],
+    native: [108, 48, 124],
+    accelerator: [74, 78, 28],
+    unknown: [108, 104, 98],
     waiting: [36, 40, 49],
     contended: [92, 42, 42],
     root: [52, 57, 68],
@@ -51,7 +51,7 @@ export function isHatched(category: Category): boolean {
   return category === 'waiting' || category === 'contended';
 }
 
-export function mix(from: Rgb, to: Rgb, amount: number): Rgb {
+function mix(from: Rgb, to: Rgb, amount: number): Rgb {
   const channel = (i: number): number => Math.round(from[i] + (to[i] - from[i]) * amount);
   return [channel(0), channel(1), channel(2)];
 }
@@ -75,4 +75,32 @@ export function fillOf(palette: Palette, category: Category, name: string): Rgb 
   return shade < 0.25
     ? mix(base, palette.text, (0.25 - shade) * 0.16)
     : mix(base, palette.background, (shade - 0.25) * 0.28);
+}
+
+export type Emphasis = 'plain' | 'ancestor' | 'match' | 'mismatch';
+
+/** How much of its colour a box keeps. */
+const STRENGTHS: Record<Emphasis, number> = { plain: 1, ancestor: 0.38, match: 1, mismatch: 0.25 };
+
+/** The CSS colours of one box. */
+export interface Ink {
+  strength: number;
+  fill: string;
+  name: string;
+  place: string;
+  /** Only a match has one, which makes it stand out however pale its category is. */
+  outline: string | undefined;
+}
+
+export function inkOf(palette: Palette, { category, name }: Frame, emphasis: Emphasis): Ink {
+  const strength = STRENGTHS[emphasis];
+  const fill = mix(palette.background, fillOf(palette, category, name), strength);
+  const text = mix(palette.text, fill, (1 - strength) / 2);
+  return {
+    strength,
+    fill: css(fill),
+    name: css(text),
+    place: css(mix(text, fill, 0.3)),
+    outline: emphasis === 'match' ? css(mix(fill, palette.text, 0.5)) : undefined,
+  };
 }

@@ -3,17 +3,22 @@ const ELLIPSIS = '…';
 /** No glyph that can be read is narrower than this many pixels. */
 const NARROWEST_GLYPH = 2;
 
+type Measure = (text: string) => number;
+
 function prefix(text: string, length: number): string {
   const splitsPair = (text.codePointAt(length - 1) ?? 0) > 0xffff;
   return text.slice(0, splitsPair ? length - 1 : length);
 }
 
+export function fits(text: string, room: number, measure: Measure): boolean {
+  return text.length * NARROWEST_GLYPH <= room && measure(text) <= room;
+}
+
 /** The text, or its start and an ellipsis, or "". Work depends on `room`, not on the text's length. */
-export function fitText(text: string, room: number, measure: (text: string) => number): string {
-  const most = Math.floor(room / NARROWEST_GLYPH);
-  if (text.length <= most && measure(text) <= room) return text;
+export function fitText(text: string, room: number, measure: Measure): string {
+  if (fits(text, room, measure)) return text;
   let low = 0;
-  let high = Math.min(text.length - 1, most);
+  let high = Math.min(text.length - 1, Math.floor(room / NARROWEST_GLYPH));
   while (low < high) {
     const middle = (low + high + 1) >>> 1;
     if (measure(prefix(text, middle) + ELLIPSIS) <= room) low = middle;

@@ -11,7 +11,7 @@ export const CATEGORY_NAMES: Record<Category, string> = {
   accelerator: 'Accelerator',
   unknown: 'Unknown',
   waiting: 'Waiting',
-  contended: 'Waiting for the GIL or a core',
+  contended: 'Waiting for GIL or core',
   root: 'Whole graph',
 };
 
