@@ -14,7 +14,7 @@ AGAIN = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 ifneq ($(filter-out $(SET_UP_GOALS) pythons clean,$(or $(MAKECMDGOALS),all)),)
 MISSING := $(shell CC='$(CC)' .ci/packages missing build)
 ifneq ($(MISSING),)
-$(error Missing Debian packages. Run `make demo`, or: sudo apt-get install $(MISSING))
+$(error Missing Debian packages: $(MISSING). Install them, or run `make demo`, which does)
 endif
 LIBRARIES := glib-2.0 libuv jansson libwebsockets libelf zlib
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
