@@ -1,0 +1,52 @@
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "check.h"
+#include "wick/launch.h"
+
+static int status_of(const char *script, const struct rlimit *open_files) {
+    char *arguments[] = {"sh", "-c", (char *)script, NULL};
+    pid_t pid = wk_launch(&(wk_launch_options){arguments, open_files, false}, NULL);
+    int status = 0;
+    return pid > 0 && waitpid(pid, &status, 0) == pid ? wk_shell_status(status) : -1;
+}
+
+static int failure_of(const char *program) {
+    g_autoptr(GError) error = NULL;
+    char *arguments[] = {(char *)program, NULL};
+    CHECK_INT(wk_launch(&(wk_launch_options){.arguments = arguments}, &error), -1);
+    CHECK_INT(waitpid(-1, NULL, WNOHANG), -1);
+    return error ? error->code : -1;
+}
+
+static void statuses_are_a_shells(void) {
+    CHECK_INT(status_of("exit 7", NULL), 7);
+    CHECK_INT(status_of("kill -KILL $$", NULL), 128 + SIGKILL);
+}
+
+static void failures_tell_missing_from_unrunnable(void) {
+    CHECK_INT(failure_of("no-such-program-anywhere"), WK_ERROR_NOT_FOUND);
+    CHECK_INT(failure_of("/dev/null"), WK_ERROR_INVALID);
+}
+
+static void signals_are_reset_except_for_nohup(void) {
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGTERM);
+    sigprocmask(SIG_BLOCK, &blocked, &before);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    CHECK_INT(status_of("kill -TERM $$", NULL), 128 + SIGTERM);
+    CHECK_INT(status_of("kill -PIPE $$", NULL), 128 + SIGPIPE);
+    CHECK_INT(status_of("kill -HUP $$", NULL), 0);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGHUP, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+static void the_open_file_limit_is_restored(void) {
+    CHECK_INT(status_of("exit $(ulimit -Sn)", &(struct rlimit){99, 200}), 99);
+}
+
+CHECK_MAIN(TEST(statuses_are_a_shells), TEST(failures_tell_missing_from_unrunnable),
+           TEST(signals_are_reset_except_for_nohup), TEST(the_open_file_limit_is_restored))
