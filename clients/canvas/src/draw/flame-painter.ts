@@ -21,7 +21,6 @@ export interface Picture {
   scene: Scene;
   view: Viewport;
   rootLabel: string;
-  hovered: Box | undefined;
 }
 
 function hatchPattern(palette: Palette, ratio: number): CanvasPattern | null {
@@ -47,7 +46,7 @@ function emphasisOf({ tree, focus, matches }: Scene, path: number): Emphasis {
   return paths.depth(path) < paths.depth(focus) ? 'ancestor' : 'plain';
 }
 
-/** Its caches hold for one palette and one pixel ratio. */
+/** Its caches hold for one palette, one pixel ratio and one life of the context. */
 export class FlamePainter {
   /** By frame id. */
   private readonly inks: Record<Emphasis, Map<number, Ink>> = {
@@ -60,6 +59,7 @@ export class FlamePainter {
   private readonly hatch: CanvasPattern | null;
   private readonly font: string;
   private readonly gap: number;
+  private painted: unknown[] = [];
 
   constructor(
     private readonly context: CanvasRenderingContext2D,
@@ -71,14 +71,22 @@ export class FlamePainter {
     this.gap = Math.max(1, Math.round(ratio));
   }
 
+  /** Does nothing if the canvas shows this picture already, as when only the pointer has moved. */
   paint(picture: Picture): void {
+    const { scene, view, rootLabel } = picture;
+    const inputs = [scene.layout, scene.matches, rootLabel, ...Object.values(view)];
+    if (inputs.every((input, i) => input === this.painted[i])) return;
+    this.painted = inputs;
+    this.repaint(picture);
+  }
+
+  private repaint(picture: Picture): void {
     const { context } = this;
-    const { scene, view, hovered } = picture;
+    const { scene, view } = picture;
     context.fillStyle = css(this.palette.background);
     context.fillRect(0, 0, view.width, view.height);
     context.font = this.font;
     for (const box of visibleBoxes(scene.layout, view)) this.paintBox(picture, box);
-    if (hovered) this.outline(hovered, view, css(this.palette.text));
   }
 
   private paintBox({ scene, view, rootLabel }: Picture, box: Box): void {

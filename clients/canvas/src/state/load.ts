@@ -3,7 +3,7 @@
 import { DataError } from '../decode/batch';
 import { fromBase64, readFile } from '../decode/file';
 import { ConnectionError, follow } from '../decode/live';
-import type { Failure, Store } from './store';
+import type { Failure, Source, Store } from './store';
 
 async function loadReport(store: Store, embedded: HTMLElement): Promise<void> {
   store.update({ clock: embedded.dataset.clock === 'wall' ? 'wall' : 'cpu' });
@@ -17,13 +17,16 @@ async function loadLive(store: Store): Promise<void> {
     throw new DataError('This page holds no recording. Make a report with: wick record -p PID');
   }
   store.update({ source: 'connecting' });
+  let source: Source;
   await follow(location, {
     subscribed({ clock, live }) {
-      store.update({ clock, source: live ? 'live' : 'saved' });
+      source = live ? 'live' : 'saved';
+      store.update({ clock });
     },
+    // Until the snapshot has begun, an empty recording would look like one without a target.
     batch(batch) {
       store.recording.append(batch);
-      store.update();
+      store.update({ source });
     },
   });
   store.update({ source: 'disconnected' });

@@ -15,12 +15,14 @@ import { describePath, hideTooltip, type Point, showTooltip } from './tooltip';
 export class FlameView implements View {
   private readonly scroller = byId('flame');
   private readonly extent = byId('flame-extent');
+  private readonly highlight = byId('flame-highlight');
   private readonly canvas = byId<HTMLCanvasElement>('flame-canvas');
   private readonly context = this.canvas.getContext('2d', { alpha: false });
   private readonly painterFor = memo(
-    (palette: Palette, ratio: number) =>
+    (palette: Palette, ratio: number, _contextLosses: number) =>
       new FlamePainter(this.context as CanvasRenderingContext2D, palette, ratio),
   );
+  private contextLosses = 0;
   private pointer: Point | undefined;
   private shown: { scene: Scene; view: Viewport } | undefined;
 
@@ -35,6 +37,10 @@ export class FlameView implements View {
       const box = this.boxUnder({ x: event.clientX, y: event.clientY });
       if (box) store.update({ zoom: box.path });
     });
+    this.canvas.addEventListener('contextrestored', () => {
+      this.contextLosses++;
+      store.update();
+    });
     this.scroller.addEventListener('scroll', () => store.update());
     new ResizeObserver(() => store.update()).observe(this.scroller);
     this.watchPixelRatio();
@@ -46,9 +52,12 @@ export class FlameView implements View {
     this.shown = { scene, view };
     const hovered = this.pointer && this.boxUnder(this.pointer);
     const rootLabel = threadName(this.store.recording, this.store.state.threads);
-    this.painterFor(palette, devicePixelRatio).paint({ scene, view, rootLabel, hovered });
+    const painter = this.painterFor(palette, devicePixelRatio, this.contextLosses);
+    painter.paint({ scene, view, rootLabel });
+    this.highlight.hidden = !hovered;
     this.canvas.classList.toggle('pointing', hovered !== undefined);
     if (hovered && this.pointer) {
+      this.placeHighlight(hovered, view);
       showTooltip(describePath(scene, hovered.path, rootLabel, palette), this.pointer);
     } else {
       hideTooltip();
@@ -76,6 +85,17 @@ export class FlameView implements View {
     canvas.style.height = `${height / ratio}px`;
     const scrollTop = Math.min(Math.round(scroller.scrollTop * ratio), rows * rowHeight - height);
     return { focus, width, height, rowHeight, scrollTop: Math.max(0, scrollTop) };
+  }
+
+  /** The highlight is an element, so that moving the pointer repaints nothing. */
+  private placeHighlight({ left, right, top }: Box, view: Viewport): void {
+    const length = (devicePixels: number): string => `${devicePixels / devicePixelRatio}px`;
+    Object.assign(this.highlight.style, {
+      left: length(left),
+      top: length(top + view.scrollTop),
+      width: length(right - left),
+      height: length(view.rowHeight),
+    });
   }
 
   private boxUnder({ x, y }: Point): Box | undefined {
