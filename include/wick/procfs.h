@@ -14,6 +14,7 @@ bool wk_fail_process(GError **error, pid_t pid, int number);
 typedef struct {
     char comm[64];
     char state; /* R, S, D, T, t, Z, ... */
+    bool exiting;
     pid_t parent;
     int32_t thread_count;
     uint64_t start_ticks; /* with the pid, identifies a process */
@@ -31,6 +32,9 @@ int64_t wk_procfs_status_number(pid_t pid, const char *key);
 GArray *wk_procfs_processes(void);
 GArray *wk_procfs_threads(pid_t pid);
 GArray *wk_procfs_children(pid_t pid);
+
+/* Appends the children of just one thread. */
+void wk_procfs_add_children(pid_t pid, pid_t tid, GArray *children);
 
 /* The words of the command line, for g_strfreev; empty for a kernel thread or a dead process. */
 char **wk_procfs_arguments(pid_t pid);

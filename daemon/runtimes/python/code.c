@@ -1,0 +1,297 @@
+#include "code.h"
+
+#include "line_table.h"
+#include "wick/clock.h"
+#include "wick/memory.h"
+
+enum {
+    LARGEST_HEADER = 256,
+    MOST_UNITS = 16 << 20,
+    LARGEST_FRAME = 16 << 20,
+    MOST_CACHED_BYTES = 64 << 20,
+    PLANNED_ROUNDS = 2,
+    CONTENT_COUNT = 3,
+    CONTENT_TAIL = 48,
+};
+
+/* Before 3.12 code has no serial number, and its successor's strings may reuse its strings'
+ * addresses too, so their content is checked as well. That is left to a slower beat for code that
+ * is old and lives where no other has. */
+#define YOUNG_NS WK_SECOND
+#define CONTENT_BEAT_NS (10 * WK_MILLISECOND)
+
+typedef struct {
+    uint64_t address;
+    uint32_t size;
+    uint8_t expected[CONTENT_TAIL], seen[CONTENT_TAIL];
+} content_check;
+
+struct py_code_identity {
+    uint8_t expected[LARGEST_HEADER], seen[LARGEST_HEADER];
+    content_check contents[CONTENT_COUNT];
+    uint32_t content_count;
+    uint32_t first_range, range_count; /* of its pending check */
+    uint64_t used_round, checked_round;
+    int64_t young_until_ns, contents_due_ns;
+    bool listed; /* in `recent` */
+};
+
+struct py_code_cache {
+    const py_interpreter *python;
+    GHashTable *by_address;
+    GHashTable *reused; /* addresses that have held more than one code object */
+    GPtrArray *recent;  /* used in the last rounds */
+    GPtrArray *unchecked;
+    GArray *ranges;
+    py_code *last;
+    uint64_t round;
+    int64_t now_ns;
+    size_t bytes;
+};
+
+static size_t size_of(const py_code *code) {
+    return sizeof *code + sizeof *code->identity + code->unit_count * (sizeof *code->lines + 1);
+}
+
+static void free_code(py_code *code) {
+    g_free(code->lines);
+    g_free(code->kinds);
+    g_free(code->name);
+    g_free(code->file);
+    g_free(code->identity);
+    g_free(code);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(py_code, free_code)
+
+py_code_cache *py_code_cache_new(const py_interpreter *python) {
+    py_code_cache *cache = g_new0(py_code_cache, 1);
+    cache->python = python;
+    cache->by_address =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)free_code);
+    cache->reused = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    cache->recent = g_ptr_array_new();
+    cache->unchecked = g_ptr_array_new();
+    cache->ranges = g_array_new(false, false, sizeof(wk_memory_range));
+    return cache;
+}
+
+void py_code_cache_free(py_code_cache *cache) {
+    g_hash_table_unref(cache->by_address);
+    g_hash_table_unref(cache->reused);
+    g_ptr_array_unref(cache->recent);
+    g_ptr_array_unref(cache->unchecked);
+    g_array_unref(cache->ranges);
+    g_free(cache);
+}
+
+static void classify_instructions(const py_layout *layout, py_code *code, const uint8_t *bytecode) {
+    code->kinds = g_malloc(code->unit_count);
+    for (uint32_t unit = 0; unit < code->unit_count;) {
+        uint8_t opcode = bytecode[2 * (size_t)unit];
+        char kind = layout->opcode_kinds[opcode];
+        /* Past a replaced opcode there is no telling where instructions start. */
+        uint32_t length = kind == PY_INSTRUCTION_HIDDEN
+                              ? code->unit_count
+                              : 1 + (uint32_t)g_ascii_xdigit_value(layout->opcode_caches[opcode]);
+        length = MIN(length, code->unit_count - unit);
+        memset(code->kinds + unit, kind, length);
+        unit += length;
+    }
+}
+
+static bool load_bytecode(const py_interpreter *python, py_code *code, const uint8_t *header) {
+    const py_layout *layout = &python->layout;
+    uint64_t units =
+        layout->code_bytes == PY_ABSENT
+            ? py_word(header, layout->object_length)
+            : py_read_word(python, py_word(header, layout->code_bytes) + layout->object_length) / 2;
+    if (units == 0 || units > MOST_UNITS)
+        return false;
+    code->unit_count = (uint32_t)units;
+    if (layout->code_bytes != PY_ABSENT)
+        return true;
+
+    code->local_count = (uint32_t)py_int(header, layout->code_local_count);
+    uint64_t slots =
+        (uint64_t)code->local_count + (uint32_t)py_int(header, layout->code_stack_size);
+    uint64_t size = layout->code_frame_size == PY_ABSENT
+                        ? layout->frame_locals + slots * sizeof(uint64_t)
+                        : (uint32_t)py_int(header, layout->code_frame_size) * sizeof(uint64_t);
+    code->frame_size = (uint32_t)size;
+    code->is_trampoline = (uint32_t)py_int(header, layout->code_first_traceable) >= units;
+    g_autofree uint8_t *bytecode = g_malloc(2 * units);
+    if (size > LARGEST_FRAME ||
+        size < layout->frame_locals + code->local_count * sizeof(uint64_t) ||
+        !wk_memory_read(python->pid, code->address + layout->code_size, bytecode, 2 * units))
+        return false;
+    classify_instructions(layout, code, bytecode);
+    return true;
+}
+
+static bool watch_contents(const py_interpreter *python, py_code_identity *identity,
+                           const py_extent *extents) {
+    identity->content_count = python->layout.code_version == PY_ABSENT ? CONTENT_COUNT : 0;
+    for (uint32_t i = 0; i < identity->content_count; i++) {
+        content_check *check = &identity->contents[i];
+        check->size = (uint32_t)MIN(extents[i].size, CONTENT_TAIL);
+        check->address = extents[i].address + extents[i].size - check->size;
+        if (!wk_memory_read(python->pid, check->address, check->expected, check->size))
+            return false;
+    }
+    return true;
+}
+
+static py_code *load(const py_interpreter *python, uint64_t address) {
+    const py_layout *layout = &python->layout;
+    uint8_t header[LARGEST_HEADER];
+    if (!wk_memory_read(python->pid, address, header, layout->code_size) ||
+        py_word(header, layout->object_type) != python->code_type)
+        return NULL;
+    g_autoptr(py_code) code = g_new0(py_code, 1);
+    code->address = address;
+    code->first_line = (uint32_t)MAX(py_int(header, layout->code_first_line), 0);
+    code->constants = py_word(header, layout->code_constants);
+    code->identity = g_new0(py_code_identity, 1);
+    memcpy(code->identity->expected, header, layout->code_size);
+
+    py_extent extents[CONTENT_COUNT];
+    code->name = py_read_string(python, py_word(header, layout->code_name), &extents[0]);
+    code->file = py_read_string(python, py_word(header, layout->code_file), &extents[1]);
+    g_autoptr(GBytes) table =
+        py_read_bytes(python, py_word(header, layout->code_lines), &extents[2]);
+    if (!code->name || !code->file || !table || !load_bytecode(python, code, header) ||
+        !watch_contents(python, code->identity, extents))
+        return NULL;
+    code->lines = g_new(uint32_t, code->unit_count);
+    py_decode_lines(layout->minor, table, code->first_line, code->lines, code->unit_count);
+    return g_steal_pointer(&code);
+}
+
+static void plan_check(const py_code_cache *cache, const py_code *code, GArray *ranges) {
+    py_code_identity *identity = code->identity;
+    identity->first_range = ranges->len;
+    wk_memory_range header = {code->address, identity->seen, cache->python->layout.code_size,
+                              false};
+    g_array_append_val(ranges, header);
+    if (cache->now_ns < identity->young_until_ns || cache->now_ns >= identity->contents_due_ns) {
+        identity->contents_due_ns = cache->now_ns + CONTENT_BEAT_NS;
+        for (uint32_t i = 0; i < identity->content_count; i++) {
+            content_check *check = &identity->contents[i];
+            g_array_append_val(
+                ranges, ((wk_memory_range){check->address, check->seen, check->size, false}));
+        }
+    }
+    identity->range_count = ranges->len - identity->first_range;
+}
+
+static bool passed_check(const py_code_cache *cache, const py_code *code, const GArray *ranges) {
+    const py_layout *layout = &cache->python->layout;
+    const py_code_identity *identity = code->identity;
+    for (uint32_t i = 0; i < identity->range_count; i++) {
+        const content_check *check = i ? &identity->contents[i - 1] : NULL;
+        if (!g_array_index(ranges, wk_memory_range, identity->first_range + i).copied ||
+            (check && memcmp(check->seen, check->expected, check->size) != 0))
+            return false;
+    }
+    const int32_t words[] = {layout->object_type, layout->object_length, layout->code_name,
+                             layout->code_file,   layout->code_lines,    layout->code_bytes};
+    const int32_t ints[] = {layout->code_first_line, layout->code_stack_size, layout->code_version};
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        if (words[i] != PY_ABSENT &&
+            py_word(identity->seen, words[i]) != py_word(identity->expected, words[i]))
+            return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(ints); i++)
+        if (ints[i] != PY_ABSENT &&
+            py_int(identity->seen, ints[i]) != py_int(identity->expected, ints[i]))
+            return false;
+    return true;
+}
+
+static void evict(py_code_cache *cache, py_code *code) {
+    if (code->identity->listed)
+        g_ptr_array_remove_fast(cache->recent, code);
+    if (code->identity->content_count)
+        g_hash_table_add(cache->reused, g_memdup2(&code->address, sizeof code->address));
+    cache->last = NULL;
+    cache->bytes -= size_of(code);
+    g_hash_table_remove(cache->by_address, &code->address);
+}
+
+/* Goes backwards, because eviction may move the last entry of `codes` forward. */
+static bool take_checks(py_code_cache *cache, const GPtrArray *codes, const GArray *ranges) {
+    bool all_passed = true;
+    for (guint i = codes->len; i-- > 0;) {
+        py_code *code = codes->pdata[i];
+        code->identity->checked_round = cache->round;
+        if (!passed_check(cache, code, ranges)) {
+            evict(cache, code);
+            all_passed = false;
+        }
+    }
+    return all_passed;
+}
+
+void py_code_cache_plan(py_code_cache *cache, GArray *ranges, int64_t now_ns) {
+    cache->round++;
+    cache->now_ns = now_ns;
+    cache->last = NULL;
+    if (cache->bytes + g_hash_table_size(cache->reused) * sizeof(py_code) > MOST_CACHED_BYTES) {
+        g_ptr_array_set_size(cache->recent, 0);
+        g_hash_table_remove_all(cache->by_address);
+        g_hash_table_remove_all(cache->reused);
+        cache->bytes = 0;
+    }
+    for (guint i = cache->recent->len; i-- > 0;) {
+        const py_code *code = cache->recent->pdata[i];
+        code->identity->listed = code->identity->used_round + PLANNED_ROUNDS >= cache->round;
+        if (code->identity->listed)
+            plan_check(cache, code, ranges);
+        else
+            g_ptr_array_remove_index_fast(cache->recent, i);
+    }
+}
+
+void py_code_cache_take(py_code_cache *cache, const GArray *ranges) {
+    take_checks(cache, cache->recent, ranges);
+}
+
+static py_code *load_into(py_code_cache *cache, uint64_t address) {
+    py_code *code = load(cache->python, address);
+    if (!code)
+        return NULL;
+    code->identity->young_until_ns =
+        g_hash_table_contains(cache->reused, &address) ? INT64_MAX : cache->now_ns + YOUNG_NS;
+    g_hash_table_insert(cache->by_address, &code->address, code);
+    cache->bytes += size_of(code);
+    return code;
+}
+
+py_code *py_code_at(py_code_cache *cache, uint64_t address) {
+    if (cache->last && cache->last->address == address)
+        return cache->last;
+    py_code *code = g_hash_table_lookup(cache->by_address, &address);
+    if (!code && !(address && (code = load_into(cache, address))))
+        return NULL;
+    py_code_identity *identity = code->identity;
+    /* Even a fresh entry is checked: its object may have been replaced while it was being read. */
+    if (identity->used_round != cache->round && identity->checked_round != cache->round)
+        g_ptr_array_add(cache->unchecked, code);
+    if (!identity->listed)
+        g_ptr_array_add(cache->recent, code);
+    identity->listed = true;
+    identity->used_round = cache->round;
+    return cache->last = code;
+}
+
+bool py_code_cache_confirm(py_code_cache *cache) {
+    if (!cache->unchecked->len)
+        return true;
+    g_array_set_size(cache->ranges, 0);
+    for (guint i = 0; i < cache->unchecked->len; i++)
+        plan_check(cache, cache->unchecked->pdata[i], cache->ranges);
+    wk_memory_read_ranges(cache->python->pid, (wk_memory_range *)cache->ranges->data,
+                          cache->ranges->len);
+    bool all_passed = take_checks(cache, cache->unchecked, cache->ranges);
+    g_ptr_array_set_size(cache->unchecked, 0);
+    return all_passed;
+}

@@ -1,0 +1,52 @@
+/* A cache of decoded code objects.
+ *
+ * A freed code object's address is soon another's, so an entry is checked against the target in
+ * every round that uses it. Those that the last rounds used ride along in the round's main read;
+ * the rest are checked together after the walk, which is repeated if one has changed.
+ */
+#pragma once
+
+#include "objects.h"
+
+/* What an instruction can mean for the frame above its own. */
+typedef enum {
+    PY_INSTRUCTION_PLAIN = '.',
+    PY_INSTRUCTION_CALL = 'c',       /* leaves the callee's function on the value stack */
+    PY_INSTRUCTION_OTHER_CALL = 'o', /* may run a function directly, and leaves no such trace */
+    PY_INSTRUCTION_RESUME = 'g',     /* may resume a generator that is on the value stack */
+    PY_INSTRUCTION_RETURN = 'r',
+    PY_INSTRUCTION_HIDDEN =
+        'h', /* a monitoring tool or the JIT has replaced opcodes in this code */
+} py_instruction_kind;
+
+typedef struct py_code_identity py_code_identity;
+
+typedef struct {
+    uint64_t address;
+    uint32_t unit_count;
+    uint32_t *lines; /* for each unit */
+    char *kinds;     /* a py_instruction_kind for each unit; from 3.11 */
+    uint32_t frame_size, local_count;
+    bool is_trampoline; /* the interpreter's own glue, which no traceback shows */
+    char *name, *file;
+    uint32_t first_line;
+    uint64_t constants;
+    uint32_t frame; /* in the stack table; 0 until its user sets it */
+    py_code_identity *identity;
+} py_code;
+
+typedef struct py_code_cache py_code_cache;
+
+py_code_cache *py_code_cache_new(const py_interpreter *python);
+void py_code_cache_free(py_code_cache *cache);
+
+/* A round: append its checks to a GArray of wk_memory_range, read that, and hand it back. */
+void py_code_cache_plan(py_code_cache *cache, GArray *ranges, int64_t now_ns);
+void py_code_cache_take(py_code_cache *cache, const GArray *ranges);
+
+/* NULL if no code object is there. The result is good until the next call of another function. */
+py_code *py_code_at(py_code_cache *cache, uint64_t address);
+
+/* Checks what py_code_at has returned in this round. False means that some of it was out of date
+ * and has been freed; otherwise all of it stays good. */
+bool py_code_cache_confirm(py_code_cache *cache);

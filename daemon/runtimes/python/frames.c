@@ -1,0 +1,105 @@
+/* Reading single frames, for both walks. */
+#include "walk.h"
+
+/* From 3.14 the low bits of a reference on the stack are tags. */
+#define UNTAGGED(reference) ((reference) & ~UINT64_C(7))
+
+static const uint8_t *copy_of(py_trail *trail, uint64_t address, size_t size, bool peek) {
+    return peek ? wk_snapshot_peek(trail->snapshot, address, size)
+                : wk_snapshot_get(trail->snapshot, address, size);
+}
+
+static void decode_frame_object(const py_layout *layout, const uint8_t *copy, py_frame *frame) {
+    frame->instruction = (uint64_t)py_int(copy, layout->frame_instruction);
+    frame->is_alive = (int8_t)copy[layout->frame_state] == layout->state_executing;
+}
+
+static void decode_interpreter_frame(const py_layout *layout, const uint8_t *copy,
+                                     py_frame *frame) {
+    uint8_t owner = copy[layout->frame_owner];
+    frame->function = UNTAGGED(py_word(copy, layout->frame_function));
+    frame->instruction = py_word(copy, layout->frame_instruction);
+    frame->is_generator = owner == layout->owner_generator;
+    frame->is_marker = owner == layout->owner_interpreter;
+    frame->is_entry = layout->frame_is_entry != PY_ABSENT && copy[layout->frame_is_entry] == 1;
+    if (layout->frame_stack_depth != PY_ABSENT) {
+        frame->depth = py_int(copy, layout->frame_stack_depth);
+    } else {
+        uint64_t locals = frame->address + layout->frame_locals;
+        frame->depth = (int64_t)(py_word(copy, layout->frame_stack_pointer) - locals) / 8;
+    }
+}
+
+bool py_read_frame(const py_walker *walker, py_trail *trail, uint64_t address, bool peek,
+                   py_frame *frame) {
+    const py_layout *layout = &walker->python->layout;
+    bool is_object = layout->frame_state != PY_ABSENT;
+    size_t size = is_object ? layout->frame_state + 1 : layout->frame_locals;
+    const uint8_t *copy = address % 8 ? NULL : copy_of(trail, address, size, peek);
+    if (!copy)
+        return false;
+    *frame = (py_frame){.address = address,
+                        .previous = py_word(copy, layout->frame_previous),
+                        .code_address = UNTAGGED(py_word(copy, layout->frame_code)),
+                        .globals = py_word(copy, layout->frame_globals)};
+    if (is_object)
+        decode_frame_object(layout, copy, frame);
+    else
+        decode_interpreter_frame(layout, copy, frame);
+    if (frame->is_generator) {
+        copy = copy_of(trail, address - layout->generator_frame + layout->generator_state, 1, peek);
+        frame->is_alive = copy && (int8_t)*copy == layout->state_executing;
+    }
+    return true;
+}
+
+bool py_resolve_frame(py_walker *walker, py_frame *frame) {
+    const py_layout *layout = &walker->python->layout;
+    frame->code = py_code_at(walker->codes, frame->code_address);
+    if (!frame->code)
+        return false;
+    int64_t unit = (int64_t)frame->instruction;
+    if (layout->minor >= 11)
+        unit = (int64_t)(frame->instruction - frame->code_address - layout->code_size) / 2;
+    else if (layout->minor == 9 && unit > 0)
+        unit /= 2;
+    frame->unit = (int32_t)unit;
+    return unit >= -1 && unit < frame->code->unit_count;
+}
+
+py_chain_end py_follow_back_links(py_walker *walker, py_trail *trail, uint64_t address) {
+    GArray *chain = walker->chain;
+    g_array_set_size(chain, 0);
+    if (!address)
+        return PY_CHAIN_BROKEN;
+    /* Meeting the frame noted at the last power of two means a cycle. */
+    for (uint64_t landmark = 0; address;) {
+        py_frame frame;
+        if (address == landmark || !py_read_frame(walker, trail, address, false, &frame))
+            return PY_CHAIN_BROKEN;
+        if (chain->len == PY_DEEPEST_STACK) {
+            g_array_set_size(chain, PY_TRUNCATED_DEPTH);
+            return PY_CHAIN_TOO_LONG;
+        }
+        if (!(chain->len & (chain->len - 1)))
+            landmark = address;
+        g_array_append_val(chain, frame);
+        address = frame.previous;
+    }
+    return PY_CHAIN_ENDED;
+}
+
+static uint64_t hash_pair(uint64_t first, uint64_t second) {
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    return (first * golden_ratio ^ second) * golden_ratio;
+}
+
+void py_note_pair(py_walker *walker, uint64_t first, uint64_t second) {
+    uint64_t hash = hash_pair(first, second);
+    walker->known_pairs[(hash >> 32) % PY_KNOWN_PAIRS] = hash;
+}
+
+bool py_knows_pair(const py_walker *walker, uint64_t first, uint64_t second) {
+    uint64_t hash = hash_pair(first, second);
+    return walker->known_pairs[(hash >> 32) % PY_KNOWN_PAIRS] == hash;
+}

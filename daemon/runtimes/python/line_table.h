@@ -1,0 +1,9 @@
+/* Decodes a code object's line table, whose format changed in 3.10 and again in 3.11. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* Fills in a line for each two-byte unit of bytecode. A unit that has none gets the line before. */
+void py_decode_lines(int32_t minor, GBytes *table, uint32_t first_line, uint32_t *lines,
+                     uint32_t unit_count);

@@ -1,0 +1,50 @@
+#include "paths.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+wk_category py_category_of(const char *file, int32_t minor) {
+    if (g_str_has_prefix(file, "<frozen "))
+        return WK_CATEGORY_STDLIB;
+    if (!*file || (file[0] == '<' && g_str_has_suffix(file, ">")))
+        return WK_CATEGORY_UNKNOWN;
+    g_autofree char *directory = g_strdup_printf("python3.%d", minor);
+    g_autofree char *archive = g_strdup_printf("python3%d.zip", minor);
+    g_auto(GStrv) parts = g_strsplit(file, "/", -1);
+    wk_category category = WK_CATEGORY_OWN;
+    for (size_t i = 0; parts[i] && parts[i + 1]; i++) {
+        if (g_str_equal(parts[i], "site-packages") || g_str_equal(parts[i], "dist-packages"))
+            return WK_CATEGORY_LIBRARY;
+        if ((g_str_equal(parts[i], "lib") || g_str_equal(parts[i], "lib64")) &&
+            (g_str_equal(parts[i + 1], directory) || g_str_equal(parts[i + 1], archive)))
+            category = WK_CATEGORY_STDLIB;
+    }
+    return category;
+}
+
+/* Only a program named for Python is known to take the interpreter's own options. */
+static bool is_interpreter(const char *program) {
+    g_autofree char *name = g_path_get_basename(program);
+    return g_regex_match_simple("^python[0-9.]*[dt]?(-dbg)?$", name, 0, 0);
+}
+
+char *py_script_name(char *const *arguments) {
+    if (!arguments[0] || !is_interpreter(arguments[0]))
+        return NULL;
+    for (char *const *word = arguments + 1; *word; word++) {
+        if (g_str_equal(*word, "-") || (g_str_equal(*word, "--") && !*++word))
+            return NULL;
+        if (**word != '-' || g_str_equal(word[-1], "--"))
+            return g_path_get_basename(*word);
+        /* Of the options, which may be run together, only these take a value. */
+        const char *option = (*word)[1] == '-' ? NULL : strpbrk(*word, "cmWX");
+        bool value_follows = option ? !option[1] : g_str_equal(*word, "--check-hash-based-pycs");
+        if (option && *option == 'c')
+            return g_strdup("-c");
+        if (value_follows && !*++word)
+            return NULL;
+        if (option && *option == 'm')
+            return g_strconcat("-m ", value_follows ? *word : option + 1, NULL);
+    }
+    return NULL;
+}

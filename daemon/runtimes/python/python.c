@@ -1,0 +1,205 @@
+/* The runtime's row: attaching, and one round of stacks for a process. */
+#include "python.h"
+
+#include "paths.h"
+#include "qualified_names.h"
+#include "thread_names.h"
+#include "thread_states.h"
+#include "wick/clock.h"
+#include "wick/procfs.h"
+
+/* A walk is repeated, on the same snapshot, only when it has used a replaced code object. */
+enum {
+    MOST_WALKS = 3
+};
+
+typedef struct {
+    py_interpreter python;
+    wk_stack_table *table;
+    py_threads *threads;
+    py_walker walker;
+    py_thread_names thread_names;
+    py_name_index *qualified_names;
+    GArray *ranges;
+    pid_t main_tid;
+} session;
+
+static void *attach(pid_t pid, const GArray *mappings, wk_stack_table *table, GError **error) {
+    py_interpreter python;
+    if (!py_locate(pid, mappings, &python, error))
+        return NULL;
+    session *self = g_new0(session, 1);
+    self->python = python;
+    self->table = table;
+    self->threads = py_threads_new(&self->python);
+    self->walker.python = &self->python;
+    self->walker.codes = py_code_cache_new(&self->python);
+    self->walker.chain = g_array_new(false, false, sizeof(py_frame));
+    self->walker.path = g_array_new(false, false, sizeof(py_frame));
+    self->qualified_names = py_name_index_new(&self->python);
+    self->ranges = g_array_new(false, false, sizeof(wk_memory_range));
+    self->main_tid = (pid_t)wk_procfs_status_number(pid, "NSpid");
+    return self;
+}
+
+static void detach(void *data) {
+    session *self = data;
+    py_threads_free(self->threads);
+    py_code_cache_free(self->walker.codes);
+    g_array_unref(self->walker.chain);
+    g_array_unref(self->walker.path);
+    py_name_index_free(self->qualified_names);
+    g_array_unref(self->ranges);
+    g_free(self);
+}
+
+static const char *version(const void *data) {
+    return ((const session *)data)->python.version;
+}
+
+static uint32_t intern_function(session *self, guint depth) {
+    py_code *code = g_array_index(self->walker.path, py_frame, depth).code;
+    if (code->frame)
+        return code->frame;
+    int32_t minor = self->python.layout.minor;
+    g_autofree char *qualified =
+        minor < 11 ? py_qualified_name(self->qualified_names, self->walker.path, depth) : NULL;
+    wk_frame frame = {.name = qualified ? qualified : code->name,
+                      .file = code->file,
+                      .language = "python",
+                      .line = code->first_line,
+                      .category = py_category_of(code->file, minor)};
+    return code->frame = wk_intern_frame(self->table, &frame);
+}
+
+/* Looks up only the part of the path that differs from the thread's last one. */
+static uint32_t intern_path(session *self, py_thread *thread, bool truncated) {
+    const GArray *path = self->walker.path;
+    uint32_t stack = truncated ? wk_intern_marker(self->table, WK_ROOT_STACK, "(truncated)") : 0;
+    guint same = truncated ? 0 : thread->interned->len, depth = 0;
+    g_array_set_size(thread->interned, MAX(same, path->len));
+    g_array_set_size(thread->trail.last_path, path->len);
+    for (guint i = 0; i < path->len; i++) {
+        const py_frame *frame = &g_array_index(path, py_frame, i);
+        g_array_index(thread->trail.last_path, uint64_t, i) = frame->address;
+        if (frame->code->is_trampoline)
+            continue;
+        py_interned_frame fresh = {.frame = intern_function(self, i)};
+        fresh.line = frame->unit < 0 ? frame->code->first_line : frame->code->lines[frame->unit];
+        py_interned_frame *last = &g_array_index(thread->interned, py_interned_frame, depth);
+        if (depth >= same || last->frame != fresh.frame || last->line != fresh.line) {
+            same = 0;
+            fresh.stack = wk_intern_stack(self->table, stack, fresh.frame, fresh.line);
+            *last = fresh;
+        }
+        stack = last->stack;
+        depth++;
+    }
+    g_array_set_size(thread->interned, truncated ? 0 : depth);
+    if (truncated) /* its first frame is no root */
+        g_array_set_size(thread->trail.last_path, 0);
+    return stack;
+}
+
+static void read_stack(session *self, wk_stack_request *request) {
+    py_thread *thread = py_threads_find(self->threads, request->inner_tid);
+    py_walk_start start = {.at_rest = request->at_rest};
+    request->outcome = WK_STACK_ABSENT;
+    if (!thread || !thread->state || !py_threads_read_start(self->threads, thread, &start))
+        return;
+    bool confirmed = false;
+    for (int walks = 0; walks < MOST_WALKS && !confirmed; walks++) {
+        request->outcome = self->python.layout.minor >= 11
+                               ? py_walk_data_stack(&self->walker, &thread->trail, &start)
+                               : py_walk_frame_objects(&self->walker, &thread->trail, &start);
+        confirmed = py_code_cache_confirm(self->walker.codes);
+    }
+    if (!confirmed)
+        request->outcome = WK_STACK_UNREADABLE;
+    else if (request->outcome == WK_STACK_WHOLE || request->outcome == WK_STACK_TRUNCATED)
+        request->stack = intern_path(self, thread, request->outcome == WK_STACK_TRUNCATED);
+}
+
+/* Makes the round's one vectored read. */
+static bool copy_memory(session *self, const wk_stack_request *requests, size_t count,
+                        int64_t now_ns) {
+    g_array_set_size(self->ranges, 0);
+    for (size_t i = 0; i < count; i++) {
+        py_thread *thread = py_threads_find(self->threads, requests[i].inner_tid);
+        if (thread)
+            wk_snapshot_plan(thread->trail.snapshot, self->ranges);
+    }
+    py_code_cache_plan(self->walker.codes, self->ranges, now_ns);
+    if (!wk_memory_read_ranges(self->python.pid, (wk_memory_range *)self->ranges->data,
+                               self->ranges->len))
+        return false;
+    py_code_cache_take(self->walker.codes, self->ranges);
+    for (size_t i = 0; i < count; i++) {
+        py_thread *thread = py_threads_find(self->threads, requests[i].inner_tid);
+        if (thread)
+            wk_snapshot_take(thread->trail.snapshot, self->ranges);
+    }
+    return true;
+}
+
+static bool read_stacks(void *data, wk_stack_request *requests, size_t count) {
+    session *self = data;
+    int64_t now_ns = wk_now_ns();
+    if (!copy_memory(self, requests, count, now_ns))
+        return false;
+    bool any_absent = false;
+    for (size_t i = 0; i < count; i++) {
+        read_stack(self, &requests[i]);
+        any_absent |= requests[i].outcome == WK_STACK_ABSENT;
+    }
+    if (any_absent)
+        py_threads_refresh(self->threads, now_ns);
+    for (size_t i = 0; any_absent && i < count; i++)
+        if (requests[i].outcome == WK_STACK_ABSENT)
+            read_stack(self, &requests[i]);
+    return true;
+}
+
+/* The GIL's mutexes and condition variables are all inside its structure. */
+static wk_state futex_state(void *data, uint64_t address) {
+    const py_interpreter *python = &((const session *)data)->python;
+    return address - python->gil < (uint64_t)python->layout.gil_size ? WK_STATE_GIL : WK_STATE_LOCK;
+}
+
+static char *thread_name(void *data, pid_t inner_tid) {
+    session *self = data;
+    const py_thread *thread = py_threads_find(self->threads, inner_tid);
+    char *name =
+        thread ? py_thread_name(&self->python, &self->thread_names, thread->pthread) : NULL;
+    /* That is its name even in a program that never imports threading. */
+    return !name && inner_tid == self->main_tid ? g_strdup("MainThread") : name;
+}
+
+static pid_t likely_running(void *data) {
+    const session *self = data;
+    uint64_t holder =
+        py_read_word(&self->python, self->python.gil + self->python.layout.gil_holder);
+    const py_thread *thread = py_threads_find_by_state(self->threads, holder);
+    return thread ? thread->tid : 0;
+}
+
+static void forget_thread(void *data, pid_t inner_tid) {
+    py_threads_forget(((session *)data)->threads, inner_tid);
+}
+
+static const wk_sampler_operations SAMPLER = {
+    .read_stacks = read_stacks,
+    .futex_state = futex_state,
+    .thread_name = thread_name,
+    .likely_running = likely_running,
+    .forget_thread = forget_thread,
+};
+
+const wk_runtime wk_python_runtime = {
+    .name = "CPython 3.9 to 3.15",
+    .attach = attach,
+    .detach = detach,
+    .version = version,
+    .script_name = py_script_name,
+    .sampler = &SAMPLER,
+};

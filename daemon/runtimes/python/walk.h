@@ -1,0 +1,79 @@
+/* Finds a thread's frames in a snapshot that was taken while the thread may have been running. */
+#pragma once
+
+#include "code.h"
+#include "wick/runtime.h"
+#include "wick/snapshot.h"
+
+enum {
+    PY_DEEPEST_STACK = 16384,
+    /* Of a deeper one only so much is kept, since each new depth would be a whole new path. */
+    PY_TRUNCATED_DEPTH = 256,
+    PY_RECENT_GENERATORS = 8,
+    PY_KNOWN_PAIRS = 4096,
+};
+
+typedef struct {
+    uint64_t address, previous;
+    uint64_t code_address, function, globals;
+    uint64_t instruction; /* a pointer, and before 3.11 an offset */
+    int64_t depth;        /* saved slots of locals and value stack; negative if it has saved none */
+    bool is_marker;       /* no function's frame: it records an entry from C */
+    bool is_entry;        /* 3.11 has no markers, and flags the frame that C called instead */
+    bool is_generator;
+    bool is_alive; /* for generators, and before 3.11 for all */
+    /* These are set once the frame has been accepted. */
+    py_code *code;
+    int32_t unit; /* the instruction's index; -1 before the first */
+} py_frame;
+
+/* What the walks of one thread remember. */
+typedef struct {
+    wk_snapshot *snapshot;
+    GArray *last_path; /* uint64_t: the last accepted frames, outermost first */
+    uint64_t generators[PY_RECENT_GENERATORS];
+    uint32_t next_generator;
+} py_trail;
+
+/* What the walks of one process share. */
+typedef struct {
+    const py_interpreter *python;
+    py_code_cache *codes;
+    GArray *chain; /* py_frame: by back links from the current frame, innermost first */
+    GArray *path;  /* py_frame: the result, outermost first */
+    uint64_t known_pairs[PY_KNOWN_PAIRS];
+} py_walker;
+
+/* Where a walk starts, from the thread state. */
+typedef struct {
+    uint64_t current_frame; /* 0 if it could not be read */
+    uint64_t stack_top, stack_limit;
+    bool at_rest;
+} py_walk_start;
+
+/* Each fills `walker->path`. The first is for 3.11 and later, the second for 3.9 and 3.10. */
+wk_stack_outcome py_walk_data_stack(py_walker *walker, py_trail *trail, const py_walk_start *start);
+wk_stack_outcome py_walk_frame_objects(py_walker *walker, py_trail *trail,
+                                       const py_walk_start *start);
+
+/* For the walks. */
+
+/* With `peek`, it uses only what the snapshot already holds. */
+bool py_read_frame(const py_walker *walker, py_trail *trail, uint64_t address, bool peek,
+                   py_frame *frame);
+
+/* Sets the frame's code and unit. False if they do not check out. */
+bool py_resolve_frame(py_walker *walker, py_frame *frame);
+
+typedef enum {
+    PY_CHAIN_ENDED, /* at a null link */
+    PY_CHAIN_BROKEN,
+    PY_CHAIN_TOO_LONG, /* cut to PY_TRUNCATED_DEPTH */
+} py_chain_end;
+
+/* Fills `walker->chain`, markers included. */
+py_chain_end py_follow_back_links(py_walker *walker, py_trail *trail, uint64_t address);
+
+/* A lossy memory of links that some walk has seen intact. */
+void py_note_pair(py_walker *walker, uint64_t first, uint64_t second);
+bool py_knows_pair(const py_walker *walker, uint64_t first, uint64_t second);

@@ -1,0 +1,302 @@
+/* The walk for 3.11 and later, where a thread's frames lie one above the other in a data stack.
+ *
+ * The current-frame pointer is older than the copy of the frames, and a call takes less time than
+ * that. Following back links from it therefore splices frames from different moments. Dropping or
+ * retrying such samples would favour code that makes few calls. So for a running thread the walk
+ * goes the other way, from the root, and takes each next frame only if its caller, as copied, is
+ * calling it. The back links just propose candidates, chiefly those that lie outside the data
+ * stack: generators, and frames in its next chunk.
+ */
+#include "walk.h"
+
+/* How much is copied above the top of the stack, for the calls made since that was read. */
+enum {
+    HEADROOM = 1024,
+    WORD = 8
+};
+
+typedef enum {
+    UNLINKED,
+    DIRECT,
+    THROUGH_C,
+} link_kind;
+
+typedef struct {
+    py_walker *walker;
+    py_trail *trail;
+    const py_walk_start *start;
+    const py_layout *layout;
+    int64_t position;    /* in the chain, of the last accepted frame; -1 once the two have parted */
+    uint64_t next_slot;  /* where the next frame in the data stack would be */
+    guint doubtful_from; /* see accept_call_from_c; 0 for none */
+} walk;
+
+static py_frame *frame_at(const GArray *frames, size_t index) {
+    return &g_array_index(frames, py_frame, index);
+}
+
+static py_instruction_kind kind_of(const py_frame *frame) {
+    return frame->unit < 0 ? PY_INSTRUCTION_PLAIN : frame->code->kinds[frame->unit];
+}
+
+/* Up to 3.13 a frame that runs, or is inside C, says so. Later a popped frame loses its code. */
+static bool marks_execution(const walk *self) {
+    return self->layout->frame_stack_depth != PY_ABSENT;
+}
+
+static link_kind link_between(walk *self, const py_frame *caller, const py_frame *callee) {
+    if (callee->previous == caller->address)
+        return callee->is_entry ? THROUGH_C : DIRECT;
+    if (self->layout->owner_interpreter == PY_ABSENT || !callee->previous)
+        return UNLINKED;
+    /* A marker is on the C stack, and may have been overwritten by the time it was copied. */
+    py_frame marker;
+    if (py_read_frame(self->walker, self->trail, callee->previous, false, &marker) &&
+        marker.is_marker && marker.previous == caller->address)
+        py_note_pair(self->walker, callee->previous, caller->address);
+    return py_knows_pair(self->walker, callee->previous, caller->address) ? THROUGH_C : UNLINKED;
+}
+
+static bool slots_hold(walk *self, const py_frame *frame, int64_t first, int64_t count,
+                       uint64_t object) {
+    int64_t capacity = (frame->code->frame_size - self->layout->frame_locals) / WORD;
+    if (first < 0 || first >= capacity)
+        return false;
+    count = MIN(count, capacity - first);
+    const uint8_t *slots =
+        wk_snapshot_get(self->trail->snapshot,
+                        frame->address + self->layout->frame_locals + first * WORD, count * WORD);
+    for (int32_t i = 0; slots && i < count; i++)
+        if ((py_word(slots, i * WORD) & ~UINT64_C(7)) == object)
+            return true;
+    return false;
+}
+
+static bool accept_direct_call(walk *self, const py_frame *caller, const py_frame *callee) {
+    if (caller->code->is_trampoline)
+        return kind_of(caller) != PY_INSTRUCTION_RETURN;
+    if (marks_execution(self) && caller->depth < 0)
+        return false;
+    switch (kind_of(caller)) {
+    case PY_INSTRUCTION_CALL:
+        /* The function is still in one of the two slots that the call has just popped. */
+        return callee->code->is_trampoline ||
+               slots_hold(self, caller, caller->depth, 2, callee->function);
+    case PY_INSTRUCTION_OTHER_CALL:
+        return true;
+    case PY_INSTRUCTION_HIDDEN:
+        return slots_hold(self, caller, caller->depth, 2, callee->function) ||
+               callee->address < self->start->stack_top;
+    default:
+        return false;
+    }
+}
+
+/* The caller cannot vouch for this, so the callee has to be alive. One that an exception ended
+ * looks like one that is making a call, and stays in doubt until a frame above it is executing. */
+static bool accept_call_from_c(walk *self, const py_frame *callee) {
+    if (!marks_execution(self) || callee->depth < 0)
+        return true;
+    bool was_pushed = callee->address < self->start->stack_top;
+    if (kind_of(callee) == PY_INSTRUCTION_RETURN && !was_pushed)
+        return false;
+    if (!was_pushed && !self->doubtful_from)
+        self->doubtful_from = self->walker->path->len;
+    return true;
+}
+
+static bool accept_function(walk *self, const py_frame *caller, py_frame *callee,
+                            bool allow_through_c) {
+    if (callee->is_generator || callee->is_marker || !callee->code_address)
+        return false;
+    link_kind link = link_between(self, caller, callee);
+    if (link == UNLINKED || (link == THROUGH_C && !allow_through_c) ||
+        !py_resolve_frame(self->walker, callee))
+        return false;
+    return link == DIRECT ? accept_direct_call(self, caller, callee)
+                          : accept_call_from_c(self, callee);
+}
+
+static bool accept_generator(walk *self, const py_frame *caller, py_frame *generator,
+                             bool on_chain) {
+    if (!generator->is_generator)
+        return false;
+    link_kind link = generator->is_alive ? link_between(self, caller, generator) : UNLINKED;
+    py_instruction_kind kind = kind_of(caller);
+    bool accepted =
+        link != UNLINKED && (kind == PY_INSTRUCTION_CALL || kind == PY_INSTRUCTION_HIDDEN ||
+                             (on_chain && link == THROUGH_C));
+    if (kind == PY_INSTRUCTION_RESUME && link != UNLINKED) {
+        py_note_pair(self->walker, caller->instruction, generator->code_address);
+        accepted = true;
+    } else if (kind == PY_INSTRUCTION_RESUME) {
+        /* It has yielded since its caller was copied, which clears its link. */
+        accepted = py_knows_pair(self->walker, caller->instruction, generator->code_address) &&
+                   slots_hold(self, caller, caller->code->local_count, INT32_MAX,
+                              generator->address - self->layout->generator_frame);
+    }
+    /* Throwing into a chain of generators links them without running the outer ones. */
+    accepted |= link == DIRECT && on_chain && caller->is_generator && caller->depth >= 0 &&
+                kind == PY_INSTRUCTION_PLAIN && self->layout->minor < 14;
+    return accepted && py_resolve_frame(self->walker, generator);
+}
+
+static bool is_on_path(const walk *self, uint64_t address) {
+    const GArray *path = self->walker->path;
+    for (guint i = path->len; i-- > 0;)
+        if (frame_at(path, i)->address == address)
+            return true;
+    return false;
+}
+
+static bool find_recent_generator(walk *self, const py_frame *caller, py_frame *callee) {
+    for (size_t i = 0; i < PY_RECENT_GENERATORS; i++) {
+        uint64_t address = self->trail->generators[i];
+        if (address && py_read_frame(self->walker, self->trail, address, true, callee) &&
+            accept_generator(self, caller, callee, false) && !is_on_path(self, address))
+            return true;
+    }
+    return false;
+}
+
+static bool find_on_last_path(walk *self, const py_frame *caller, py_frame *callee) {
+    const GArray *last = self->trail->last_path;
+    guint depth = self->walker->path->len;
+    if (depth >= last->len || g_array_index(last, uint64_t, depth - 1) != caller->address)
+        return false;
+    uint64_t address = g_array_index(last, uint64_t, depth);
+    if (!py_read_frame(self->walker, self->trail, address, true, callee))
+        return false;
+    return accept_generator(self, caller, callee, false) ||
+           (address != self->next_slot && accept_function(self, caller, callee, false));
+}
+
+/* The position of the next function's frame on the chain, towards its inner end, or -1. */
+static int64_t next_on_chain(const walk *self, int64_t position) {
+    do
+        position--;
+    while (position >= 0 && frame_at(self->walker->chain, position)->is_marker);
+    return MAX(position, -1);
+}
+
+static bool read_next_slot(walk *self, py_frame *frame) {
+    const py_walk_start *start = self->start;
+    bool at_chunk_end = self->next_slot <= start->stack_limit &&
+                        self->next_slot + self->layout->frame_locals > start->stack_limit;
+    return !at_chunk_end && py_read_frame(self->walker, self->trail, self->next_slot, true, frame);
+}
+
+static bool find_callee(walk *self, const py_frame *caller, py_frame *callee) {
+    int64_t position = next_on_chain(self, self->position);
+    py_frame *proposed = position < 0 ? NULL : frame_at(self->walker->chain, position);
+    self->position = position;
+    if (proposed && accept_function(self, caller, proposed, true)) {
+        *callee = *proposed;
+        return true;
+    }
+    self->position = -1;
+    py_frame above;
+    bool has_above =
+        (!proposed || proposed->address != self->next_slot) && read_next_slot(self, &above);
+    if (has_above && accept_function(self, caller, &above, false)) {
+        *callee = above;
+        return true;
+    }
+    if (proposed && accept_generator(self, caller, proposed, true)) {
+        self->position = position;
+        *callee = *proposed;
+        return true;
+    }
+    if (find_recent_generator(self, caller, callee) || find_on_last_path(self, caller, callee))
+        return true;
+    if (!has_above || !accept_function(self, caller, &above, true))
+        return false;
+    *callee = above;
+    return true;
+}
+
+static void remember_generator(walk *self, uint64_t address) {
+    py_trail *trail = self->trail;
+    uint64_t state = address - self->layout->generator_frame + self->layout->generator_state;
+    wk_snapshot_want(trail->snapshot, state, address + self->layout->frame_locals - state);
+    for (size_t i = 0; i < PY_RECENT_GENERATORS; i++)
+        if (trail->generators[i] == address)
+            return;
+    trail->generators[trail->next_generator++ % PY_RECENT_GENERATORS] = address;
+}
+
+static void add_to_path(walk *self, const py_frame *frame) {
+    g_array_append_vals(self->walker->path, frame, 1);
+    if (frame->is_generator)
+        remember_generator(self, frame->address);
+    else
+        self->next_slot = frame->address + frame->code->frame_size;
+    if (frame->depth < 0)
+        self->doubtful_from = 0;
+}
+
+static void descend(walk *self, py_frame frame) {
+    GArray *path = self->walker->path;
+    py_frame callee;
+    for (;; frame = callee) {
+        add_to_path(self, &frame);
+        if (path->len >= PY_DEEPEST_STACK || !find_callee(self, &frame, &callee))
+            break;
+    }
+    if (self->doubtful_from)
+        g_array_set_size(path, self->doubtful_from);
+}
+
+/* A thread that holds still needs no such care. */
+static bool copy_chain(walk *self) {
+    for (int64_t at = self->position; at >= 0; at = next_on_chain(self, at)) {
+        py_frame *frame = frame_at(self->walker->chain, at);
+        if (!py_resolve_frame(self->walker, frame)) {
+            g_array_set_size(self->walker->path, 0);
+            return false;
+        }
+        add_to_path(self, frame);
+    }
+    return true;
+}
+
+/* Any thread's first frame was called from C. A generator that has yielded has no link either. */
+static bool is_outermost(const py_frame *frame) {
+    return frame->is_marker || (frame->is_entry && (!frame->is_generator || frame->is_alive));
+}
+
+static void want_headroom(const walk *self) {
+    uint64_t top = self->start->stack_top, limit = self->start->stack_limit;
+    if (top && top <= limit)
+        wk_snapshot_want(self->trail->snapshot, top - WORD, WORD + MIN(HEADROOM, limit - top));
+}
+
+wk_stack_outcome py_walk_data_stack(py_walker *walker, py_trail *trail,
+                                    const py_walk_start *start) {
+    walk self = {walker, trail, start, &walker->python->layout, .position = -1};
+    g_array_set_size(walker->path, 0);
+    py_chain_end end = py_follow_back_links(walker, trail, start->current_frame);
+    GArray *chain = walker->chain;
+    if (end == PY_CHAIN_TOO_LONG ||
+        (end == PY_CHAIN_ENDED && is_outermost(frame_at(chain, chain->len - 1)))) {
+        self.position = next_on_chain(&self, chain->len);
+        if (self.position < 0)
+            return WK_STACK_ABSENT;
+    }
+    wk_stack_outcome success = end == PY_CHAIN_TOO_LONG ? WK_STACK_TRUNCATED : WK_STACK_WHOLE;
+    want_headroom(&self);
+    if (self.position >= 0 && start->at_rest && copy_chain(&self))
+        return success;
+
+    py_frame root;
+    if (self.position >= 0)
+        root = *frame_at(chain, self.position);
+    else if (!trail->last_path->len ||
+             !py_read_frame(walker, trail, g_array_index(trail->last_path, uint64_t, 0), false,
+                            &root))
+        return WK_STACK_UNREADABLE;
+    if (!py_resolve_frame(walker, &root))
+        return WK_STACK_UNREADABLE;
+    descend(&self, root);
+    return success;
+}

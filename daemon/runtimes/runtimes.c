@@ -1,0 +1,80 @@
+/* The table of runtimes. */
+#include <errno.h>
+#include <string.h>
+
+#include "python/python.h"
+#include "wick/diagnosis.h"
+#include "wick/memory.h"
+#include "wick/procfs.h"
+#include "wick/runtime.h"
+
+static const wk_runtime *const RUNTIMES[] = {&wk_python_runtime};
+
+static bool fail_no_runtime(pid_t pid, const wk_procfs_stat *stat, GError **error) {
+    g_autoptr(GString) supported = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES); i++)
+        g_string_append_printf(supported, "%s%s", i ? ", " : "", RUNTIMES[i]->name);
+    g_autofree char *name = g_strescape(stat->comm, NULL);
+    return wk_fail(error, WK_ERROR_NO_RUNTIME,
+                   "process %d (%s) is not a supported runtime; give the pid of one that runs %s",
+                   pid, name, supported->str);
+}
+
+bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GError **error) {
+    wk_procfs_stat stat;
+    if (!wk_procfs_read_stat(pid, &stat, error))
+        return false;
+    if (stat.state == 'Z')
+        return wk_fail(error, WK_ERROR_NOT_FOUND,
+                       "process %d has already exited; give the pid of a running one", pid);
+    g_autoptr(GArray) mappings = wk_procfs_mappings(pid, error);
+    if (!mappings)
+        return false;
+    /* Reading memory takes more rights than listing it. */
+    char byte;
+    if (mappings->len &&
+        !wk_memory_read(pid, g_array_index(mappings, wk_mapping, 0).start, &byte, 1) &&
+        errno != EFAULT)
+        return wk_fail_process(error, pid, errno);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES); i++) {
+        GError *failure = NULL;
+        void *session = RUNTIMES[i]->attach(pid, mappings, table, &failure);
+        if (session) {
+            *attachment = (wk_attachment){RUNTIMES[i], session};
+            return true;
+        }
+        if (failure) {
+            g_propagate_error(error, failure);
+            return false;
+        }
+    }
+    return fail_no_runtime(pid, &stat, error);
+}
+
+void wk_detach(wk_attachment *attachment) {
+    if (attachment->runtime)
+        attachment->runtime->detach(attachment->session);
+    *attachment = (wk_attachment){0};
+}
+
+char *wk_attachment_process_name(const wk_attachment *attachment, pid_t pid) {
+    /* Not the first argument: a program that sets its title puts anything there. */
+    wk_procfs_stat stat = {0};
+    wk_procfs_read_stat(pid, &stat, NULL);
+    g_auto(GStrv) arguments = wk_procfs_arguments(pid);
+    g_autofree char *script = attachment->runtime->script_name(arguments);
+    /* The kernel names a process after the script that it started through #!, cut to 15 bytes. */
+    if (script && g_str_has_prefix(script, stat.comm) &&
+        strlen(stat.comm) >= MIN(strlen(script), 15))
+        return g_steal_pointer(&script);
+    return g_strjoin(" ", stat.comm, script, NULL);
+}
+
+char *wk_probe_runtime(pid_t pid, GError **error) {
+    g_autoptr(wk_stack_table) table = wk_stack_table_new();
+    g_auto(wk_attachment) attachment = {0};
+    if (!wk_attach(pid, table, &attachment, error))
+        return NULL;
+    return g_strdup(attachment.runtime->version(attachment.session));
+}

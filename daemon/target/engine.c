@@ -1,0 +1,153 @@
+/* The loop's side of the engine: it posts requests, and applies what the sampling thread sends. */
+#include "wick/engine.h"
+
+#include <signal.h>
+
+#include "mailbox.h"
+
+/* Each holds a descriptor or two, and a job may start processes without end. */
+enum {
+    MOST_FILE_ACCESSES = 256
+};
+
+typedef struct {
+    pid_t pid;
+    wk_file_access *access;
+} known_access;
+
+struct wk_engine {
+    wk_mailbox mailbox;
+    uv_thread_t thread;
+    wk_engine_options options;
+    wk_recording *recording;
+    wk_feed *feed;
+    GArray *accesses; /* known_access, oldest first */
+    bool closing;
+};
+
+static void clear_access(void *known) {
+    wk_file_access_unref(((known_access *)known)->access);
+}
+
+static void keep_access(wk_engine *engine, pid_t pid, wk_file_access *access) {
+    /* The oldest is the job itself, so the one after it makes room. */
+    if (engine->accesses->len >= MOST_FILE_ACCESSES)
+        g_array_remove_index(engine->accesses, 1);
+    g_array_append_val(engine->accesses, ((known_access){pid, access}));
+}
+
+wk_file_access *wk_engine_file_access(wk_engine *engine, pid_t pid) {
+    for (guint i = engine->accesses->len; i-- > 0;) {
+        const known_access *known = &g_array_index(engine->accesses, known_access, i);
+        if (known->pid == pid)
+            return known->access;
+    }
+    return NULL;
+}
+
+static void free_engine(uv_handle_t *handle) {
+    wk_engine *engine = handle->data;
+    uv_cond_destroy(&engine->mailbox.has_requests);
+    uv_mutex_destroy(&engine->mailbox.lock);
+    g_array_unref(engine->accesses);
+    wk_feed_free(engine->feed);
+    g_free((char *)engine->options.thread_glob);
+    g_free(engine);
+}
+
+static void receive(wk_engine *engine, const wk_message *message) {
+    switch (message->kind) {
+    case WK_MESSAGE_BATCH:
+        wk_feed_append(engine->feed, message->batch);
+        wk_batch_unref(message->batch);
+        wk_recording_flush(engine->recording);
+        break;
+    case WK_MESSAGE_FILE_ACCESS:
+        keep_access(engine, message->pid, message->file_access);
+        break;
+    case WK_MESSAGE_IDLE:
+        if (engine->options.on_idle && !engine->closing)
+            engine->options.on_idle(engine->options.data);
+        break;
+    case WK_MESSAGE_CLOSE:
+        uv_thread_join(&engine->thread);
+        uv_close((uv_handle_t *)&engine->mailbox.has_replies, free_engine);
+        break;
+    default:
+        break;
+    }
+    if (message->done)
+        message->done(message->error, message->data);
+}
+
+static void receive_all(uv_async_t *handle) {
+    wk_engine *engine = handle->data;
+    uv_mutex_lock(&engine->mailbox.lock);
+    GQueue replies = engine->mailbox.replies;
+    g_queue_init(&engine->mailbox.replies);
+    uv_mutex_unlock(&engine->mailbox.lock);
+    for (wk_message *message; (message = g_queue_pop_head(&replies));) {
+        receive(engine, message);
+        g_clear_error(&message->error);
+        g_free(message);
+    }
+}
+
+static void run_sampler(void *data) {
+    wk_engine *engine = data;
+    sigset_t asynchronous; /* they belong to the loop */
+    sigfillset(&asynchronous);
+    sigdelset(&asynchronous, SIGSEGV);
+    sigdelset(&asynchronous, SIGBUS);
+    pthread_sigmask(SIG_BLOCK, &asynchronous, NULL);
+    wk_sampler_run(&engine->mailbox, &engine->options);
+}
+
+wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
+                         const wk_engine_options *options) {
+    wk_engine *engine = g_new0(wk_engine, 1);
+    engine->options = *options;
+    engine->options.thread_glob = g_strdup(options->thread_glob);
+    engine->recording = recording;
+    engine->feed = wk_feed_new(recording);
+    engine->accesses = g_array_new(false, false, sizeof(known_access));
+    g_array_set_clear_func(engine->accesses, clear_access);
+    wk_mailbox *mailbox = &engine->mailbox;
+    mailbox->has_replies.data = engine;
+    if (uv_mutex_init(&mailbox->lock) || uv_cond_init(&mailbox->has_requests) ||
+        uv_async_init(loop, &mailbox->has_replies, receive_all) ||
+        uv_thread_create(&engine->thread, run_sampler, engine))
+        g_error("cannot start the sampling thread; raise the limit with `ulimit -u`");
+    return engine;
+}
+
+static void request(wk_engine *engine, wk_message_kind kind, pid_t pid, wk_engine_callback *done,
+                    void *data) {
+    wk_message *message = g_new(wk_message, 1);
+    *message = (wk_message){.kind = kind, .pid = pid, .done = done, .data = data};
+    uv_mutex_lock(&engine->mailbox.lock);
+    g_queue_push_tail(&engine->mailbox.requests, message);
+    uv_cond_signal(&engine->mailbox.has_requests);
+    uv_mutex_unlock(&engine->mailbox.lock);
+}
+
+void wk_engine_close(wk_engine *engine, wk_engine_callback *done, void *data) {
+    engine->closing = true;
+    request(engine, WK_MESSAGE_CLOSE, 0, done, data);
+}
+
+void wk_engine_attach(wk_engine *engine, pid_t pid, wk_engine_callback *done, void *data) {
+    request(engine, WK_MESSAGE_ATTACH, pid, done, data);
+}
+
+void wk_engine_follow(wk_engine *engine, pid_t pid, wk_engine_callback *done, void *data) {
+    request(engine, WK_MESSAGE_FOLLOW, pid, done, data);
+}
+
+void wk_engine_detach(wk_engine *engine, pid_t pid, wk_engine_callback *done, void *data) {
+    request(engine, WK_MESSAGE_DETACH, pid, done, data);
+}
+
+void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data) {
+    request(engine, WK_MESSAGE_SYNC, 0, done, data);
+}

@@ -1,0 +1,39 @@
+/* What passes between the loop and the sampling thread. A request goes there and comes back
+ * answered, behind the batch that holds its effects. */
+#pragma once
+
+#include "wick/engine.h"
+
+typedef enum {
+    /* Requests. */
+    WK_MESSAGE_ATTACH,
+    WK_MESSAGE_FOLLOW,
+    WK_MESSAGE_DETACH,
+    WK_MESSAGE_SYNC,
+    WK_MESSAGE_CLOSE, /* its answer is the thread's last message */
+    /* News. */
+    WK_MESSAGE_BATCH,
+    WK_MESSAGE_FILE_ACCESS,
+    WK_MESSAGE_IDLE,
+} wk_message_kind;
+
+typedef struct {
+    wk_message_kind kind;
+    pid_t pid;
+    wk_engine_callback *done;
+    void *data;
+    int64_t give_up_ns; /* for an attach that waits for its process to start */
+    GError *error;
+    wk_batch *batch;
+    wk_file_access *file_access;
+} wk_message;
+
+typedef struct {
+    uv_mutex_t lock;
+    GQueue requests, replies;
+    uv_cond_t has_requests;
+    uv_async_t has_replies;
+} wk_mailbox;
+
+/* The body of the sampling thread. It returns once it has answered WK_MESSAGE_CLOSE. */
+void wk_sampler_run(wk_mailbox *mailbox, const wk_engine_options *options);

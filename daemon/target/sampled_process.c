@@ -1,0 +1,329 @@
+#include "sampled_process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "sampled_thread.h"
+#include "wick/cleanup.h"
+#include "wick/clock.h"
+#include "wick/procfs.h"
+
+/* When polling, so many threads that have long been asleep are looked at in each tick. */
+enum {
+    SLEEPERS_PER_TICK = 4
+};
+
+/* Less than this, unaccounted for, may just be the kernel's clocks being read at different times.
+ */
+#define LEAST_UNSEEN_CPU_NS (20 * WK_MILLISECOND)
+#define NO_THREAD UINT32_MAX
+
+struct wk_sampled_process {
+    wk_process_context context;
+    GPtrArray *threads;  /* wk_sampled_thread */
+    GHashTable *by_tid;  /* the same */
+    GPtrArray *read_now; /* those that this tick has read */
+    GArray *requests;    /* wk_stack_request, for some of those, in the same order */
+    GArray *births;
+    uint32_t ticks;
+    bool polls;
+    bool warned_of_unwatched_threads;
+    int task_directory;
+    int memory_file; /* tied to one address space, so it reads as empty after exec */
+    clockid_t cpu_clock;
+    uint32_t unseen_thread; /* the row for threads that no tick saw */
+};
+
+static bool add_thread(wk_sampled_process *process, pid_t tid, bool from_birth, GError **error) {
+    if (g_hash_table_contains(process->by_tid, GINT_TO_POINTER(tid)))
+        return true;
+    wk_sampled_thread *thread = wk_sampled_thread_new(&process->context, tid, from_birth, error);
+    if (!thread)
+        return false;
+    g_ptr_array_add(process->threads, thread);
+    g_hash_table_insert(process->by_tid, GINT_TO_POINTER(tid), thread);
+    return true;
+}
+
+static void add_thread_or_warn(wk_sampled_process *process, pid_t tid, bool from_birth) {
+    g_autoptr(GError) error = NULL;
+    if (add_thread(process, tid, from_birth, &error) || error->code == WK_ERROR_NOT_FOUND ||
+        process->warned_of_unwatched_threads)
+        return;
+    g_autofree char *notice = g_strconcat("some threads are not sampled: ", error->message, NULL);
+    wk_recording_add_notice(process->context.recording, notice);
+    process->warned_of_unwatched_threads = true;
+}
+
+/* A thread that has reported its exit is still listed for a moment, or for good if it led. */
+static bool is_exiting(pid_t tid) {
+    wk_procfs_stat stat;
+    return !wk_procfs_read_stat(tid, &stat, NULL) || stat.exiting;
+}
+
+static void scan_threads(wk_sampled_process *process, bool from_birth) {
+    g_autoptr(GArray) tids = wk_procfs_threads(process->context.pid);
+    for (guint i = 0; i < tids->len; i++) {
+        pid_t tid = g_array_index(tids, pid_t, i);
+        if (!g_hash_table_contains(process->by_tid, GINT_TO_POINTER(tid)) && !is_exiting(tid))
+            add_thread_or_warn(process, tid, from_birth);
+    }
+}
+
+static bool thread_count_differs(const wk_sampled_process *process) {
+    struct stat directory;
+    return fstat(process->task_directory, &directory) == 0 &&
+           directory.st_nlink != process->threads->len + 2;
+}
+
+static bool has_same_address_space(const wk_sampled_process *process) {
+    char byte;
+    return pread(process->memory_file, &byte, 1, 0) != 0;
+}
+
+static bool read_process_cpu(const wk_sampled_process *process, int64_t *cpu_ns) {
+    struct timespec cpu;
+    if (clock_gettime(process->cpu_clock, &cpu) != 0)
+        return false;
+    *cpu_ns = cpu.tv_sec * WK_SECOND + cpu.tv_nsec;
+    return true;
+}
+
+static int open_in_procfs(pid_t pid, const char *name) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static void free_process(wk_sampled_process *process) {
+    wk_detach(&process->context.attachment);
+    wk_close(&process->task_directory);
+    wk_close(&process->memory_file);
+    g_ptr_array_unref(process->threads);
+    g_hash_table_unref(process->by_tid);
+    g_ptr_array_unref(process->read_now);
+    g_array_unref(process->requests);
+    g_array_unref(process->births);
+    g_free(process);
+}
+
+static bool open_process(wk_sampled_process *process, bool from_birth, GError **error) {
+    wk_process_context *context = &process->context;
+    pid_t pid = context->pid;
+    /* Opened first, so that an exec during the search for the runtime is noticed. */
+    process->memory_file = open_in_procfs(pid, "mem");
+    int number = errno;
+    process->task_directory = open_in_procfs(pid, "task");
+    if (!wk_attach(pid, wk_recording_table(context->recording), &context->attachment, error))
+        return false;
+    if (process->memory_file < 0)
+        return wk_fail_process(error, pid, number);
+    int64_t inner_pid = wk_procfs_status_number(pid, "NSpid");
+    context->in_other_pid_namespace = inner_pid > 0 && inner_pid != pid;
+    if (!add_thread(process, pid, from_birth, error))
+        return false;
+    scan_threads(process, from_birth);
+    clock_getcpuclockid(pid, &process->cpu_clock);
+    if (!from_birth)
+        read_process_cpu(process, &context->accounted_cpu_ns);
+    return true;
+}
+
+wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_recording *recording,
+                                           const wk_engine_options *options, bool from_birth,
+                                           GError **error) {
+    wk_sampled_process *process = g_new(wk_sampled_process, 1);
+    *process = (wk_sampled_process){
+        .context = {.pid = pid,
+                    .recording = recording,
+                    .thread_glob = options->thread_glob,
+                    .use_switch_records = !options->no_perf_events},
+        .threads = g_ptr_array_new(),
+        .by_tid = g_hash_table_new(NULL, NULL),
+        .read_now = g_ptr_array_new(),
+        .requests = g_array_new(false, false, sizeof(wk_stack_request)),
+        .births = g_array_new(false, false, sizeof(wk_birth)),
+        .unseen_thread = NO_THREAD,
+    };
+    if (!open_process(process, from_birth, error)) {
+        free_process(process);
+        return NULL;
+    }
+    const wk_attachment *attachment = &process->context.attachment;
+    g_autofree char *name = wk_attachment_process_name(attachment, pid);
+    wk_process row = {.pid = pid,
+                      .host = g_get_host_name(),
+                      .name = name,
+                      .runtime = attachment->runtime->version(attachment->session),
+                      .end_ns = WK_NOT_ENDED,
+                      .exit_status = WK_STATUS_UNKNOWN};
+    process->context.process = wk_recording_add_process(recording, &row);
+    return process;
+}
+
+/* Decides which threads this tick reads; the others just get one more tick of what they had. */
+static void read_threads(wk_sampled_process *process, const wk_tick *tick) {
+    const wk_attachment *attachment = &process->context.attachment;
+    pid_t likely =
+        process->polls ? attachment->runtime->sampler->likely_running(attachment->session) : 0;
+    uint32_t count = process->threads->len, turn = process->ticks++ * SLEEPERS_PER_TICK;
+    process->polls = false;
+    for (uint32_t i = 0; i < count; i++) {
+        wk_sampled_thread *thread = process->threads->pdata[i];
+        bool skip = wk_thread_watch_is_unchanged(thread->watch, tick->now_ns);
+        if (!skip && wk_thread_watch_can_wait(thread->watch, tick->now_ns)) {
+            process->polls = true;
+            skip = (i + count - turn % count) % count >= SLEEPERS_PER_TICK &&
+                   thread->inner_tid != likely;
+        }
+        if (skip && (thread->outcome == WK_STACK_WHOLE || thread->outcome == WK_STACK_ABSENT)) {
+            if (thread->shown)
+                wk_track_repeat(&thread->track, tick->now_ns, 1);
+            thread->read_ns = tick->now_ns;
+            continue;
+        }
+        g_ptr_array_add(process->read_now, thread);
+        if (wk_sampled_thread_read(thread, tick)) {
+            wk_stack_request request = {.inner_tid = thread->inner_tid,
+                                        .at_rest = thread->reading->at_rest};
+            g_array_append_val(process->requests, request);
+        }
+    }
+}
+
+/* Returns false if the memory that was read is no longer the runtime's. */
+static bool read_stacks(wk_sampled_process *process) {
+    const wk_attachment *attachment = &process->context.attachment;
+    wk_stack_request *requests = (wk_stack_request *)process->requests->data;
+    bool doubtful = false;
+    if (process->requests->len && !attachment->runtime->sampler->read_stacks(
+                                      attachment->session, requests, process->requests->len))
+        return false;
+    for (guint i = 0; i < process->requests->len; i++)
+        doubtful |= requests[i].outcome != WK_STACK_WHOLE;
+    for (guint i = 0; i < process->read_now->len; i++)
+        doubtful |= ((wk_sampled_thread *)process->read_now->pdata[i])->reading->executed;
+    return !doubtful || has_same_address_space(process);
+}
+
+static void record_threads(wk_sampled_process *process, int64_t now_ns) {
+    const wk_stack_request *requests = (const wk_stack_request *)process->requests->data;
+    for (guint i = 0, next = 0; i < process->read_now->len; i++) {
+        wk_sampled_thread *thread = process->read_now->pdata[i];
+        bool has_stack =
+            next < process->requests->len && requests[next].inner_tid == thread->inner_tid;
+        wk_sampled_thread_record(thread, &process->context, has_stack ? &requests[next++] : NULL,
+                                 now_ns);
+        if (thread->reading->ended) {
+            g_hash_table_remove(process->by_tid, GINT_TO_POINTER(thread->tid));
+            g_ptr_array_remove(process->threads, thread);
+            wk_sampled_thread_finish(thread, &process->context, thread->reading->end_ns);
+        }
+    }
+}
+
+static void welcome_births(wk_sampled_process *process, GArray *children) {
+    for (guint i = 0; i < process->births->len; i++) {
+        wk_birth birth = g_array_index(process->births, wk_birth, i);
+        if (birth.pid == process->context.pid)
+            add_thread_or_warn(process, birth.tid, true);
+        else
+            g_array_append_val(children, birth.pid);
+    }
+    g_array_set_size(process->births, 0);
+}
+
+static bool any_read_by_polling(const wk_sampled_process *process) {
+    for (guint i = 0; i < process->read_now->len; i++) {
+        const wk_sampled_thread *thread = process->read_now->pdata[i];
+        if (thread->reading->polled)
+            return true;
+    }
+    return false;
+}
+
+bool wk_sampled_process_tick(wk_sampled_process *process, const wk_tick *tick, int64_t period_ns,
+                             GArray *children) {
+    wk_tick own_tick = *tick;
+    own_tick.births = process->births;
+    process->context.period_ns = period_ns;
+    g_ptr_array_set_size(process->read_now, 0);
+    g_array_set_size(process->requests, 0);
+    read_threads(process, &own_tick);
+    if (!read_stacks(process))
+        return false;
+    bool births_unknown = any_read_by_polling(process);
+    record_threads(process, tick->now_ns);
+    welcome_births(process, children);
+    if (!process->threads->len || (births_unknown && thread_count_differs(process)))
+        scan_threads(process, true);
+    return process->threads->len > 0;
+}
+
+/* Threads that start and end between two ticks leave nothing behind but the process's CPU time. */
+static void account_for_unseen_threads(wk_sampled_process *process) {
+    wk_process_context *context = &process->context;
+    int64_t unseen_ns = 0;
+    if (context->thread_glob || !read_process_cpu(process, &unseen_ns))
+        return;
+    unseen_ns -= context->accounted_cpu_ns;
+    for (guint i = 0; i < process->threads->len; i++) {
+        const wk_sampled_thread *thread = process->threads->pdata[i];
+        unseen_ns -= thread->shown ? 0 : thread->unshown_cpu_ns;
+    }
+    if (unseen_ns < LEAST_UNSEEN_CPU_NS)
+        return;
+    int64_t now_ns = wk_now_ns();
+    if (process->unseen_thread == NO_THREAD) {
+        wk_thread row = {.process = context->process,
+                         .name = "(short-lived threads)",
+                         .start_ns = now_ns - now_ns % WK_MICROSECOND,
+                         .end_ns = WK_NOT_ENDED};
+        process->unseen_thread = wk_recording_add_thread(context->recording, &row);
+    }
+    wk_track track = wk_track_begin(context->recording, process->unseen_thread, now_ns);
+    wk_track_add_cpu(&track, unseen_ns);
+    wk_stack_table *table = wk_recording_table(context->recording);
+    wk_track_skip(&track, now_ns, wk_intern_marker(table, WK_ROOT_STACK, "(not sampled)"),
+                  WK_STATE_RUNNING);
+    wk_track_flush(&track, true);
+    context->accounted_cpu_ns += unseen_ns;
+}
+
+bool wk_sampled_process_audit(wk_sampled_process *process, GArray *children) {
+    if (!has_same_address_space(process))
+        return false;
+    pid_t pid = process->context.pid;
+    for (guint i = 0; i < process->threads->len; i++) {
+        wk_sampled_thread *thread = process->threads->pdata[i];
+        /* The first thread inherits the children of those that end. */
+        if (i == 0 || !thread->name || (thread->active && thread->reading->polled))
+            wk_procfs_add_children(pid, thread->tid, children);
+        wk_sampled_thread_audit(thread, &process->context, wk_now_ns());
+    }
+    if (thread_count_differs(process))
+        scan_threads(process, true);
+    account_for_unseen_threads(process);
+    return true;
+}
+
+void wk_sampled_process_flush(wk_sampled_process *process) {
+    for (guint i = 0; i < process->threads->len; i++) {
+        wk_sampled_thread *thread = process->threads->pdata[i];
+        if (thread->shown)
+            wk_track_flush(&thread->track, false);
+    }
+}
+
+void wk_sampled_process_finish(wk_sampled_process *process) {
+    wk_process_context *context = &process->context;
+    int64_t now_ns = wk_now_ns();
+    int64_t end_ns = has_same_address_space(process) ? WK_NOT_ENDED : now_ns;
+    for (guint i = 0; i < process->threads->len; i++)
+        wk_sampled_thread_finish(process->threads->pdata[i], context, end_ns);
+    wk_process row = *wk_recording_process(context->recording, context->process);
+    row.end_ns = now_ns;
+    wk_recording_update_process(context->recording, &row);
+    free_process(process);
+}

@@ -1,0 +1,54 @@
+/* One thread of a sampled process: its watch, its name, and its row in the recording. */
+#pragma once
+
+#include "track.h"
+#include "wick/runtime.h"
+#include "wick/thread_watch.h"
+
+/* What the threads of one process share. */
+typedef struct {
+    pid_t pid;
+    uint32_t process; /* its id in the recording */
+    wk_recording *recording;
+    wk_attachment attachment;
+    const char *thread_glob;
+    bool use_switch_records;
+    bool in_other_pid_namespace;
+    int64_t period_ns;
+    int64_t accounted_cpu_ns; /* of threads that are in the recording or are filtered out */
+} wk_process_context;
+
+typedef struct {
+    wk_thread_watch *watch;
+    wk_track track;
+    bool shown;  /* it has a row in the recording */
+    bool active; /* it has run since the last audit */
+    pid_t tid, inner_tid;
+    const wk_thread_reading *reading;
+    uint32_t stack;
+    wk_stack_outcome outcome;
+    int64_t watched_ns, read_ns;
+    int64_t unshown_cpu_ns;
+    char *name;
+    bool named_by_runtime;
+    int64_t name_due_ns;
+} wk_sampled_thread;
+
+/* With `from_birth`, the CPU time that it has used so far belongs in the recording. */
+wk_sampled_thread *wk_sampled_thread_new(wk_process_context *context, pid_t tid, bool from_birth,
+                                         GError **error);
+
+/* Takes a reading, and returns true if the stack must be read as well. */
+bool wk_sampled_thread_read(wk_sampled_thread *thread, const wk_tick *tick);
+
+/* Records the reading. `request` is NULL if the stack is as it was. */
+void wk_sampled_thread_record(wk_sampled_thread *thread, wk_process_context *context,
+                              const wk_stack_request *request, int64_t now_ns);
+
+/* For a few times a second: corrects its CPU time and looks for a new name. */
+void wk_sampled_thread_audit(wk_sampled_thread *thread, wk_process_context *context,
+                             int64_t now_ns);
+
+/* Completes its samples and frees it. `end_ns` is WK_NOT_ENDED if it lives on. */
+void wk_sampled_thread_finish(wk_sampled_thread *thread, wk_process_context *context,
+                              int64_t end_ns);

@@ -1,0 +1,198 @@
+/* The sampling thread. It fills a recording of its own, whose batches it posts to the loop, so
+ * that nothing a client does can delay a tick. */
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "mailbox.h"
+#include "pace.h"
+#include "targets.h"
+#include "wick/clock.h"
+
+#define FLUSH_PERIOD_NS (250 * WK_MILLISECOND)
+#define ATTACH_PATIENCE_NS (5 * WK_SECOND)
+#define ATTACH_RETRY_NS (10 * WK_MILLISECOND)
+
+typedef struct {
+    wk_mailbox *mailbox;
+    wk_recording *recording;
+    wk_targets *targets;
+    wk_pace pace;
+    bool ticking;
+    bool owes_idle; /* an attach has succeeded since the loop was last told that all had ended */
+    int64_t flush_ns;
+    GQueue attaching; /* requests whose process is still starting */
+} sampler;
+
+static void post(sampler *self, wk_message *message) {
+    wk_mailbox *mailbox = self->mailbox;
+    uv_mutex_lock(&mailbox->lock);
+    g_queue_push_tail(&mailbox->replies, message);
+    uv_mutex_unlock(&mailbox->lock);
+    uv_async_send(&mailbox->has_replies);
+}
+
+static void post_news(sampler *self, wk_message news) {
+    post(self, g_memdup2(&news, sizeof news));
+}
+
+static void post_batch(const wk_batch *batch, void *self) {
+    post_news(self, (wk_message){.kind = WK_MESSAGE_BATCH, .batch = wk_batch_ref(batch)});
+}
+
+static void post_file_access(pid_t pid, void *self) {
+    wk_file_access *access = wk_file_access_for_process(pid, NULL);
+    if (access)
+        post_news(self,
+                  (wk_message){.kind = WK_MESSAGE_FILE_ACCESS, .pid = pid, .file_access = access});
+}
+
+static void flush(sampler *self) {
+    if (self->targets)
+        wk_targets_flush(self->targets);
+    wk_pace_report(&self->pace);
+    wk_recording_flush(self->recording);
+    self->flush_ns = wk_now_ns() + FLUSH_PERIOD_NS;
+}
+
+static void tick_if_due(sampler *self) {
+    int64_t now_ns = wk_now_ns();
+    bool was_ticking = self->ticking;
+    self->ticking = wk_targets_any_sampled(self->targets);
+    if (self->ticking && !was_ticking)
+        wk_pace_resume(&self->pace, now_ns);
+    if (!self->ticking || now_ns < self->pace.deadline_ns)
+        return;
+    wk_tick tick = {.now_ns = now_ns, .woke_ns = self->pace.deadline_ns, .cpu = sched_getcpu()};
+    wk_targets_tick(self->targets, &tick, wk_pace_period_ns(&self->pace));
+    wk_pace_tick(&self->pace, now_ns);
+}
+
+static void answer(sampler *self, wk_message *request) {
+    flush(self);
+    post(self, request);
+}
+
+static void settle_attach(sampler *self, wk_message *request) {
+    if (wk_targets_check(self->targets, request->pid, &request->error)) {
+        self->owes_idle = true;
+        tick_if_due(self); /* so that the answer finds threads in the recording */
+    } else if (request->error->code == WK_ERROR_NOT_READY && wk_now_ns() < request->give_up_ns) {
+        g_clear_error(&request->error);
+        g_queue_push_tail(&self->attaching, request);
+        return;
+    } else {
+        wk_targets_remove(self->targets, request->pid, NULL);
+    }
+    answer(self, request);
+}
+
+static void handle(sampler *self, wk_message *request) {
+    switch (request->kind) {
+    case WK_MESSAGE_ATTACH:
+        request->give_up_ns = wk_now_ns() + ATTACH_PATIENCE_NS;
+        if (!wk_targets_add(self->targets, request->pid, false, &request->error))
+            break;
+        settle_attach(self, request);
+        return;
+    case WK_MESSAGE_FOLLOW:
+        self->owes_idle |= wk_targets_add(self->targets, request->pid, true, &request->error);
+        break;
+    case WK_MESSAGE_DETACH:
+        wk_targets_remove(self->targets, request->pid, &request->error);
+        break;
+    default:
+        break;
+    }
+    answer(self, request);
+}
+
+static void close_down(sampler *self, wk_message *request) {
+    g_clear_pointer(&self->targets, wk_targets_free);
+    for (wk_message *attach; (attach = g_queue_pop_head(&self->attaching));) {
+        wk_fail(&attach->error, WK_ERROR_FAILED, "stopped before process %d had started",
+                attach->pid);
+        post(self, attach);
+    }
+    answer(self, request);
+}
+
+/* Does all that is due, and returns when to come back. */
+static int64_t work(sampler *self) {
+    tick_if_due(self);
+    int64_t now_ns = wk_now_ns();
+    int64_t due_ns = wk_targets_tend(self->targets, now_ns);
+    for (guint waiting = self->attaching.length; waiting > 0; waiting--)
+        settle_attach(self, g_queue_pop_head(&self->attaching));
+    if (self->attaching.length)
+        due_ns = MIN(due_ns, now_ns + ATTACH_RETRY_NS);
+
+    if (!wk_targets_any_followed(self->targets)) {
+        self->ticking = false;
+        flush(self);
+        if (self->owes_idle)
+            post_news(self, (wk_message){.kind = WK_MESSAGE_IDLE});
+        self->owes_idle = false;
+        return INT64_MAX;
+    }
+    if (now_ns >= self->flush_ns)
+        flush(self);
+    if (!wk_targets_any_sampled(self->targets))
+        return MIN(due_ns, self->flush_ns);
+    if (!self->ticking)
+        return now_ns;
+    /* Other work rides on ticks that come soon enough, which saves waking for it. */
+    int64_t other_ns = MIN(due_ns, self->flush_ns);
+    return self->pace.deadline_ns < other_ns + 2 * WK_MILLISECOND ? self->pace.deadline_ns
+                                                                  : other_ns;
+}
+
+static wk_message *wait_for_request(wk_mailbox *mailbox, int64_t until_ns) {
+    uv_mutex_lock(&mailbox->lock);
+    int64_t timeout_ns = until_ns - wk_now_ns();
+    if (!mailbox->requests.length && until_ns == INT64_MAX)
+        uv_cond_wait(&mailbox->has_requests, &mailbox->lock);
+    else if (!mailbox->requests.length && timeout_ns > 0)
+        uv_cond_timedwait(&mailbox->has_requests, &mailbox->lock, (uint64_t)timeout_ns);
+    wk_message *request = g_queue_pop_head(&mailbox->requests);
+    uv_mutex_unlock(&mailbox->lock);
+    return request;
+}
+
+/* Asks to be woken on time. A short slice does that on a busy machine without taking a larger
+ * share of it; kernels before 6.12 ignore it. */
+static void ask_for_punctuality(void) {
+    prctl(PR_SET_NAME, "wick-sampler");
+    prctl(PR_SET_TIMERSLACK, 1);
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes = {.size = sizeof attributes,
+                    .policy = SCHED_OTHER,
+                    .nice = getpriority(PRIO_PROCESS, 0),
+                    .runtime_ns = 100 * WK_MICROSECOND};
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+void wk_sampler_run(wk_mailbox *mailbox, const wk_engine_options *options) {
+    ask_for_punctuality();
+    g_autoptr(wk_recording) recording = wk_recording_new(wk_origin_unix_us(), WK_WINDOW_NONE);
+    sampler self = {.mailbox = mailbox, .recording = recording};
+    self.targets = wk_targets_new(recording, options, post_file_access, &self);
+    wk_pace_init(&self.pace, recording, options->rate_hz);
+    wk_recording_listen(recording, post_batch, &self);
+    while (self.targets) {
+        wk_message *request = wait_for_request(mailbox, work(&self));
+        if (request && request->kind == WK_MESSAGE_CLOSE)
+            close_down(&self, request);
+        else if (request)
+            handle(&self, request);
+    }
+    wk_pace_clear(&self.pace);
+}

@@ -1,0 +1,49 @@
+/* One look at processes, with no engine: their stacks now, or which could be attached to. */
+#include <sched.h>
+#include <unistd.h>
+
+#include "targets.h"
+#include "wick/clock.h"
+#include "wick/procfs.h"
+#include "wick/runtime.h"
+
+wk_profile *wk_dump(const pid_t *pids, size_t count, const wk_engine_options *options,
+                    GError **error) {
+    /* The first perf event can take longer to open than the whole dump. */
+    wk_engine_options polling = *options;
+    polling.no_perf_events = true;
+    g_autoptr(wk_recording) recording = wk_recording_new(wk_origin_unix_us(), WK_WINDOW_ALL);
+    g_autoptr(wk_targets) targets = wk_targets_new(recording, &polling, NULL, NULL);
+    for (size_t i = 0; i < count; i++)
+        if (!wk_targets_add(targets, pids[i], false, error) ||
+            !wk_targets_check(targets, pids[i], error))
+            return NULL;
+    wk_tick tick = {.now_ns = wk_now_ns(), .cpu = sched_getcpu()};
+    wk_targets_tick(targets, &tick, WK_SECOND);
+    wk_targets_flush(targets);
+    return wk_recording_snapshot(recording);
+}
+
+static void clear_candidate(void *data) {
+    wk_candidate *candidate = data;
+    g_free(candidate->name);
+    g_free(candidate->runtime);
+}
+
+GArray *wk_list_candidates(void) {
+    GArray *candidates = g_array_new(false, false, sizeof(wk_candidate));
+    g_array_set_clear_func(candidates, clear_candidate);
+    g_autoptr(wk_stack_table) table = wk_stack_table_new();
+    g_autoptr(GArray) pids = wk_procfs_processes();
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        g_auto(wk_attachment) attachment = {0};
+        if (pid == getpid() || !wk_attach(pid, table, &attachment, NULL))
+            continue;
+        g_autofree char *name = wk_attachment_process_name(&attachment, pid);
+        wk_candidate candidate = {pid, g_utf8_make_valid(name, -1),
+                                  g_strdup(attachment.runtime->version(attachment.session))};
+        g_array_append_val(candidates, candidate);
+    }
+    return candidates;
+}

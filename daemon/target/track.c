@@ -1,0 +1,94 @@
+#include "track.h"
+
+#include "wick/clock.h"
+
+/* How long CPU time may wait for a tick that finds the thread awake. */
+#define LONGEST_DEBT_NS WK_SECOND
+
+/* Samples hold whole microseconds, which halves the size of files. Remainders carry over. */
+static int64_t whole_microseconds(int64_t time_ns) {
+    return time_ns / WK_MICROSECOND * WK_MICROSECOND;
+}
+
+static int64_t end_of(const wk_sample *sample) {
+    return sample->start_ns + sample->wall_ns;
+}
+
+wk_track wk_track_begin(wk_recording *recording, uint32_t thread, int64_t start_ns) {
+    return (wk_track){.recording = recording,
+                      .open = {.thread = thread, .start_ns = whole_microseconds(start_ns)}};
+}
+
+static void close_open_sample(wk_track *track) {
+    wk_sample *open = &track->open;
+    if (open->wall_ns || open->cpu_ns || open->count)
+        wk_recording_add_sample(track->recording, open);
+    open->start_ns = end_of(open);
+    open->wall_ns = open->cpu_ns = open->count = 0;
+}
+
+static void switch_to(wk_track *track, uint32_t stack, wk_state state) {
+    if (track->open.stack == stack && track->open.state == state)
+        return;
+    close_open_sample(track);
+    track->open.stack = stack;
+    track->open.state = state;
+}
+
+/* Only running samples carry CPU time, so this may make one that takes no wall time. */
+static void pay_cpu(wk_track *track, uint32_t stack) {
+    int64_t paid_ns = whole_microseconds(track->owed_cpu_ns);
+    track->owed_since_ns = end_of(&track->open);
+    if (paid_ns <= 0)
+        return;
+    switch_to(track, stack, WK_STATE_RUNNING);
+    track->open.cpu_ns += paid_ns;
+    track->owed_cpu_ns -= paid_ns;
+}
+
+void wk_track_add_cpu(wk_track *track, int64_t cpu_ns) {
+    track->owed_cpu_ns += cpu_ns;
+}
+
+void wk_track_tick(wk_track *track, int64_t now_ns, uint32_t stack, wk_state state) {
+    if (state == WK_STATE_RUNNING || state == WK_STATE_RUNNABLE) {
+        pay_cpu(track, stack);
+        track->awake_stack = stack;
+        track->awake_ns = now_ns;
+    }
+    switch_to(track, stack, state);
+    wk_track_repeat(track, MAX(now_ns, end_of(&track->open)), 1);
+}
+
+void wk_track_skip(wk_track *track, int64_t now_ns, uint32_t stack, wk_state state) {
+    pay_cpu(track, stack);
+    switch_to(track, stack, state);
+    wk_track_repeat(track, MAX(now_ns, end_of(&track->open)), 0);
+}
+
+void wk_track_was_runnable(wk_track *track, int64_t duration_ns) {
+    wk_sample *open = &track->open;
+    if (open->state <= WK_STATE_RUNNABLE || !open->wall_ns)
+        return;
+    int64_t wall_ns = MIN(whole_microseconds(duration_ns), open->wall_ns);
+    uint32_t count =
+        (uint32_t)((double)open->count * (double)wall_ns / (double)open->wall_ns + 0.5);
+    open->wall_ns -= wall_ns;
+    open->count -= count;
+    switch_to(track, open->stack, WK_STATE_RUNNABLE);
+    open->wall_ns = wall_ns;
+    open->count = count;
+}
+
+void wk_track_flush(wk_track *track, bool last) {
+    wk_sample current = track->open;
+    int64_t now_ns = end_of(&current);
+    if (last || now_ns - track->owed_since_ns >= LONGEST_DEBT_NS) {
+        /* A thread that is never caught awake spends its CPU time on waking up where it waits. */
+        bool seen_awake = track->awake_stack && now_ns - track->awake_ns < 2 * LONGEST_DEBT_NS;
+        pay_cpu(track, seen_awake ? track->awake_stack : current.stack);
+    }
+    close_open_sample(track);
+    track->open.stack = current.stack;
+    track->open.state = current.state;
+}

@@ -1,0 +1,76 @@
+/* What Wick needs from a language runtime. Each is one folder under daemon/runtimes/ and one row
+ * in the table there; nothing outside branches on a language.
+ *
+ * A session is a runtime's own state for one process. One thread owns it. Runtimes know threads by
+ * their inner id, the one in the process's own pid namespace.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "wick/error.h"
+#include "wick/profile.h"
+
+typedef enum {
+    WK_STACK_WHOLE,
+    WK_STACK_TRUNCATED,  /* too deep: its outer end is a "(truncated)" marker */
+    WK_STACK_ABSENT,     /* the thread is not in the runtime's code */
+    WK_STACK_UNREADABLE, /* no frame checked out */
+} wk_stack_outcome;
+
+typedef struct {
+    pid_t inner_tid;
+    bool at_rest; /* the thread is off every core, so its memory holds still */
+    wk_stack_outcome outcome;
+    uint32_t stack; /* if whole or truncated */
+} wk_stack_request;
+
+typedef struct {
+    /* Fills in each request. Returns false if the process cannot be read at all. */
+    bool (*read_stacks)(void *session, wk_stack_request *requests, size_t count);
+
+    /* What a wait on this futex means, such as WK_STATE_GIL. */
+    wk_state (*futex_state)(void *session, uint64_t address);
+
+    /* The name that the program gave a thread, for the caller to free, or NULL if there is none. */
+    char *(*thread_name)(void *session, pid_t inner_tid);
+
+    /* The thread that most likely runs now, or 0. It guides polling. */
+    pid_t (*likely_running)(void *session);
+
+    void (*forget_thread)(void *session, pid_t inner_tid);
+} wk_sampler_operations;
+
+typedef struct {
+    const char *name; /* with the supported versions, for messages */
+
+    /* Returns a session that interns its stacks in `table`. Returns NULL without an error if the
+     * process is not this runtime's. */
+    void *(*attach)(pid_t pid, const GArray *mappings, wk_stack_table *table, GError **error);
+    void (*detach)(void *session);
+
+    /* Such as "CPython 3.13.1". The session owns it. */
+    const char *(*version)(const void *session);
+
+    /* The script or module on a command line, for the caller to free, or NULL. */
+    char *(*script_name)(char *const *arguments);
+
+    const wk_sampler_operations *sampler;
+} wk_runtime;
+
+typedef struct {
+    const wk_runtime *runtime; /* NULL when not attached */
+    void *session;
+} wk_attachment;
+
+/* Finds the runtime in a process, without touching the process. `table` must outlive the result.
+ * WK_ERROR_NO_RUNTIME means that there is none, WK_ERROR_NOT_READY that it has not started, and
+ * WK_ERROR_UNSUPPORTED that it is a version or build that Wick does not know. */
+bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GError **error);
+
+/* Detaching twice is harmless. */
+void wk_detach(wk_attachment *attachment);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(wk_attachment, wk_detach)
+
+/* The program and its script, never further arguments. The caller frees it. */
+char *wk_attachment_process_name(const wk_attachment *attachment, pid_t pid);
