@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "mailbox.h"
+#include "wick/diagnosis.h"
 
 /* Each holds a descriptor or two, and a job may start processes without end. */
 enum {
@@ -105,6 +106,10 @@ static void run_sampler(void *data) {
 
 wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
                          const wk_engine_options *options) {
+    /* The kernel takes some 20 ms over a machine's first perf event. Better now than in the first
+     * moments of a job. */
+    if (!options->no_perf_events)
+        wk_probe_switch_records(0, NULL);
     wk_engine *engine = g_new0(wk_engine, 1);
     engine->options = *options;
     engine->options.thread_glob = g_strdup(options->thread_glob);

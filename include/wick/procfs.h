@@ -1,6 +1,7 @@
 /* What /proc says about a process. Failures explain a missing process or a missing permission. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "wick/error.h"
