@@ -12,7 +12,7 @@ typedef struct {
     struct lws *socket;
     wk_session *session;
     GByteArray *incoming;
-    bool oversized;
+    bool closing;
     GBytes *outgoing;
     size_t sent;
 } connection;
@@ -26,9 +26,12 @@ static void hang_up(void *data) {
     shutdown(lws_get_socket_fd(((connection *)data)->socket), SHUT_RDWR);
 }
 
-static int close_with(connection *client, enum lws_close_status status, const char *reason) {
+/* A timer does the closing. Debian's libwebsockets closes twice when any other callback asks it
+ * to, and the second time cuts off the frame that gives the reason. */
+static void close_with(connection *client, enum lws_close_status status, const char *reason) {
+    client->closing = true;
     lws_close_reason(client->socket, status, (unsigned char *)reason, strlen(reason));
-    return -1;
+    lws_set_timer_usecs(client->socket, 0);
 }
 
 static void open_connection(connection *client, struct lws *socket, wk_service *service) {
@@ -44,10 +47,14 @@ static void close_connection(connection *client) {
     g_clear_pointer(&client->outgoing, g_bytes_unref);
 }
 
+static bool is_open(const connection *client) {
+    return client->session && !client->closing;
+}
+
 static void receive(connection *client, const uint8_t *piece, size_t length) {
-    client->oversized |= client->incoming->len + length > MAX_MESSAGE_BYTES;
-    if (client->oversized) {
-        wake(client);
+    if (client->incoming->len + length > MAX_MESSAGE_BYTES) {
+        close_with(client, LWS_CLOSE_STATUS_MESSAGE_TOO_LARGE,
+                   "the message is over the limit of 1 MiB; send a smaller one");
         return;
     }
     g_byte_array_append(client->incoming, piece, (guint)length);
@@ -76,15 +83,12 @@ static int send_fragment(connection *client) {
 }
 
 static int on_writable(connection *client, const wk_service *service) {
-    if (client->oversized)
-        return close_with(client, LWS_CLOSE_STATUS_MESSAGE_TOO_LARGE,
-                          "the message is over the limit of 1 MiB; send a smaller one");
     if (!client->outgoing)
         client->outgoing = wk_session_take_output(client->session);
     if (client->outgoing)
         return send_fragment(client);
     if (service->closing && wk_session_is_idle(client->session))
-        return close_with(client, LWS_CLOSE_STATUS_GOINGAWAY, "Wick has stopped");
+        close_with(client, LWS_CLOSE_STATUS_GOINGAWAY, "Wick has stopped");
     return 0;
 }
 
@@ -99,18 +103,19 @@ static int on_event(struct lws *socket, enum lws_callback_reasons reason, void *
         return wk_http_confirm_upgrade(socket, service, input);
     case LWS_CALLBACK_RAW_ADOPT: /* what a CONNECT request turns into */
     case LWS_CALLBACK_RAW_RX:
+    case LWS_CALLBACK_TIMER: /* see close_with */
         return -1;
     case LWS_CALLBACK_ESTABLISHED:
         open_connection(client, socket, service);
         return 0;
     case LWS_CALLBACK_RECEIVE:
-        if (client->session && !service->closing)
+        if (is_open(client) && !service->closing)
             receive(client, input, length);
         return 0;
     case LWS_CALLBACK_SERVER_WRITEABLE:
-        return client->session ? on_writable(client, service) : 0;
+        return is_open(client) ? on_writable(client, service) : 0;
     case LWS_CALLBACK_CLOSED:
-    case LWS_CALLBACK_WS_SERVER_DROP_PROTOCOL: /* comes before `user` is freed, on every path */
+    case LWS_CALLBACK_WSI_DESTROY: /* comes before `user` is freed, on every path */
         if (client)
             close_connection(client);
         return 0;
