@@ -15,6 +15,7 @@ enum {
     ARRAY_BYTES = 512 * 1024,
     CHUNK_SAMPLES = 8192,   /* the front end spreads a chunk's columns into a call's arguments */
     TIME_ZERO_US = 1000000, /* it takes an event at time 0 for one that has no time */
+    MAX_DEPTH = 2000,       /* it recurses on depth, and from about 4,000 draws no track at all */
     IDLE_NODE_ID = 2,       /* after the root's 1; the other nodes of the tree follow */
 };
 
@@ -24,6 +25,11 @@ typedef struct {
     int64_t delta_us;
     uint32_t node_id, line;
 } trace_sample;
+
+typedef struct {
+    uint32_t depth;
+    uint32_t marker_id; /* that this node's callees hang from; 0 if they hang from the node */
+} placement;
 
 typedef struct {
     const wk_profile *profile;
@@ -169,31 +175,48 @@ static uint32_t node_id(uint32_t index) {
     return index ? IDLE_NODE_ID + index : 1;
 }
 
-static void write_node(tracer *trace, const GArray *tree, uint32_t index) {
+static void write_marker_node(wk_json *json, uint32_t id, uint32_t parent_id, const char *name) {
+    wk_json_begin_object(json, NULL);
+    wk_json_int(json, "id", id);
+    if (parent_id)
+        wk_json_int(json, "parent", parent_id);
+    wk_write_marker_frame(json, name);
+    wk_json_end_object(json);
+}
+
+/* Past MAX_DEPTH, every function hangs directly from a marker under its ancestor at that depth.
+ * So a sample still shows its innermost function, and self times and lines stay right. */
+static void write_node(tracer *trace, const GArray *tree, uint32_t index, placement *places) {
     wk_json *json = trace->json;
     const wk_flame_node *node = &g_array_index(tree, wk_flame_node, index);
+    placement *parent = &places[node->parent];
+    uint32_t parent_id = node_id(node->parent);
+    if (node->state == WK_STATE_RUNNING && parent->depth >= MAX_DEPTH) {
+        if (!parent->marker_id) {
+            parent->marker_id = node_id(tree->len + node->parent);
+            write_marker_node(json, parent->marker_id, parent_id, "(frames left out)");
+        }
+        parent_id = parent->marker_id;
+    }
+    places[index] = (placement){parent->depth + 1, parent->marker_id};
     wk_json_begin_object(json, NULL);
     wk_json_int(json, "id", node_id(index));
-    if (index)
-        wk_json_int(json, "parent", node_id(node->parent));
+    wk_json_int(json, "parent", parent_id);
     wk_write_call_frame(json, trace->profile, node);
-    wk_json_end_object(json);
-    if (index)
-        return;
-    wk_json_begin_object(json, NULL);
-    wk_json_int(json, "id", IDLE_NODE_ID);
-    wk_json_int(json, "parent", node_id(0));
-    wk_write_marker_frame(json, "(idle)");
     wk_json_end_object(json);
 }
 
 static void write_nodes(tracer *trace, const GArray *tree) {
+    g_autofree placement *places = g_new0(placement, tree->len);
     for (uint32_t next = 0; next < tree->len;) {
         begin_chunk(trace);
         wk_json_begin_array(trace->json, "nodes");
-        do
-            write_node(trace, tree, next++);
-        while (next < tree->len && wk_json_buffer_size(trace->buffer) < ARRAY_BYTES);
+        if (next == 0) {
+            write_marker_node(trace->json, node_id(next++), 0, "(root)");
+            write_marker_node(trace->json, IDLE_NODE_ID, node_id(0), "(idle)");
+        }
+        while (next < tree->len && wk_json_buffer_size(trace->buffer) < ARRAY_BYTES)
+            write_node(trace, tree, next++, places);
         wk_json_end_array(trace->json);
         end_chunk(trace);
     }
