@@ -12,6 +12,7 @@ const TARGET = 'under 0.1%, under 1%, within 0.3, within 3';
 // A stack cannot tear while its thread waits for a core, so a crowded machine flatters everyone.
 const LEAST_RUNNING_SHARE = 0.9;
 
+const NO_STACK = ['INVALID', '(unreadable stack)', '(not sampled)'];
 const ABOVE_CHAIN = ['<module>', 'main'];
 const WHOLE_STACKS = ['a', 'b'].map((chain) => [
   ...ABOVE_CHAIN,
@@ -27,18 +28,19 @@ function isPossible(stack) {
   return chainDepth(stack) >= 0 && WHOLE_STACKS.some(startOf);
 }
 
-/** A sample that the profiler itself marks as unreadable is dropped, and not impossible too. */
+/** Time for which the profiler says that it has no stack is dropped, and not impossible too. */
 function isMarked({ functions }) {
-  return functions.some((name) => name === 'INVALID' || name === '(unreadable stack)');
+  return functions.some((name) => NO_STACK.includes(name));
 }
 
 function analyse({ stacks, samples, dropped }) {
   const kept = stacks.filter((stack) => !isMarked(stack));
   const mean = (measure) => weightedMean(kept, samples - dropped, measure);
+  const marked = weightedMean(stacks, samples, (stack) => Number(isMarked(stack))).value;
   return {
     samples,
     impossible: shareWithInterval(mean((s) => Number(!isPossible(s))).value, samples - dropped),
-    dropped: shareWithInterval(dropped / samples, samples),
+    dropped: shareWithInterval(Math.max(dropped / samples, marked), samples),
     depth: mean((stack) => Math.max(0, chainDepth(stack))),
     mainPoints: mean(({ functions }) => (functions.at(-1) === 'main' ? 100 : 0)),
   };
