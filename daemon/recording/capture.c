@@ -10,6 +10,7 @@ struct wk_capture {
 static void pin_batch(const wk_batch *batch, void *data) {
     wk_capture *capture = data;
     wk_batch_add_weight(capture->pinned, batch);
+    wk_types_add(capture->pinned->types, batch->types);
     for (guint i = 0; i < batch->chunks->len; i++)
         capture->sample_count += ((const wk_chunk *)batch->chunks->pdata[i])->length;
 }
@@ -27,6 +28,7 @@ wk_capture *wk_capture_new(wk_recording *recording) {
 wk_profile *wk_capture_snapshot(wk_capture *capture) {
     wk_profile *profile = wk_recording_outline(capture->recording);
     wk_batch_add_weight(profile, capture->pinned);
+    wk_types_add(profile->types, capture->pinned->types);
     return profile;
 }
 

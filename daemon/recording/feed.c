@@ -4,7 +4,7 @@
 
 struct wk_feed {
     wk_recording *destination;
-    GArray *frames, *stacks, *processes, *threads; /* the source's id -> the destination's */
+    GArray *frames, *stacks, *functions, *processes, *threads; /* the source's id -> the other's */
     int64_t shift_ns;
 };
 
@@ -13,6 +13,7 @@ wk_feed *wk_feed_new(wk_recording *destination) {
     feed->destination = destination;
     feed->frames = g_array_new(false, true, sizeof(uint32_t));
     feed->stacks = g_array_new(false, true, sizeof(uint32_t));
+    feed->functions = g_array_new(false, true, sizeof(uint32_t));
     feed->processes = g_array_new(false, true, sizeof(uint32_t));
     feed->threads = g_array_new(false, true, sizeof(uint32_t));
     g_array_set_size(feed->stacks, WK_ROOT_STACK + 1);
@@ -22,6 +23,7 @@ wk_feed *wk_feed_new(wk_recording *destination) {
 void wk_feed_free(wk_feed *feed) {
     g_array_unref(feed->frames);
     g_array_unref(feed->stacks);
+    g_array_unref(feed->functions);
     g_array_unref(feed->processes);
     g_array_unref(feed->threads);
     g_free(feed);
@@ -104,6 +106,21 @@ static void append_weight(wk_feed *feed, const wk_batch *batch) {
     }
 }
 
+static void append_types(wk_feed *feed, const wk_batch *batch) {
+    while (feed->functions->len < batch->function_count) {
+        wk_function function = *wk_function_at(batch->table, feed->functions->len);
+        function.frame = translate(feed->frames, function.frame);
+        uint32_t id = wk_intern_function(wk_recording_table(feed->destination), &function);
+        g_array_append_val(feed->functions, id);
+    }
+    for (guint i = 0; i < batch->types->len; i++) {
+        wk_type_row row = g_array_index(batch->types, wk_type_row, i);
+        row.function = translate(feed->functions, row.function);
+        if (row.function != WK_NO_FUNCTION)
+            wk_recording_add_type(feed->destination, &row);
+    }
+}
+
 void wk_feed_append(wk_feed *feed, const wk_batch *batch) {
     feed->shift_ns =
         (batch->origin_unix_us - wk_recording_origin_unix_us(feed->destination)) * WK_MICROSECOND;
@@ -111,6 +128,7 @@ void wk_feed_append(wk_feed *feed, const wk_batch *batch) {
     append_processes(feed, batch->processes);
     append_threads(feed, batch->threads);
     append_weight(feed, batch);
+    append_types(feed, batch);
     for (guint i = 0; i < batch->notices->len; i++)
         wk_recording_add_notice(feed->destination, batch->notices->pdata[i]);
     wk_recording_add_stats(feed->destination, &batch->stats);

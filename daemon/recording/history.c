@@ -12,6 +12,7 @@ struct wk_history {
     GQueue recent;      /* wk_batch, oldest first */
     GHashTable *totals; /* wk_total, by thread, stack and state */
     GHashTable *gaps;   /* wk_gap, by thread and cause */
+    GArray *types;      /* wk_type_row, of all batches: they have no place in time */
     GPtrArray *notices;
     wk_sampler_stats stats;
     bool cut_off;
@@ -43,6 +44,7 @@ wk_history *wk_history_new(size_t window) {
     history->window = window;
     history->totals = g_hash_table_new_full(hash_total, totals_match, g_free, NULL);
     history->gaps = g_hash_table_new_full(hash_gap, gaps_match, g_free, NULL);
+    history->types = g_array_new(false, false, sizeof(wk_type_row));
     history->notices = g_ptr_array_new();
     return history;
 }
@@ -51,6 +53,7 @@ void wk_history_free(wk_history *history) {
     g_queue_clear_full(&history->recent, (GDestroyNotify)wk_batch_unref);
     g_hash_table_unref(history->totals);
     g_hash_table_unref(history->gaps);
+    g_array_unref(history->types);
     g_ptr_array_unref(history->notices);
     g_free(history);
 }
@@ -90,10 +93,19 @@ static void fold_batch(wk_history *history, const wk_batch *batch) {
     history->cut_off |= batch->cut_off;
 }
 
+static wk_batch *without_types(const wk_batch *batch) {
+    if (!batch->types->len)
+        return wk_batch_ref(batch);
+    wk_batch *weight = wk_batch_new(batch->table, batch->origin_unix_us);
+    wk_batch_add_weight(weight, batch);
+    return weight;
+}
+
 void wk_history_add(wk_history *history, const wk_batch *batch) {
     if (history->window == WK_WINDOW_NONE)
         return;
-    g_queue_push_tail(&history->recent, wk_batch_ref(batch));
+    wk_types_add(history->types, batch->types);
+    g_queue_push_tail(&history->recent, without_types(batch));
     history->used += batch_size(batch);
     while (history->used > history->window) {
         g_autoptr(wk_batch) oldest = g_queue_pop_head(&history->recent);
@@ -109,6 +121,7 @@ static void append_row(void *row, void *same_row G_GNUC_UNUSED, void *array) {
 void wk_history_copy(const wk_history *history, wk_profile *profile) {
     g_hash_table_foreach(history->totals, append_row, profile->totals);
     g_hash_table_foreach(history->gaps, append_row, profile->gaps);
+    wk_types_add(profile->types, history->types);
     g_ptr_array_extend(profile->notices, history->notices, NULL, NULL);
     wk_stats_add(&profile->stats, &history->stats);
     profile->cut_off |= history->cut_off;

@@ -11,6 +11,16 @@ static inline guint wk_hash_words(uint64_t first, uint64_t second, uint64_t thir
 /* A valid UTF-8 copy that lives as long as the table. Equal texts give equal pointers. */
 const char *wk_intern_string(wk_stack_table *table, const char *text);
 
+/* The part of a stack table that holds its functions. */
+typedef struct wk_function_table wk_function_table;
+wk_function_table *wk_function_table_new(void);
+void wk_function_table_free(wk_function_table *functions);
+wk_function_table *wk_functions_of(const wk_stack_table *table);
+
+/* Each leaves its first GArray of wk_type_row sorted and summed, as a batch has them. */
+void wk_types_sum(GArray *rows);
+void wk_types_add(GArray *sums, const GArray *rows);
+
 /* An empty batch over the rows that `table` has now. Its maker fills it before sharing it. */
 wk_batch *wk_batch_new(wk_stack_table *table, int64_t origin_unix_us);
 

@@ -43,11 +43,13 @@ wk_batch *wk_batch_new(wk_stack_table *table, int64_t origin_unix_us) {
         .table = wk_stack_table_ref(table),
         .frame_count = wk_frame_count(table),
         .stack_count = wk_stack_count(table),
+        .function_count = wk_function_count(table),
         .processes = g_array_new(false, false, sizeof(wk_process)),
         .threads = g_array_new(false, false, sizeof(wk_thread)),
         .chunks = g_ptr_array_new_with_free_func(g_atomic_rc_box_release),
         .totals = g_array_new(false, false, sizeof(wk_total)),
         .gaps = g_array_new(false, false, sizeof(wk_gap)),
+        .types = g_array_new(false, false, sizeof(wk_type_row)),
         .notices = g_ptr_array_new(),
     };
     return batch;
@@ -64,6 +66,7 @@ static void clear_batch(void *data) {
     g_ptr_array_unref(batch->chunks);
     g_array_unref(batch->totals);
     g_array_unref(batch->gaps);
+    g_array_unref(batch->types);
     g_ptr_array_unref(batch->notices);
     wk_stack_table_unref(batch->table);
 }

@@ -147,6 +147,12 @@ void wk_recording_add_gap(wk_recording *recording, const wk_gap *gap) {
     *position = gaps->len;
 }
 
+void wk_recording_add_type(wk_recording *recording, const wk_type_row *row) {
+    wk_type_row copy = *row;
+    copy.type = wk_intern_string(recording->table, row->type);
+    g_array_append_val(recording->open->types, copy);
+}
+
 void wk_recording_add_stats(wk_recording *recording, const wk_sampler_stats *stats) {
     wk_stats_add(&recording->open->stats, stats);
 }
@@ -179,6 +185,8 @@ static wk_batch *close_open_batch(wk_recording *recording) {
     recording->open = wk_batch_new(recording->table, batch->origin_unix_us);
     batch->frame_count = wk_frame_count(recording->table);
     batch->stack_count = wk_stack_count(recording->table);
+    batch->function_count = wk_function_count(recording->table);
+    wk_types_sum(batch->types);
     move_changed_rows(recording->changed_processes, recording->processes, batch->processes);
     move_changed_rows(recording->changed_threads, recording->threads, batch->threads);
 
@@ -198,7 +206,7 @@ static bool is_empty(const wk_batch *batch) {
     return !batch->processes->len && !batch->threads->len && !batch->chunks->len &&
            !batch->totals->len && !batch->gaps->len && !batch->notices->len &&
            !batch->stats.ticks && !batch->stats.sampled_ns && !batch->stats.sampler_cpu_ns &&
-           !batch->cut_off;
+           !batch->types->len && !batch->cut_off;
 }
 
 void wk_recording_flush(wk_recording *recording) {

@@ -23,6 +23,7 @@ struct wk_stack_table {
     GStringChunk *strings;
     GHashTable *file_ids; /* interned path -> id */
     GHashTable *frame_index, *stack_index;
+    wk_function_table *functions;
     uint32_t frame_count, stack_count;
     frame_row *frame_blocks[WK_MAX_FRAMES / BLOCK_ROWS];
     stack_row *stack_blocks[WK_MAX_STACKS / BLOCK_ROWS];
@@ -139,6 +140,7 @@ wk_stack_table *wk_stack_table_new(void) {
     table->file_ids = g_hash_table_new(NULL, NULL);
     table->frame_index = g_hash_table_new(hash_frame, frames_equal);
     table->stack_index = g_hash_table_new(hash_stack, stacks_equal);
+    table->functions = wk_function_table_new();
     wk_intern_marker(table, WK_ROOT_STACK, "(root)");
     return table;
 }
@@ -149,6 +151,7 @@ wk_stack_table *wk_stack_table_ref(wk_stack_table *table) {
 
 static void clear_table(void *data) {
     wk_stack_table *table = data;
+    wk_function_table_free(table->functions);
     g_hash_table_unref(table->stack_index);
     g_hash_table_unref(table->frame_index);
     g_hash_table_unref(table->file_ids);
@@ -161,6 +164,10 @@ static void clear_table(void *data) {
 
 void wk_stack_table_unref(wk_stack_table *table) {
     g_atomic_rc_box_release_full(table, clear_table);
+}
+
+wk_function_table *wk_functions_of(const wk_stack_table *table) {
+    return table->functions;
 }
 
 uint32_t wk_frame_count(const wk_stack_table *table) {

@@ -11,6 +11,7 @@
 
 #include "wick/error.h"
 #include "wick/file_access.h"
+#include "wick/launch.h"
 #include "wick/recording.h"
 
 enum {
@@ -23,6 +24,7 @@ typedef struct {
     const char *thread_glob; /* record only threads whose names match; NULL for all */
     bool no_children;
     bool no_perf_events; /* poll for thread states, as where the kernel refuses perf events */
+    bool no_inject;      /* refuse whatever would load an agent */
 
     /* The last target has ended or been detached, and all its samples are in the recording. */
     void (*on_idle)(void *data);
@@ -53,7 +55,25 @@ void wk_engine_follow(wk_engine *engine, pid_t pid, wk_engine_callback *done, vo
 /* Detaches from the process and from the descendants that were followed through it. */
 void wk_engine_detach(wk_engine *engine, pid_t pid, wk_engine_callback *done, void *data);
 
-/* Calls `done` once all that was sampled before this call is in the recording, and flushed. */
+/* Collects types from every process that is sampled, now or later, which loads an agent into each;
+ * a notice tells of that. Returns a claim, never 0. Collection lasts while any claim does, and
+ * covers what any of them asks for.
+ *
+ * `done` comes once the processes sampled now have their hooks, and at once if there are none. It
+ * fails, and the claim is void, if all of them refuse. Other refusals become notices. */
+uint32_t wk_engine_start_types(wk_engine *engine, const wk_types_options *options,
+                               wk_engine_callback *done, void *data);
+
+/* `done` comes once the types seen so far are in the recording. A void claim is harmless, and
+ * closing the engine gives up all. */
+void wk_engine_stop_types(wk_engine *engine, uint32_t claim, wk_engine_callback *done, void *data);
+
+/* wk_launch, except that while there is a claim on types the job waits for its hooks before its
+ * first line. Call wk_engine_follow next, as after wk_launch. */
+pid_t wk_engine_launch(wk_engine *engine, const wk_launch_options *options, GError **error);
+
+/* Calls `done` once all that was sampled before this call, and all types seen before it, are in the
+ * recording, and flushed. */
 void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data);
 
 /* How to open the files that a sampled process names, even after it has ended; NULL if unknown.

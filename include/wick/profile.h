@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "wick/stack_table.h"
+#include "wick/types.h"
 
 /* The numbers are stored in files. */
 typedef enum {
@@ -123,11 +124,13 @@ typedef struct {
     wk_stack_table *table;
     uint32_t frame_count; /* rows of `table` that may be read */
     uint32_t stack_count;
+    uint32_t function_count;
     GArray *processes;  /* wk_process: new and changed rows, by rising id */
     GArray *threads;    /* wk_thread: likewise */
     GPtrArray *chunks;  /* wk_chunk, oldest first */
     GArray *totals;     /* wk_total */
     GArray *gaps;       /* wk_gap */
+    GArray *types;      /* wk_type_row */
     GPtrArray *notices; /* strings that a reader of the numbers should see, such as a lower rate */
     wk_sampler_stats stats;
     bool cut_off; /* read from a file that its writer had not finished */

@@ -37,6 +37,10 @@ const wk_thread *wk_recording_thread(const wk_recording *recording, uint32_t id)
 void wk_recording_add_sample(wk_recording *recording, const wk_sample *sample);
 void wk_recording_add_total(wk_recording *recording, const wk_total *total);
 void wk_recording_add_gap(wk_recording *recording, const wk_gap *gap);
+
+/* The type is copied, and rows that share function, slot and type are summed. */
+void wk_recording_add_type(wk_recording *recording, const wk_type_row *row);
+
 void wk_recording_add_stats(wk_recording *recording, const wk_sampler_stats *stats);
 void wk_recording_add_notice(wk_recording *recording, const char *text);
 void wk_recording_mark_cut_off(wk_recording *recording);
