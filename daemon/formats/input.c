@@ -7,10 +7,6 @@
 enum {
     BLOCK_BYTES = 64 * 1024,
     MAX_LINE_BYTES = 8 << 20,
-    /* Content may be this many times the size of its file, beyond a first allowance. Recordings
-     * reach about 10, and gzip at most about 1,000. */
-    MAX_EXPANSION = 200,
-    EXPANSION_ALLOWANCE = 32 << 20,
     GZIP_ONLY = MAX_WBITS + 16,
 };
 
@@ -78,10 +74,11 @@ static bool inflate_some(wk_input *input, GError **error) {
         return wk_fail(error, WK_ERROR_INVALID,
                        "its gzip data is damaged by byte %" PRIu64 " (%s); copy or record it again",
                        input->source_bytes - zlib->avail_in, zlib->msg ? zlib->msg : "bad data");
-    if (input->content_bytes > EXPANSION_ALLOWANCE + MAX_EXPANSION * input->outermost->source_bytes)
+    if (input->content_bytes >
+        WK_EXPANSION_ALLOWANCE + WK_MAX_EXPANSION * input->outermost->source_bytes)
         return wk_fail(error, WK_ERROR_INVALID,
                        "it expands to over %d times its size; if you trust it, gunzip it first",
-                       MAX_EXPANSION);
+                       WK_MAX_EXPANSION);
     return true;
 }
 

@@ -3,6 +3,13 @@
 
 #include "wick/error.h"
 
+/* Content may be this many times the size of its file, beyond a first allowance. Gzip can reach
+ * about 1,000. */
+enum {
+    WK_MAX_EXPANSION = 200,
+    WK_EXPANSION_ALLOWANCE = 32 << 20,
+};
+
 typedef struct {
     const char *data;
     size_t length;

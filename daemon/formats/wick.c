@@ -8,13 +8,13 @@
 enum {
     GZIP_WRAPPER = MAX_WBITS + 16,
     MEMORY_LEVEL = 8,
-    /* On columns of digits, zlib's default level takes several times as long to save a little. */
-    COMPRESSION_LEVEL = 4,
+    COMPRESSION_LEVEL = 4, /* favours speed, as this runs while the target is recorded */
 };
 
 struct wk_wick_writer {
     FILE *out;
     z_stream zlib;
+    int strategy;
     wk_stream_encoder *encoder;
 };
 
@@ -34,7 +34,27 @@ static void compress_bytes(wk_wick_writer *writer, const char *bytes, size_t len
         fflush(writer->out);
 }
 
+/* Hours of idle threads compress so well that a reader would refuse the file. Near that limit,
+ * lines get Huffman coding alone, which shrinks them 8 times at most. */
+static void stay_readable(wk_wick_writer *writer) {
+    z_stream *zlib = &writer->zlib;
+    uLong readable_bytes = WK_EXPANSION_ALLOWANCE + WK_MAX_EXPANSION * zlib->total_out;
+    int strategy = zlib->total_in > readable_bytes / 2 ? Z_HUFFMAN_ONLY : Z_DEFAULT_STRATEGY;
+    if (strategy == writer->strategy)
+        return;
+    /* With nothing pending, the change writes nothing, but zlib still wants room to write. */
+    compress_bytes(writer, NULL, 0, Z_SYNC_FLUSH);
+    Bytef block[64];
+    zlib->next_out = block;
+    zlib->avail_out = sizeof block;
+    if (deflateParams(zlib, COMPRESSION_LEVEL, strategy) == Z_OK)
+        writer->strategy = strategy;
+    fwrite(block, 1, sizeof block - zlib->avail_out, writer->out);
+    zlib->next_out = NULL;
+}
+
 static void write_line(const char *json, size_t length, void *writer) {
+    stay_readable(writer);
     compress_bytes(writer, json, length, Z_NO_FLUSH);
     compress_bytes(writer, "\n", 1, Z_NO_FLUSH);
 }
@@ -42,6 +62,7 @@ static void write_line(const char *json, size_t length, void *writer) {
 wk_wick_writer *wk_wick_writer_new(int64_t origin_unix_us, FILE *out) {
     wk_wick_writer *writer = g_new0(wk_wick_writer, 1);
     writer->out = out;
+    writer->strategy = Z_DEFAULT_STRATEGY;
     writer->encoder = wk_stream_file_encoder_new();
     if (deflateInit2(&writer->zlib, COMPRESSION_LEVEL, Z_DEFLATED, GZIP_WRAPPER, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)

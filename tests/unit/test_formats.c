@@ -84,6 +84,18 @@ static void a_damaged_byte_never_gives_another_profile(void) {
     }
 }
 
+static void a_file_that_wick_wrote_is_never_too_compressed_to_read(void) {
+    g_autoptr(wk_recording) recording = new_recording(0, WK_WINDOW_ALL);
+    g_autofree char *text = g_strnfill(500000, 'x');
+    for (int i = 0; i < 140; i++)
+        wk_recording_add_notice(recording, text);
+    g_autoptr(wk_profile) profile = wk_recording_snapshot(recording);
+    g_autoptr(GString) file = write_as("wick", profile, WK_CLOCK_CPU);
+    g_autoptr(wk_profile) back = read_bytes(file->str, file->len, NULL);
+    CU_ASSERT(back && back->notices->len == 140);
+    CU_ASSERT(file->len < 1 << 20);
+}
+
 static void merged_files_keep_their_processes_and_line_up(void) {
     g_autoptr(wk_profile) late = full_scene(SCENE_ORIGIN_US + 5000);
     g_autoptr(wk_profile) early = full_scene(SCENE_ORIGIN_US);
@@ -154,6 +166,7 @@ CHECK_MAIN(TEST(wick_and_html_read_back_whole_and_keep_a_cut),
            TEST(a_growing_file_holds_every_batch_so_far),
            TEST(a_file_cut_anywhere_gives_what_it_holds),
            TEST(a_damaged_byte_never_gives_another_profile),
+           TEST(a_file_that_wick_wrote_is_never_too_compressed_to_read),
            TEST(merged_files_keep_their_processes_and_line_up),
            TEST(folded_merges_equal_lines_and_no_name_breaks_it),
            TEST(trace_events_come_in_bounded_arrays), TEST(formats_go_by_name_and_extension),
