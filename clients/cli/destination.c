@@ -13,6 +13,10 @@ enum {
 };
 
 bool cli_destination_fail(const cli_destination *destination, int number, GError **error) {
+    if (number == EINTR || number == EPIPE)
+        return wk_fail(error, WK_ERROR_FAILED,
+                       "cannot write %s: its reader has %s; check the program at the other end",
+                       destination->name, number == EPIPE ? "gone" : "stalled");
     g_autoptr(GError) failure = NULL;
     wk_fail_errno(&failure, number, "cannot write %s", destination->name);
     const char *fix = "; choose another path with -o";

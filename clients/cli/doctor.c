@@ -80,9 +80,10 @@ static verdict check_permission(pid_t pid G_GNUC_UNUSED, GString *finding) {
                  "your own processes can be read; those of other users need CAP_SYS_PTRACE");
 }
 
-static verdict check_perf_events(pid_t pid, GString *finding) {
+/* It asks about Wick itself, or a process that cannot be read would be blamed on perf events. */
+static verdict check_perf_events(pid_t pid G_GNUC_UNUSED, GString *finding) {
     g_autoptr(GError) error = NULL;
-    if (!wk_probe_switch_records(pid, &error))
+    if (!wk_probe_switch_records(0, &error))
         return found(CHECK_WARNING, finding, "%s", error->message);
     return found(CHECK_OK, finding, "thread states come from context-switch records");
 }

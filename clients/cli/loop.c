@@ -7,8 +7,17 @@
 #include "wick/cleanup.h"
 #include "wick/clock.h"
 
-static bool asks_to_stop(uint32_t number) {
+static bool asks_to_stop(int number) {
     return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+}
+
+bool cli_interruption_is_pending(void) {
+    sigset_t pending;
+    sigpending(&pending);
+    for (int number = 1; number < NSIG; number++)
+        if (asks_to_stop(number) && sigismember(&pending, number))
+            return true;
+    return false;
 }
 
 static void read_signals(uv_poll_t *watch, int status G_GNUC_UNUSED, int events G_GNUC_UNUSED) {
@@ -16,7 +25,7 @@ static void read_signals(uv_poll_t *watch, int status G_GNUC_UNUSED, int events 
     struct signalfd_siginfo received;
     while (read(loop->signals, &received, sizeof received) == sizeof received) {
         cli_job_take_signal(&loop->job, &received);
-        if (asks_to_stop(received.ssi_signo)) {
+        if (asks_to_stop((int)received.ssi_signo) && !loop->interrupted) {
             loop->interrupted = true;
             loop->interrupted_ns = wk_now_ns();
         }

@@ -34,5 +34,8 @@ void cli_loop_limit_time(cli_loop *loop, uint64_t duration_ms);
 /* Waits for something to happen, and handles it. */
 void cli_loop_step(cli_loop *loop);
 
+/* For code that keeps the loop from running: whether the next step would be interrupted. */
+bool cli_interruption_is_pending(void);
+
 /* Waits for the job, if there is one, and returns cli_job_exit_status. */
 int cli_loop_wait_for_job(cli_loop *loop);

@@ -1,19 +1,38 @@
 #include "sink.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-static bool write_all(int descriptor, const char *bytes, size_t size) {
+#include "loop.h"
+
+enum {
+    STALL_MS = 1000
+};
+
+/* Signals are blocked, so a reader that has stalled could otherwise hold Wick for ever. */
+static bool wait_for_room(int descriptor) {
+    while (poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, STALL_MS) == 0) {
+        if (cli_interruption_is_pending()) {
+            errno = EINTR;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool write_all(const cli_destination *to, const char *bytes, size_t size) {
+    bool may_stall = !to->path;
     while (size) {
-        ssize_t count = write(descriptor, bytes, size);
+        if (may_stall && !wait_for_room(to->descriptor))
+            return false;
+        ssize_t count = write(to->descriptor, bytes, may_stall ? MIN(size, PIPE_BUF) : size);
         if (count >= 0) {
             bytes += count;
             size -= (size_t)count;
-        } else if (errno == EAGAIN) { /* whoever shares the pipe made it non-blocking */
-            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
+        } else if (errno != EAGAIN && errno != EINTR) {
             return false;
         }
     }
@@ -51,7 +70,7 @@ static GError **first_failure(cli_sink *sink) {
 
 static ssize_t write_bytes(void *data, const char *bytes, size_t size) {
     cli_sink *sink = data;
-    while (!sink->lost && !write_all(sink->destination->descriptor, bytes, size)) {
+    while (!sink->lost && !write_all(sink->destination, bytes, size)) {
         cli_destination_fail(sink->destination, errno, first_failure(sink));
         move_on(sink);
     }

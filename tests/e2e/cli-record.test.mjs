@@ -6,6 +6,7 @@ import { test } from 'node:test';
 import {
   assertRefused,
   NO_SUCH_PID,
+  PYTHON,
   report,
   startOnTerminal,
   untilSampled,
@@ -141,16 +142,15 @@ test('a failed write keeps the old file, and the other outputs are written', asy
 });
 
 test('a .wick file moves whole when its disk fills up', async (t) => {
-  const { cwd, job, at } = await setUp(t);
+  const cwd = tempDir(t);
   const unshare = process.getuid() === 0 ? ['-m'] : ['-rm'];
   const mount = 'mount -t tmpfs -o size=64k none small';
-  fs.mkdirSync(at('small'));
+  fs.mkdirSync(join(cwd, 'small'));
   if ((await run('unshare', [...unshare, 'sh', '-c', mount], { cwd })).status !== 0) {
     return t.skip('a small disk needs a mount namespace, which is refused here');
   }
-  job.kill();
   const script = `${mount} && head -c 56k /dev/zero > small/ballast && exec "$@"`;
-  const busy = ['python3', '-c', 'def f():\n  pass\nwhile True:\n  f()'];
+  const busy = [PYTHON, '-c', 'def f():\n  pass\nwhile True:\n  f()'];
   const wick = start(
     t,
     'unshare',
@@ -162,6 +162,29 @@ test('a .wick file moves whole when its disk fills up', async (t) => {
   const { cutOff, samples } = await report([moved]);
   assert.equal(cutOff, false);
   assert.ok(samples > 100);
+});
+
+test('a reader that stalls neither makes Wick deaf to signals nor loses the recording', async (t) => {
+  const { cwd, at, record } = await setUp(t);
+  await run('mkfifo', [at('pipe.html')]);
+  const stalls = `import fcntl, os, sys
+pipe = os.open("pipe.html", os.O_RDWR)
+fcntl.fcntl(pipe, 1031, 4096)  # F_SETPIPE_SZ
+print("ready", flush=True)
+os.read(pipe, 1)
+print("stalled", flush=True)
+input()`;
+  const reader = start(t, PYTHON, ['-c', stalls], { cwd });
+  await reader.waitFor('stdout', /ready/);
+  const wick = startWick(t, [...record, '-d', 0.2, '-o', 'pipe.html'], {
+    cwd,
+    env: { TMPDIR: cwd },
+  });
+  await reader.waitFor('stdout', /stalled/);
+  const { status, stderr } = await wick.stop('SIGINT');
+  assert.equal(status, 2);
+  assert.match(stderr, /its reader has stalled/);
+  await assertComplete(stderr.match(/saved in (\S+);/)[1]);
 });
 
 test('it opens no socket', async (t) => {

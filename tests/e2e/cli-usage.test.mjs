@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { assertRefused, NO_SUCH_PID } from './support/cli.mjs';
+import { assertRefused, NO_SUCH_PID, PYTHON } from './support/cli.mjs';
 import {
   run,
   runWick,
@@ -64,6 +64,20 @@ test('a process that is missing or has no supported runtime is refused', async (
     await assertRefused([...command, other.pid], /Python/, 2, { cwd });
   }
   assert.ok(!other.ended);
+});
+
+test('a process that may not be read is refused, with the fix', async (t) => {
+  const PR_SET_DUMPABLE = 4;
+  const hides = `import ctypes; ctypes.CDLL(None).prctl(${PR_SET_DUMPABLE}, 0); print("ready", flush=True); input()`;
+  const job = start(t, PYTHON, ['-c', hides]);
+  await job.waitFor('stdout', /ready/);
+  const powerless = process.getuid() === 0 ? ['--bounding-set=-all', '--inh-caps=-all'] : [];
+  const dump = await run('setpriv', [...powerless, WICK, 'dump', job.pid]);
+  assert.equal(dump.status, 2);
+  assert.match(dump.stderr, /^wick: no permission .*(sudo|SYS_PTRACE).*\n$/);
+  const doctor = await run('setpriv', [...powerless, WICK, 'doctor', job.pid]);
+  assert.equal(doctor.status, 1);
+  assert.match(doctor.stdout, /^FAIL +stacks +no permission/m);
 });
 
 test('a failed write to stdout is an error', async () => {
