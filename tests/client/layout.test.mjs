@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { layOut, rowCountUnder } from '../../clients/canvas/src/layout/flame-layout';
-import { fitText } from '../../clients/canvas/src/layout/label';
+import { fitName } from '../../clients/canvas/src/layout/label';
 import { boxAt, rowBoxes, visibleBoxes } from '../../clients/canvas/src/layout/viewport';
 import { pathNamed, treeOf } from './support/model.mjs';
 
@@ -112,12 +112,16 @@ test('a stack 100,000 deep is laid out, and only the rows in view become boxes',
 
 test('a label is cut between characters, and a huge one is never measured whole', () => {
   const measure = (text) => {
-    assert.ok(text.length <= 51);
+    assert.ok(text.length <= 55);
     return text.length * 10;
   };
-  assert.equal(fitText('parse', 50, measure), 'parse');
-  assert.equal(fitText('parser', 50, measure), 'pars…');
-  assert.equal(fitText('parser', 20, measure), '');
-  assert.equal(fitText('abc😀def', 50, measure), 'abc…');
-  assert.equal(fitText('x'.repeat(10_000), 100, measure), 'xxxxxxxxx…');
+  assert.equal(fitName('parse', 50, measure), 'parse');
+  assert.equal(fitName('parser', 50, measure), 'pars…');
+  assert.equal(fitName('parser', 20, measure), '');
+  assert.equal(fitName('Parser.read', 110, measure), 'Parser.read');
+  assert.equal(fitName('Parser.read', 100, measure), '.read');
+  assert.equal(fitName('(waiting: gil)', 100, measure), '(gil)');
+  assert.equal(fitName('libc.so.6+0x10', 80, measure), 'libc.so…');
+  assert.equal(fitName('abc😀def', 50, measure), 'abc…');
+  assert.equal(fitName('x'.repeat(10_000), 100, measure), 'xxxxxxxxx…');
 });

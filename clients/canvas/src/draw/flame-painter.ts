@@ -1,6 +1,6 @@
 // Draws in device pixels with no transform, so every edge is sharp at any pixel ratio.
 
-import { fits, fitText } from '../layout/label';
+import { fitName, fits } from '../layout/label';
 import { type Box, type Viewport, visibleBoxes } from '../layout/viewport';
 import type { Frame } from '../model/frames';
 import { ROOT } from '../model/paths';
@@ -140,7 +140,7 @@ export class FlamePainter {
     const room = box.right - box.left - 1.5 * padding;
     if (room < LABEL_MINIMUM * ratio) return;
     const baseline = box.top + Math.round((view.rowHeight + X_HEIGHT * ratio) / 2);
-    const label = fitText(frame.name, room, measure);
+    const label = fitName(frame.name, room, measure);
     context.fillStyle = ink.name;
     context.fillText(label, box.left + padding, baseline);
     if (label !== frame.name) return;

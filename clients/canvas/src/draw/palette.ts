@@ -18,12 +18,12 @@ export const LIGHT: Palette = {
   text: [24, 27, 33],
   hatch: 'rgb(24 27 33 / 9%)',
   fills: {
-    own: [252, 176, 88],
-    library: [122, 174, 248],
-    stdlib: [160, 224, 226],
-    native: [200, 128, 180],
-    accelerator: [246, 234, 140],
-    unknown: [186, 182, 172],
+    own: [250, 177, 94],
+    library: [132, 173, 247],
+    stdlib: [153, 220, 220],
+    native: [206, 141, 188],
+    accelerator: [247, 236, 152],
+    unknown: [186, 182, 177],
     waiting: [240, 242, 246],
     contended: [253, 212, 204],
     root: [226, 229, 235],
@@ -35,24 +35,29 @@ export const DARK: Palette = {
   text: [246, 247, 250],
   hatch: 'rgb(255 255 255 / 9%)',
   fills: {
-    own: [168, 84, 14],
-    library: [54, 100, 200],
-    stdlib: [22, 104, 116],
-    native: [106, 42, 124],
-    accelerator: [66, 74, 22],
-    unknown: [108, 104, 98],
+    own: [148, 76, 15],
+    library: [51, 92, 183],
+    stdlib: [22, 96, 107],
+    native: [97, 40, 114],
+    accelerator: [61, 69, 22],
+    unknown: [99, 96, 91],
     waiting: [36, 40, 49],
     contended: [92, 42, 42],
     root: [52, 57, 68],
   },
 };
 
+/** The range of a category's shades: red traded for blue, and a lean to or from the background. */
+const MOST_WARMTH = 11;
+const MOST_LEAN = 0.11;
+
 export function isHatched(category: Category): boolean {
   return category === 'waiting' || category === 'contended';
 }
 
 function mix(from: Rgb, to: Rgb, amount: number): Rgb {
-  const channel = (i: number): number => Math.round(from[i] + (to[i] - from[i]) * amount);
+  const channel = (i: number): number =>
+    Math.min(255, Math.max(0, Math.round(from[i] + (to[i] - from[i]) * amount)));
   return [channel(0), channel(1), channel(2)];
 }
 
@@ -70,11 +75,11 @@ function hash(text: string): number {
 export function fillOf(palette: Palette, category: Category, name: string): Rgb {
   const base = palette.fills[category];
   if (isHatched(category) || category === 'root') return base;
-  const shade = hash(name) / 2 ** 32;
-  // Shades lean to the background, away from the text, which keeps labels readable.
-  return shade < 0.25
-    ? mix(base, palette.text, (0.25 - shade) * 0.16)
-    : mix(base, palette.background, (shade - 0.25) * 0.28);
+  const bits = hash(name);
+  const signed = (shift: number): number => ((bits >>> shift) & 0xff) / 127.5 - 1;
+  const warmth = signed(24) * MOST_WARMTH;
+  const tinted: Rgb = [base[0] + warmth, base[1], base[2] - warmth];
+  return mix(tinted, palette.background, signed(16) * MOST_LEAN);
 }
 
 export type Emphasis = 'plain' | 'ancestor' | 'match' | 'mismatch';

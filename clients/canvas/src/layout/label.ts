@@ -15,7 +15,7 @@ export function fits(text: string, room: number, measure: Measure): boolean {
 }
 
 /** The text, or its start and an ellipsis, or "". Work depends on `room`, not on the text's length. */
-export function fitText(text: string, room: number, measure: Measure): string {
+function fitText(text: string, room: number, measure: Measure): string {
   if (fits(text, room, measure)) return text;
   let low = 0;
   let high = Math.min(text.length - 1, Math.floor(room / NARROWEST_GLYPH));
@@ -25,4 +25,15 @@ export function fitText(text: string, room: number, measure: Measure): string {
     else high = middle - 1;
   }
   return low < 2 ? '' : prefix(text, low) + ELLIPSIS;
+}
+
+/**
+ * A name that does not fit first loses what it shares with its neighbours: "Parser.read" becomes
+ * ".read", and "(waiting: gil)" becomes "(gil)".
+ */
+export function fitName(name: string, room: number, measure: Measure): string {
+  if (fits(name, room, measure)) return name;
+  const dot = name.lastIndexOf('.');
+  const isQualified = dot > 0 && /[a-z_<]/i.test(name.charAt(dot + 1));
+  return fitText(isQualified ? name.slice(dot) : name.replace(/^\(waiting: /, '('), room, measure);
 }

@@ -31,6 +31,10 @@ function figures({ tree, focus }: Scene, path: number): HTMLElement {
   return list;
 }
 
+function breakAtSlashes(path: string): (Node | string)[] {
+  return path.split(/(?<=\/)/).flatMap((part) => [part, element('wbr', '')]);
+}
+
 export function describePath(
   scene: Scene,
   path: number,
@@ -41,7 +45,7 @@ export function describePath(
   const place = file && line ? `${file}:${line}` : file;
   return [
     element('p', 'name', abridge(path === ROOT ? rootLabel : name, TEXT_LIMIT)),
-    element('p', 'place', abridge(place, TEXT_LIMIT)),
+    element('p', 'place', ...breakAtSlashes(abridge(place, TEXT_LIMIT))),
     figures(scene, path),
     element('p', 'category', swatch(palette, category), CATEGORY_NAMES[category]),
   ];
