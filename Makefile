@@ -31,7 +31,9 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o %.a,$^) $(LDLIBS) -o $@
 
 C_FILES := $(sort $(shell find include daemon protocol clients tests -name node_modules -prune \
 	-o -name '*.[ch]' -print))
-objects = $(patsubst %.c,$(BUILD)/%.o,$(filter $(1:=/%.c),$(C_FILES)))
+# A folder named agent holds code that runs inside a target, which has rules of its own.
+OWN_C_FILES := $(foreach file,$(C_FILES),$(if $(findstring /agent/,$(file)),,$(file)))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(filter $(1:=/%.c),$(OWN_C_FILES)))
 LIBRARY_OBJECTS := $(call objects,daemon protocol)
 CLI_OBJECTS := $(call objects,clients/cli)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))

@@ -1,0 +1,31 @@
+/* Puts one of Wick's agents into a running process, and connects to it. docs/agents.md explains
+ * how; agent.h is the other end. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "wick/error.h"
+
+enum {
+    WK_AGENT_LONGEST_CONFIGURATION = 1024 * 1024
+};
+
+typedef struct {
+    const void *image; /* built by the `agent` rule of daemon/process/agent/rules.mk */
+    size_t image_size;
+    const void *configuration; /* handed to wk_agent_main */
+    size_t configuration_size;
+    /* Optional: any address in the library that should supply the imports when several could. The
+     * main program still comes first, because it may hold the live copy of a library's data. */
+    uint64_t preferred_library;
+} wk_agent_request;
+
+/* Starts the agent's wk_agent_main on a new thread of the process. Returns a connected, blocking,
+ * close-on-exec Unix stream socket, or -1. What the agent sends is untrusted, like all of a target.
+ * Closing the socket, or Wick's death, tells the agent to leave.
+ *
+ * Takes milliseconds as a rule and several seconds at worst, so never call it on the loop or a
+ * sampler. The error is NOT_READY if the process is still starting or had no thread that could be
+ * borrowed safely, and NOT_FOUND if it is gone. */
+int wk_agent_load(pid_t pid, const wk_agent_request *request, GError **error);
