@@ -2,6 +2,7 @@
 
 struct wk_scripts {
     wk_recording *recording;
+    wk_engine *engine;
     GPtrArray *in_order; /* wk_script */
     GHashTable *by_id;
     GArray *visited; /* bool by stack id, so that each stack is walked once */
@@ -19,8 +20,22 @@ static void note_file(wk_scripts *scripts, const wk_frame *frame, uint32_t threa
     g_hash_table_insert(scripts->by_id, GUINT_TO_POINTER(script->id), script);
 }
 
+/* A worker may drop its privileges, name a file, and end before anybody asks for that file. */
+static void note_rights(const wk_scripts *scripts, uint32_t first_new) {
+    pid_t previous = 0;
+    for (uint32_t i = first_new; i < wk_scripts_count(scripts); i++) {
+        pid_t pid = wk_scripts_at(scripts, i)->pid;
+        wk_file_access *access =
+            pid == previous ? NULL : wk_engine_file_access(scripts->engine, pid);
+        if (access)
+            wk_file_access_refresh(access);
+        previous = pid;
+    }
+}
+
 static void note_batch(const wk_batch *batch, void *data) {
     wk_scripts *scripts = data;
+    uint32_t known = wk_scripts_count(scripts);
     g_array_set_size(scripts->visited, MAX(scripts->visited->len, batch->stack_count));
     bool *visited = (bool *)scripts->visited->data;
     for (wk_weights each = {.batch = batch}; wk_weights_next(&each);) {
@@ -31,11 +46,14 @@ static void note_batch(const wk_batch *batch, void *data) {
             id = stack->parent;
         }
     }
+    if (scripts->engine)
+        note_rights(scripts, known);
 }
 
-wk_scripts *wk_scripts_new(wk_recording *recording) {
+wk_scripts *wk_scripts_new(wk_recording *recording, wk_engine *engine) {
     wk_scripts *scripts = g_new0(wk_scripts, 1);
     scripts->recording = recording;
+    scripts->engine = engine;
     scripts->in_order = g_ptr_array_new_with_free_func(g_free);
     scripts->by_id = g_hash_table_new(NULL, NULL);
     scripts->visited = g_array_new(false, true, sizeof(bool));

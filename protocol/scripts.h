@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "wick/recording.h"
+#include "wick/engine.h"
 
 typedef struct {
     uint32_t id;      /* the frames' file_id */
@@ -14,8 +14,8 @@ typedef struct {
 
 typedef struct wk_scripts wk_scripts;
 
-/* Listens to the recording, ahead of any listener that is added later. */
-wk_scripts *wk_scripts_new(wk_recording *recording);
+/* Listens to the recording, ahead of any listener that is added later. `engine` may be NULL. */
+wk_scripts *wk_scripts_new(wk_recording *recording, wk_engine *engine);
 void wk_scripts_free(wk_scripts *scripts);
 
 /* In the order of their discovery. */

@@ -17,7 +17,7 @@ bool wk_service_init(wk_service *service, uv_loop_t *loop, const wk_server_optio
         !make_token(service->control_token, error))
         return false;
     service->schema = wk_schema_new();
-    service->scripts = wk_scripts_new(options->recording);
+    service->scripts = wk_scripts_new(options->recording, options->engine);
     return true;
 }
 

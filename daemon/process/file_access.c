@@ -26,10 +26,15 @@ typedef struct {
 
 struct wk_file_access {
     int root;
-    char *working_directory; /* of a process, inside its root; NULL for a directory */
-    identity owner;          /* of a process */
-    char *directory;         /* as given, made absolute */
-    char *real_directory;    /* the same with links resolved */
+
+    pid_t pid; /* 0 for a directory */
+    uint64_t start_ticks;
+    char *working_directory; /* inside the root */
+    GMutex lock;             /* guards `owner` */
+    identity owner;
+
+    char *directory;      /* as given, made absolute */
+    char *real_directory; /* the same with links resolved */
 };
 
 static void clear_identity(identity *who) {
@@ -41,9 +46,17 @@ static void clear_access(void *data) {
     wk_file_access *access = data;
     wk_close(&access->root);
     clear_identity(&access->owner);
+    g_mutex_clear(&access->lock);
     g_free(access->working_directory);
     g_free(access->directory);
     g_free(access->real_directory);
+}
+
+static wk_file_access *new_access(const char *root) {
+    wk_file_access *access = g_atomic_rc_box_new0(wk_file_access);
+    g_mutex_init(&access->lock);
+    access->root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return access;
 }
 
 wk_file_access *wk_file_access_ref(wk_file_access *access) {
@@ -108,24 +121,48 @@ static bool read_identity(pid_t pid, identity *who, GError **error) {
 }
 
 wk_file_access *wk_file_access_for_process(pid_t pid, GError **error) {
-    g_autoptr(wk_file_access) access = g_atomic_rc_box_new0(wk_file_access);
     g_autofree char *root_link = g_strdup_printf("/proc/%d/root", pid);
-    access->root = open(root_link, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    g_autoptr(wk_file_access) access = new_access(root_link);
     if (access->root < 0) {
         wk_fail_process(error, pid, errno);
         return NULL;
     }
-    if (!read_identity(pid, &access->owner, error))
+    wk_procfs_stat stat;
+    if (!wk_procfs_read_stat(pid, &stat, error) || !read_identity(pid, &access->owner, error))
         return NULL;
+    access->pid = pid;
+    access->start_ticks = stat.start_ticks;
     g_autofree char *root = read_process_link(pid, "root");
     g_autofree char *working_directory = read_process_link(pid, "cwd");
     access->working_directory = g_strconcat("/", path_below(root, working_directory), NULL);
     return g_steal_pointer(&access);
 }
 
+void wk_file_access_refresh(wk_file_access *access) {
+    g_auto(identity) now = {0};
+    wk_procfs_stat stat;
+    g_mutex_lock(&access->lock);
+    /* The start time is read last, to show that the pid was still this process's. */
+    if (access->pid && read_identity(access->pid, &now, NULL) &&
+        wk_procfs_read_stat(access->pid, &stat, NULL) && stat.start_ticks == access->start_ticks) {
+        identity before = access->owner;
+        access->owner = now;
+        now = before;
+    }
+    g_mutex_unlock(&access->lock);
+}
+
+static identity current_owner(wk_file_access *access) {
+    wk_file_access_refresh(access);
+    g_mutex_lock(&access->lock);
+    identity owner = access->owner;
+    g_array_ref(owner.groups);
+    g_mutex_unlock(&access->lock);
+    return owner;
+}
+
 wk_file_access *wk_file_access_for_directory(const char *directory, GError **error) {
-    g_autoptr(wk_file_access) access = g_atomic_rc_box_new0(wk_file_access);
-    access->root = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    g_autoptr(wk_file_access) access = new_access(directory);
     if (access->root < 0 || !(access->real_directory = realpath(directory, NULL))) {
         wk_fail_errno(error, errno, "cannot open the source directory %s", directory);
         return NULL;
@@ -211,20 +248,21 @@ static int open_regular(int root, const char *path, uint64_t confinement, const 
 static int open_as_process(wk_file_access *access, const char *path, GError **error) {
     g_autofree char *absolute =
         g_build_filename(g_path_is_absolute(path) ? "/" : access->working_directory, path, NULL);
+    g_auto(identity) owner = current_owner(access);
     g_auto(identity) own = {0};
     g_auto(identity) borrowed = {0};
     int file = -1;
-    if (become(&access->owner, &own))
+    if (become(&owner, &own))
         file = open_regular(access->root, absolute, RESOLVE_IN_ROOT, path, error);
     else
         wk_fail(error, WK_ERROR_PERMISSION, "cannot open %s as user %u; run Wick with sudo", path,
-                access->owner.user);
+                owner.user);
     become(&own, &borrowed);
     return file;
 }
 
 int wk_file_access_open(wk_file_access *access, const char *path, GError **error) {
-    if (access->working_directory)
+    if (access->pid)
         return open_as_process(access, path, error);
     const char *below =
         MAX(path_below(access->directory, path), path_below(access->real_directory, path));

@@ -5,12 +5,16 @@
 
 #include "wick/error.h"
 
-/* Immutable and reference-counted, so any thread may use one. */
+/* Reference-counted. Any thread may use one. */
 typedef struct wk_file_access wk_file_access;
 
 /* Paths resolve inside the process's root, from its working directory, with its user and groups.
  * It keeps working after the process has ended. */
 wk_file_access *wk_file_access_for_process(pid_t pid, GError **error);
+
+/* Takes note of the process's rights as they are now, in case it has dropped some. Opening a file
+ * does this too, but cannot once the process has ended. */
+void wk_file_access_refresh(wk_file_access *access);
 
 /* For saved profiles: only files under `directory` can be read. */
 wk_file_access *wk_file_access_for_directory(const char *directory, GError **error);

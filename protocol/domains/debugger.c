@@ -3,6 +3,7 @@
 #include "wick/trace_events.h"
 
 enum {
+    BYTE_ORDER_MARK = 0xfeff,
     MAX_SOURCE_BYTES = 8 << 20,
     MAX_ANNOUNCED_BYTES = 32 << 20, /* of text at one time; further files go without their maps */
 };
@@ -49,7 +50,8 @@ static char *read_text(const source *from, GError **error) {
         return NULL;
     size_t size;
     const char *bytes = g_bytes_get_data(content, &size);
-    return g_utf8_make_valid(size ? bytes : "", (gssize)size);
+    g_autofree char *text = g_utf8_make_valid(size ? bytes : "", (gssize)size);
+    return g_strdup(g_utf8_get_char(text) == BYTE_ORDER_MARK ? g_utf8_next_char(text) : text);
 }
 
 static void append_bytes(const char *text, size_t length, void *string) {

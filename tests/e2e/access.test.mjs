@@ -152,18 +152,25 @@ test('access to a live job', async (t) => {
   });
 });
 
-test("a target's sources are read with its own rights", AS_ROOT, async (t) => {
+test("a target's sources are read with the rights that it has dropped to", AS_ROOT, async (t) => {
   const directory = tempDir(t);
   chmodSync(directory, 0o755);
   writeFileSync(join(directory, 'private.py'), 'for root alone\n', { mode: 0o640 });
-  writeFileSync(join(directory, 'public.py'), 'for anyone\n');
+  writeFileSync(join(directory, 'public.py'), '\ufefffor anyone\n');
   const program = `
-exec(compile("def inner(): print('ready', flush=True); input()", "private.py", "exec"))
+import os
+print("ready", flush=True)
+input()
+os.setgroups([]); os.setgid(${STRANGER.gid}); os.setuid(${STRANGER.uid})
+exec(compile("def inner(): input()", "private.py", "exec"))
 exec(compile("inner()", "public.py", "exec"))`;
-  const job = start(t, defaultPython().path, ['-c', program], { ...STRANGER, cwd: directory });
+  const job = start(t, defaultPython().path, ['-c', program], { cwd: directory });
   await job.waitFor('stdout', /ready/);
-  const client = await connect(t, viewUrl(await serveWick(t, ['attach', job.pid])));
+  const client = await connect(t, (await serveWick(t, ['serve'])).controlUrl);
+  await client.send('Wick.attach', { pid: job.pid });
+  job.process.stdin.write('\n');
   await sampled(client, 'inner', 10);
+  await job.stop();
   await client.send('Debugger.enable');
   const script = (name) =>
     client.events('Debugger.scriptParsed').find(({ url }) => url.endsWith(name));
