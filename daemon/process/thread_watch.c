@@ -115,10 +115,9 @@ static void report_awake(wk_thread_watch *watch, wk_state state) {
 }
 
 static void place(wk_thread_watch *watch, placement where, int64_t time_ns, int cpu) {
-    int64_t since_ns = MAX(watch->placed_ns, watch->read_ns);
     /* A thread that leaves a core was on one, whatever its first reading made of it. */
-    if (where != ON_CORE && watch->placement == ON_CORE)
-        watch->cpu_ns += time_ns - since_ns;
+    if (where != ON_CORE)
+        watch->cpu_ns += time_ns - MAX(watch->placed_ns, watch->read_ns);
     if (where == ON_CORE && watch->placement == PREEMPTED)
         watch->preempted_ns += time_ns - watch->placed_ns;
     watch->placement = where;
@@ -176,7 +175,7 @@ static void read_from_ring(wk_thread_watch *watch, const wk_tick *tick) {
     /* A thread that is already on a core gives no record to say so. */
     if (watch->unread) {
         watch->placement = read_wait(watch, tick->now_ns) ? BLOCKED : ON_CORE;
-        watch->placed_ns = tick->now_ns;
+        watch->placed_ns = watch->read_ns;
     }
     int64_t woke_ns = drain_ring(watch, tick);
     scheduler_counts counts;

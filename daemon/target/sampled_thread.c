@@ -32,6 +32,7 @@ wk_sampled_thread *wk_sampled_thread_new(wk_process_context *context, pid_t tid,
         context->in_other_pid_namespace ? (pid_t)wk_procfs_status_number(tid, "NSpid") : tid;
     thread->watched_ns = thread->read_ns = wk_now_ns();
     thread->outcome = WK_STACK_UNREADABLE;
+    thread->from_birth = from_birth;
     if (from_birth)
         thread->unshown_cpu_ns = wk_thread_watch_earlier_cpu_ns(watch);
     return thread;
@@ -45,9 +46,9 @@ bool wk_sampled_thread_read(wk_sampled_thread *thread, const wk_tick *tick) {
 }
 
 static char *kernel_name(pid_t tid) {
-    wk_procfs_stat stat = {0};
-    wk_procfs_read_stat(tid, &stat, NULL);
-    return g_strdup_printf("%s (%d)", stat.comm, tid);
+    wk_procfs_stat stat;
+    return g_strdup_printf("%s (%d)", wk_procfs_read_stat(tid, &stat, NULL) ? stat.comm : "thread",
+                           tid);
 }
 
 static void refresh_name(wk_sampled_thread *thread, const wk_process_context *context,
@@ -101,7 +102,8 @@ static void show_if_due(wk_sampled_thread *thread, wk_process_context *context) 
     thread->shown = true;
     add_cpu(thread, context, thread->unshown_cpu_ns);
     /* More than the last ticks' worth was used before any of them could see it. */
-    if (thread->unshown_cpu_ns > 2 * context->period_ns && thread->outcome != WK_STACK_ABSENT)
+    if (thread->from_birth && thread->unshown_cpu_ns > 2 * context->period_ns &&
+        thread->outcome != WK_STACK_ABSENT)
         wk_track_skip(&thread->track, row.start_ns, marker(context, "(not sampled)"),
                       WK_STATE_RUNNING);
 }

@@ -23,6 +23,7 @@ typedef struct {
     wk_track track;
     bool shown;  /* it has a row in the recording */
     bool active; /* it has run since the last audit */
+    bool from_birth;
     pid_t tid, inner_tid;
     const wk_thread_reading *reading;
     uint32_t stack;

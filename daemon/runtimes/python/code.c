@@ -118,7 +118,8 @@ static bool load_bytecode(const py_interpreter *python, py_code *code, const uin
                         ? layout->frame_locals + slots * sizeof(uint64_t)
                         : (uint32_t)py_int(header, layout->code_frame_size) * sizeof(uint64_t);
     code->frame_size = (uint32_t)size;
-    code->is_trampoline = (uint32_t)py_int(header, layout->code_first_traceable) >= units;
+    code->body_start = (uint32_t)py_int(header, layout->code_first_traceable);
+    code->is_trampoline = code->body_start >= units;
     g_autofree uint8_t *bytecode = g_malloc(2 * units);
     if (size > LARGEST_FRAME ||
         size < layout->frame_locals + code->local_count * sizeof(uint64_t) ||

@@ -89,6 +89,20 @@ py_chain_end py_follow_back_links(py_walker *walker, py_trail *trail, uint64_t a
     return PY_CHAIN_ENDED;
 }
 
+void py_remember_frame(py_trail *trail, uint64_t address, uint32_t capacity) {
+    for (uint32_t i = 0; i < capacity; i++)
+        if (trail->recent[i] == address)
+            return;
+    trail->recent[trail->next_recent++ % capacity] = address;
+}
+
+bool py_believe_root(py_trail *trail, const py_walk_start *start, uint64_t address) {
+    bool believed = start->at_rest || !trail->last_path->len || address == trail->proposed_root ||
+                    address == g_array_index(trail->last_path, uint64_t, 0);
+    trail->proposed_root = address;
+    return believed;
+}
+
 static uint64_t hash_pair(uint64_t first, uint64_t second) {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     return (first * golden_ratio ^ second) * golden_ratio;

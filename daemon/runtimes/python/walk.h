@@ -9,8 +9,9 @@ enum {
     PY_DEEPEST_STACK = 16384,
     /* Of a deeper one only so much is kept, since each new depth would be a whole new path. */
     PY_TRUNCATED_DEPTH = 256,
-    PY_RECENT_GENERATORS = 8,
+    PY_RECENT_FRAMES = 64,
     PY_KNOWN_PAIRS = 4096,
+    PY_CALL_SITES = 1024,
 };
 
 typedef struct {
@@ -31,9 +32,17 @@ typedef struct {
 typedef struct {
     wk_snapshot *snapshot;
     GArray *last_path; /* uint64_t: the last accepted frames, outermost first */
-    uint64_t generators[PY_RECENT_GENERATORS];
-    uint32_t next_generator;
+    uint64_t proposed_root;
+    /* Where to look for frames that no link leads to. */
+    uint64_t recent[PY_RECENT_FRAMES];
+    uint32_t next_recent;
 } py_trail;
+
+/* What an instruction was last seen calling, and how many times in a row. */
+typedef struct {
+    uint64_t instruction, callee;
+    uint32_t streak;
+} py_call_site;
 
 /* What the walks of one process share. */
 typedef struct {
@@ -42,6 +51,7 @@ typedef struct {
     GArray *chain; /* py_frame: by back links from the current frame, innermost first */
     GArray *path;  /* py_frame: the result, outermost first */
     uint64_t known_pairs[PY_KNOWN_PAIRS];
+    py_call_site call_sites[PY_CALL_SITES];
 } py_walker;
 
 /* Where a walk starts, from the thread state. */
@@ -73,6 +83,13 @@ typedef enum {
 
 /* Fills `walker->chain`, markers included. */
 py_chain_end py_follow_back_links(py_walker *walker, py_trail *trail, uint64_t address);
+
+/* Keeps an address among the first `capacity` entries of `trail->recent`. */
+void py_remember_frame(py_trail *trail, uint64_t address, uint32_t capacity);
+
+/* Whether to believe that the chain's outermost function is the thread's. A link that was being
+ * overwritten can end a chain anywhere, so a new root of a running thread has to show twice. */
+bool py_believe_root(py_trail *trail, const py_walk_start *start, uint64_t address);
 
 /* A lossy memory of links that some walk has seen intact. */
 void py_note_pair(py_walker *walker, uint64_t first, uint64_t second);

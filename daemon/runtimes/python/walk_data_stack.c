@@ -11,7 +11,10 @@
 
 /* How much is copied above the top of the stack, for the calls made since that was read. */
 enum {
-    HEADROOM = 1024,
+    HEADROOM = 1024
+};
+enum {
+    RECENT_GENERATORS = 8,
     WORD = 8
 };
 
@@ -97,12 +100,29 @@ static bool accept_direct_call(walk *self, const py_frame *caller, const py_fram
 static bool accept_call_from_c(walk *self, const py_frame *callee) {
     if (!marks_execution(self) || callee->depth < 0)
         return true;
-    bool was_pushed = callee->address < self->start->stack_top;
-    if (kind_of(callee) == PY_INSTRUCTION_RETURN && !was_pushed)
+    /* It has returned, unless the chain goes on above it, as into a tracer. */
+    if (kind_of(callee) == PY_INSTRUCTION_RETURN && self->position <= 0)
         return false;
-    if (!was_pushed && !self->doubtful_from)
+    if (callee->address >= self->start->stack_top && !self->doubtful_from)
         self->doubtful_from = self->walker->path->len;
     return true;
+}
+
+/* Even one frame is not copied at one instant: about once in a thousand, its slots already belong
+ * to its successor, and vouch for that one's callee. So the first callee to break a long streak is
+ * not believed. A call that really varies loses at most 0.4% of its samples to its caller. */
+static bool is_plausible(walk *self, const py_frame *caller, const py_frame *callee) {
+    enum {
+        LONG_STREAK = 100
+    };
+    py_call_site *site = &self->walker->call_sites[caller->instruction / 2 % PY_CALL_SITES];
+    if (site->instruction == caller->instruction && site->callee == callee->code_address) {
+        site->streak += site->streak < LONG_STREAK;
+        return true;
+    }
+    bool breaks_streak = site->instruction == caller->instruction && site->streak == LONG_STREAK;
+    *site = (py_call_site){caller->instruction, callee->code_address, 0};
+    return !breaks_streak;
 }
 
 static bool accept_function(walk *self, const py_frame *caller, py_frame *callee,
@@ -113,31 +133,51 @@ static bool accept_function(walk *self, const py_frame *caller, py_frame *callee
     if (link == UNLINKED || (link == THROUGH_C && !allow_through_c) ||
         !py_resolve_frame(self->walker, callee))
         return false;
-    return link == DIRECT ? accept_direct_call(self, caller, callee)
-                          : accept_call_from_c(self, callee);
+    /* A frame that has become a generator is popped with its code still in it. */
+    if (!marks_execution(self) && kind_of(callee) == PY_INSTRUCTION_RETURN &&
+        (uint32_t)callee->unit < callee->code->body_start)
+        return false;
+    return link == DIRECT
+               ? accept_direct_call(self, caller, callee) && is_plausible(self, caller, callee)
+               : accept_call_from_c(self, callee);
 }
 
+static bool holds_generator(walk *self, const py_frame *caller, const py_frame *generator) {
+    return slots_hold(self, caller, caller->code->local_count, INT32_MAX,
+                      generator->address - self->layout->generator_frame);
+}
+
+/* True for a generator that is suspended in `await` or `yield from`, just past its SEND. */
+static bool is_relaying(const py_frame *frame) {
+    for (int32_t unit = frame->unit; frame->is_generator && unit >= MAX(frame->unit - 2, 0); unit--)
+        if (frame->code->kinds[unit] == PY_INSTRUCTION_RESUME)
+            return true;
+    return false;
+}
+
+/* A generator is copied at another moment than its caller, so its link alone is not enough. */
 static bool accept_generator(walk *self, const py_frame *caller, py_frame *generator,
                              bool on_chain) {
     if (!generator->is_generator)
         return false;
     link_kind link = generator->is_alive ? link_between(self, caller, generator) : UNLINKED;
     py_instruction_kind kind = kind_of(caller);
-    bool accepted =
-        link != UNLINKED && (kind == PY_INSTRUCTION_CALL || kind == PY_INSTRUCTION_HIDDEN ||
-                             (on_chain && link == THROUGH_C));
-    if (kind == PY_INSTRUCTION_RESUME && link != UNLINKED) {
+    bool accepted = false;
+    if (kind == PY_INSTRUCTION_RESUME && link != UNLINKED && on_chain) {
         py_note_pair(self->walker, caller->instruction, generator->code_address);
         accepted = true;
     } else if (kind == PY_INSTRUCTION_RESUME) {
-        /* It has yielded since its caller was copied, which clears its link. */
+        /* It may have yielded since its caller was copied, which clears its link. */
         accepted = py_knows_pair(self->walker, caller->instruction, generator->code_address) &&
-                   slots_hold(self, caller, caller->code->local_count, INT32_MAX,
-                              generator->address - self->layout->generator_frame);
+                   (link != UNLINKED || holds_generator(self, caller, generator));
+    } else if (link == THROUGH_C) {
+        accepted =
+            on_chain || (kind == PY_INSTRUCTION_CALL && holds_generator(self, caller, generator));
+    } else if (link == DIRECT) {
+        /* Throwing into a chain of generators links them all, and runs only the innermost. */
+        accepted = on_chain && (kind == PY_INSTRUCTION_CALL || kind == PY_INSTRUCTION_HIDDEN ||
+                                is_relaying(caller));
     }
-    /* Throwing into a chain of generators links them without running the outer ones. */
-    accepted |= link == DIRECT && on_chain && caller->is_generator && caller->depth >= 0 &&
-                kind == PY_INSTRUCTION_PLAIN && self->layout->minor < 14;
     return accepted && py_resolve_frame(self->walker, generator);
 }
 
@@ -150,8 +190,8 @@ static bool is_on_path(const walk *self, uint64_t address) {
 }
 
 static bool find_recent_generator(walk *self, const py_frame *caller, py_frame *callee) {
-    for (size_t i = 0; i < PY_RECENT_GENERATORS; i++) {
-        uint64_t address = self->trail->generators[i];
+    for (size_t i = 0; i < RECENT_GENERATORS; i++) {
+        uint64_t address = self->trail->recent[i];
         if (address && py_read_frame(self->walker, self->trail, address, true, callee) &&
             accept_generator(self, caller, callee, false) && !is_on_path(self, address))
             return true;
@@ -219,10 +259,7 @@ static void remember_generator(walk *self, uint64_t address) {
     py_trail *trail = self->trail;
     uint64_t state = address - self->layout->generator_frame + self->layout->generator_state;
     wk_snapshot_want(trail->snapshot, state, address + self->layout->frame_locals - state);
-    for (size_t i = 0; i < PY_RECENT_GENERATORS; i++)
-        if (trail->generators[i] == address)
-            return;
-    trail->generators[trail->next_generator++ % PY_RECENT_GENERATORS] = address;
+    py_remember_frame(trail, address, RECENT_GENERATORS);
 }
 
 static void add_to_path(walk *self, const py_frame *frame) {
@@ -280,7 +317,10 @@ wk_stack_outcome py_walk_data_stack(py_walker *walker, py_trail *trail,
     if (end == PY_CHAIN_TOO_LONG ||
         (end == PY_CHAIN_ENDED && is_outermost(frame_at(chain, chain->len - 1)))) {
         self.position = next_on_chain(&self, chain->len);
-        if (self.position < 0)
+        uint64_t root = self.position < 0 ? 0 : frame_at(chain, self.position)->address;
+        if (!py_believe_root(trail, start, root) && end != PY_CHAIN_TOO_LONG)
+            self.position = -1;
+        else if (!root)
             return WK_STACK_ABSENT;
     }
     wk_stack_outcome success = end == PY_CHAIN_TOO_LONG ? WK_STACK_TRUNCATED : WK_STACK_WHOLE;

@@ -23,40 +23,64 @@ static bool extend_path(py_walker *walker, py_frame *frame) {
     return true;
 }
 
-static void extend_by_chain(py_walker *walker) {
+static bool extend_by_chain(py_walker *walker) {
     for (guint i = walker->chain->len; i-- > 0;)
         if (!extend_path(walker, frame_at(walker->chain, i)))
-            break;
+            return false;
+    return true;
 }
 
-/* Takes as much of the last path as is still alive and linked. */
-static void retrace_last_path(py_walker *walker, py_trail *trail) {
-    uint64_t caller = 0;
-    for (guint i = 0; i < trail->last_path->len; i++) {
-        py_frame frame;
-        uint64_t address = g_array_index(trail->last_path, uint64_t, i);
-        if (!py_read_frame(walker, trail, address, false, &frame) || !frame.is_alive ||
-            frame.previous != caller || !extend_path(walker, &frame))
-            return;
-        caller = address;
+static bool extend_if_called(py_walker *walker, py_trail *trail, uint64_t address, bool peek) {
+    const GArray *path = walker->path;
+    uint64_t caller = path->len ? frame_at(path, path->len - 1)->address : 0;
+    py_frame frame;
+    return py_read_frame(walker, trail, address, peek, &frame) && frame.is_alive &&
+           frame.previous == caller && extend_path(walker, &frame);
+}
+
+/* Goes from the root through frames of earlier samples that are alive and linked. */
+static void retrace(py_walker *walker, py_trail *trail) {
+    const GArray *last = trail->last_path;
+    for (guint i = walker->path->len; i < last->len; i++)
+        if (!extend_if_called(walker, trail, g_array_index(last, uint64_t, i), false))
+            break;
+    bool extended = walker->path->len > 0;
+    for (int step = 0; extended && step < PY_RECENT_FRAMES; step++) {
+        extended = false;
+        for (size_t i = 0; i < PY_RECENT_FRAMES && !extended; i++)
+            extended = extend_if_called(walker, trail, trail->recent[i], true);
+    }
+}
+
+static void remember_inner_frames(const py_walker *walker, py_trail *trail) {
+    enum {
+        INNER_FRAMES = 8
+    };
+    const GArray *path = walker->path;
+    for (guint i = path->len - MIN(path->len, INNER_FRAMES); i < path->len; i++) {
+        uint64_t address = frame_at(path, i)->address;
+        wk_snapshot_want(trail->snapshot, address, walker->python->layout.frame_state + 1);
+        py_remember_frame(trail, address, PY_RECENT_FRAMES);
     }
 }
 
 wk_stack_outcome py_walk_frame_objects(py_walker *walker, py_trail *trail,
                                        const py_walk_start *start) {
-    g_array_set_size(walker->path, 0);
+    GArray *chain = walker->chain, *path = walker->path;
+    g_array_set_size(path, 0);
     py_chain_end end = py_follow_back_links(walker, trail, start->current_frame);
-    GArray *chain = walker->chain;
-    if (end == PY_CHAIN_TOO_LONG ||
-        (end == PY_CHAIN_ENDED && frame_at(chain, chain->len - 1)->is_alive)) {
+    const py_frame *outermost = chain->len ? frame_at(chain, chain->len - 1) : NULL;
+    if (end == PY_CHAIN_TOO_LONG) {
         extend_by_chain(walker);
-    } else {
-        /* A generator that yields drops its link, and a frame that is freed reuses it. */
-        retrace_last_path(walker, trail);
-        if (walker->path->len && end == PY_CHAIN_ENDED)
-            extend_by_chain(walker);
+        return path->len ? WK_STACK_TRUNCATED : WK_STACK_UNREADABLE;
     }
-    if (!walker->path->len)
-        return WK_STACK_UNREADABLE;
-    return end == PY_CHAIN_TOO_LONG ? WK_STACK_TRUNCATED : WK_STACK_WHOLE;
+    /* A generator that yields drops its link, and a frame that is freed reuses it. */
+    bool rooted = end == PY_CHAIN_ENDED && outermost && outermost->is_alive &&
+                  py_believe_root(trail, start, outermost->address);
+    if (!rooted || !extend_by_chain(walker))
+        retrace(walker, trail);
+    if (!rooted && end == PY_CHAIN_ENDED && (path->len || (outermost && outermost->is_alive)))
+        extend_by_chain(walker);
+    remember_inner_frames(walker, trail);
+    return path->len ? WK_STACK_WHOLE : WK_STACK_UNREADABLE;
 }
