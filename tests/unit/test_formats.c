@@ -40,7 +40,7 @@ static void wick_and_html_read_back_whole_and_keep_a_cut(void) {
         profile->cut_off = i >= 2;
         g_autoptr(GString) file = write_as(i % 2 ? "html" : "wick", profile, WK_CLOCK_WALL);
         g_autoptr(wk_profile) back = read_bytes(file->str, file->len, NULL);
-        CU_ASSERT_PTR_NOT_NULL_FATAL(back);
+        g_assert(back);
         CHECK_SAME_PROFILE(back, profile);
     }
 }
@@ -107,7 +107,7 @@ static void merged_files_keep_their_processes_and_line_up(void) {
     g_autofree char *second_path = file_with(second->str, second->len, &second_file);
     const char *paths[] = {first_path, second_path};
     g_autoptr(wk_profile) merged = wk_profile_read_all(paths, 2, NULL);
-    CU_ASSERT_PTR_NOT_NULL_FATAL(merged);
+    g_assert(merged);
     CHECK_INT(merged->origin_unix_us, SCENE_ORIGIN_US);
     CHECK_INT(((const wk_chunk *)merged->chunks->pdata[0])->samples[0].start_ns, 6 * MS);
     g_autoptr(GString) folded = write_as("folded", merged, WK_CLOCK_CPU);
