@@ -161,6 +161,11 @@ bool wk_http_has_token(struct lws *socket, const char *token) {
     return wk_gate_path_has_token(path, token);
 }
 
+bool wk_http_is_inspect_relay(struct lws *socket) {
+    g_autofree char *key = copy_header(socket, WSI_TOKEN_KEY);
+    return g_strcmp0(key, "dGhlIHNhbXBsZSBub25jZQ==") == 0;
+}
+
 static bool admit_client(struct lws *socket, const wk_service *service) {
     if (!wk_http_has_token(socket, service->view_token) &&
         !wk_http_has_token(socket, service->control_token))

@@ -14,3 +14,6 @@ int wk_http_confirm_upgrade(struct lws *socket, const wk_service *service, const
 
 /* Whether the request's path is this token. */
 bool wk_http_has_token(struct lws *socket, const char *token);
+
+/* Whether the handshake is that of chrome://inspect, whose key is always RFC 6455's example. */
+bool wk_http_is_inspect_relay(struct lws *socket);

@@ -6,6 +6,7 @@
 enum {
     MAX_MESSAGE_BYTES = 1 << 20,
     FRAGMENT_BYTES = 64 << 10,
+    VOUCH_EVERY_SECONDS = 5, /* well within the time before a ping */
 };
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     wk_session *session;
     GByteArray *incoming;
     bool closing;
+    bool is_relay; /* chrome://inspect, which stops reading for good at a fragment or a ping */
     GBytes *outgoing;
     size_t sent;
 } connection;
@@ -34,11 +36,20 @@ static void close_with(connection *client, enum lws_close_status status, const c
     lws_set_timer_usecs(client->socket, 0);
 }
 
+/* Keeps libwebsockets from sending a ping. */
+static void vouch_for(connection *client) {
+    lws_validity_confirmed(client->socket);
+    lws_set_timer_usecs(client->socket, VOUCH_EVERY_SECONDS * LWS_USEC_PER_SEC);
+}
+
 static void open_connection(connection *client, struct lws *socket, wk_service *service) {
     client->socket = socket;
     client->incoming = g_byte_array_new();
     client->session = wk_session_new(service, wk_http_has_token(socket, service->control_token),
                                      (wk_transport){wake, hang_up, client});
+    client->is_relay = wk_http_is_inspect_relay(socket);
+    if (client->is_relay)
+        vouch_for(client);
 }
 
 static void close_connection(connection *client) {
@@ -67,8 +78,8 @@ static void receive(connection *client, const uint8_t *piece, size_t length) {
 static int send_fragment(connection *client) {
     size_t size;
     const uint8_t *message = g_bytes_get_data(client->outgoing, &size);
-    size_t length = MIN(size - client->sent, (size_t)FRAGMENT_BYTES);
-    uint8_t padded[LWS_PRE + FRAGMENT_BYTES];
+    size_t length = client->is_relay ? size : MIN(size - client->sent, (size_t)FRAGMENT_BYTES);
+    g_autofree uint8_t *padded = g_malloc(LWS_PRE + length);
     memcpy(padded + LWS_PRE, message + client->sent, length);
     int kind = lws_write_ws_flags(LWS_WRITE_TEXT, client->sent == 0, client->sent + length == size);
     if (lws_write(client->socket, padded + LWS_PRE, length, (enum lws_write_protocol)kind) < 0)
@@ -103,8 +114,12 @@ static int on_event(struct lws *socket, enum lws_callback_reasons reason, void *
         return wk_http_confirm_upgrade(socket, service, input);
     case LWS_CALLBACK_RAW_ADOPT: /* what a CONNECT request turns into */
     case LWS_CALLBACK_RAW_RX:
-    case LWS_CALLBACK_TIMER: /* see close_with */
         return -1;
+    case LWS_CALLBACK_TIMER:
+        if (client->closing)
+            return -1;
+        vouch_for(client);
+        return 0;
     case LWS_CALLBACK_ESTABLISHED:
         open_connection(client, socket, service);
         return 0;

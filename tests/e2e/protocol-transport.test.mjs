@@ -2,12 +2,13 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { get } from 'node:http';
 import { connect as connectTcp } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { connect, connectRaw, fetchPage, sampled, viewUrl } from './support/cdp.mjs';
-import { runWick, serveWick, startWorkload, tempDir, until } from './support/processes.mjs';
+import { defer, runWick, serveWick, startWorkload, tempDir, until } from './support/processes.mjs';
 
 const MIB = 1 << 20;
 const message = (id, method, params) => JSON.stringify({ id, method, params });
@@ -176,6 +177,27 @@ test('slow clients', async (t) => {
       const reply = await socket.next();
       assert.deepEqual([reply.id, reply.result.nodes.length], [id, count + 1]);
     }
+  });
+
+  await t.test('chrome://inspect gets a big reply as one frame', async (t) => {
+    const headers = {
+      Connection: 'Upgrade',
+      Upgrade: 'WebSocket',
+      'Sec-WebSocket-Key': 'dGhlIHNhbXBsZSBub25jZQ==',
+      'Sec-WebSocket-Version': 13,
+    };
+    const [, socket] = await once(get(viewUrl(wick).replace('ws', 'http'), { headers }), 'upgrade');
+    defer(t, () => socket.destroy());
+    const [finalText, masked] = [0x81, 0x80];
+    const text = Buffer.from(message(1, 'Wick.getFlameTree'));
+    const chunks = [];
+    socket.on('data', (chunk) => chunks.push(chunk));
+    socket.write(Buffer.from([finalText, masked | text.length, 0, 0, 0, 0, ...text]));
+    const header = await until(() => chunks[0]);
+    assert.equal(header[0], finalText);
+    const size = 10 + Number(header.readBigUInt64BE(2));
+    await until(() => chunks.reduce((total, chunk) => total + chunk.length, 0) === size);
+    assert.equal(JSON.parse(Buffer.concat(chunks).subarray(10)).result.nodes.length, count + 1);
   });
 
   await t.test('one that keeps asking without reading is dropped', async (t) => {
