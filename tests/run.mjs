@@ -34,6 +34,7 @@ function runUnitProgram(path) {
   const counts = withStatus({ passed, failed, skipped }, status);
   if (counts.failed === 0) {
     console.log(`✔ ${path} (${passed} tests)`);
+    for (const [reason] of stdout.matchAll(/^\w+ skipped: .*/gm)) console.log(`  ${reason}`);
   } else {
     console.log(`✖ ${path}: ${error?.message ?? signal ?? `exit status ${status}`}`);
     console.log(stdout ?? '', stderr ?? '');
