@@ -27,5 +27,8 @@ typedef struct {
  *
  * Takes milliseconds as a rule and several seconds at worst, so never call it on the loop or a
  * sampler. The error is NOT_READY if the process is still starting or had no thread that could be
- * borrowed safely, and NOT_FOUND if it is gone. */
+ * borrowed safely, and NOT_FOUND if it is gone.
+ *
+ * If the process is Wick's own child, Wick gets SIGCHLD meanwhile, and waitpid on any thread may
+ * report a stop even without WUNTRACED. That is not the child's end. */
 int wk_agent_load(pid_t pid, const wk_agent_request *request, GError **error);

@@ -23,3 +23,6 @@ $(BUILD)/agents/$(1).so: $(call agent_objects,$(2)) $(call agent_objects,daemon/
 	$$(call show,link $$@) $$(AGENT_LINK) $$(filter %.o,$$^) -o $$@
 -include $(patsubst %.o,%.d,$(call agent_objects,$(2)) $(call agent_objects,daemon/process/agent))
 endef
+
+$(eval $(call agent,echo,tests/unit/loader/agent))
+$(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/test_agent_*.c)): $(BUILD)/agents/echo.so
