@@ -1,9 +1,11 @@
 /* The loop's side of the engine: it posts requests, and applies what the sampling thread sends. */
 #include "wick/engine.h"
 
+#include <fcntl.h>
 #include <signal.h>
 
 #include "mailbox.h"
+#include "wick/cleanup.h"
 #include "wick/diagnosis.h"
 
 /* Each holds a descriptor or two, and a job may start processes without end. */
@@ -104,12 +106,22 @@ static void run_sampler(void *data) {
     wk_sampler_run(&engine->mailbox, &engine->options);
 }
 
-wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
-                         const wk_engine_options *options) {
-    /* The kernel takes some 20 ms over a machine's first perf event. Better now than in the first
-     * moments of a job. */
+/* The kernel takes some 20 ms over a machine's first perf event, and as long each time that a
+ * threaded process outgrows its table of descriptors. Better now than between two ticks. */
+static void warm_up(const wk_engine_options *options) {
+    enum {
+        EXPECTED_DESCRIPTORS = 4096
+    };
     if (!options->no_perf_events)
         wk_probe_switch_records(0, NULL);
+    int last = (int)MIN(EXPECTED_DESCRIPTORS, sysconf(_SC_OPEN_MAX)) - 1;
+    int high = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, last);
+    wk_close(&high);
+}
+
+wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
+                         const wk_engine_options *options) {
+    warm_up(options);
     wk_engine *engine = g_new0(wk_engine, 1);
     engine->options = *options;
     engine->options.thread_glob = g_strdup(options->thread_glob);

@@ -8,6 +8,7 @@
 #define BUDGET_HEADROOM 0.9
 #define LOWEST_RATE_HZ 5.0
 #define WINDOW_NS (200 * WK_MILLISECOND)
+#define LONGEST_QUIET_LAG_NS WK_SECOND
 
 /* A short delay is made up for, which keeps the rate. A long one would end in a burst of ticks. */
 enum {
@@ -75,6 +76,19 @@ static void adapt_rate(wk_pace *pace, const wk_sampler_stats *window) {
     }
 }
 
+/* The weights stay true, but the user should know that there are few of them. */
+static void watch_for_lag(wk_pace *pace, const wk_sampler_stats *window) {
+    double achieved_hz = (double)window->ticks * (double)WK_SECOND / (double)window->sampled_ns;
+    pace->lagging_ns = achieved_hz < pace->rate_hz / 2 ? pace->lagging_ns + window->sampled_ns : 0;
+    if (pace->lagging_ns < LONGEST_QUIET_LAG_NS || pace->announced_lag)
+        return;
+    pace->announced_lag = true;
+    g_autofree char *notice = g_strdup_printf(
+        "sampling fell to %.0f Hz of %.0f Hz, because the machine is busy or the rate too high",
+        achieved_hz, pace->rate_hz);
+    wk_recording_add_notice(pace->recording, notice);
+}
+
 void wk_pace_report(wk_pace *pace) {
     if (!pace->stats.ticks)
         return;
@@ -89,6 +103,7 @@ void wk_pace_report(wk_pace *pace) {
     pace->stats = (wk_sampler_stats){0};
     if (pace->window.sampled_ns < WINDOW_NS)
         return;
+    watch_for_lag(pace, &pace->window);
     if (pace->budget > 0)
         adapt_rate(pace, &pace->window);
     pace->window = (wk_sampler_stats){0};

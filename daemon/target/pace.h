@@ -14,6 +14,8 @@ typedef struct {
     wk_sampler_stats window; /* since the rate was last judged */
     int windows_over_budget;
     double announced_hz;
+    int64_t lagging_ns;
+    bool announced_lag;
 } wk_pace;
 
 /* A `rate_hz` of 0 means the default rate, within a budget. Call all on the sampling thread. */

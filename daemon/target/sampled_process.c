@@ -15,6 +15,11 @@ enum {
     SLEEPERS_PER_TICK = 4
 };
 
+/* Looking for new names in turns keeps an audit of many threads from delaying a tick. */
+enum {
+    NAME_LOOKUPS_PER_AUDIT = 32
+};
+
 /* Less than this, unaccounted for, may just be the kernel's clocks being read at different times.
  */
 #define LEAST_UNSEEN_CPU_NS (20 * WK_MILLISECOND)
@@ -27,7 +32,7 @@ struct wk_sampled_process {
     GPtrArray *read_now; /* those that this tick has read */
     GArray *requests;    /* wk_stack_request, for some of those, in the same order */
     GArray *births;
-    uint32_t ticks;
+    uint32_t ticks, audits;
     bool polls;
     bool warned_of_unwatched_threads;
     int task_directory;
@@ -295,7 +300,10 @@ bool wk_sampled_process_audit(wk_sampled_process *process, GArray *children) {
     if (!has_same_address_space(process))
         return false;
     pid_t pid = process->context.pid;
-    for (guint i = 0; i < process->threads->len; i++) {
+    process->context.name_lookups_left = NAME_LOOKUPS_PER_AUDIT;
+    guint count = process->threads->len, first = process->audits++ * NAME_LOOKUPS_PER_AUDIT;
+    for (guint turn = 0; turn < count; turn++) {
+        guint i = (first + turn) % count;
         wk_sampled_thread *thread = process->threads->pdata[i];
         /* The first thread inherits the children of those that end. */
         if (i == 0 || !thread->name || (thread->active && thread->reading->polled))

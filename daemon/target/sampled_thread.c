@@ -19,6 +19,12 @@ static uint32_t marker(const wk_process_context *context, const char *name) {
     return wk_intern_marker(wk_recording_table(context->recording), WK_ROOT_STACK, name);
 }
 
+static uint32_t native_marker(const wk_process_context *context) {
+    wk_stack_table *table = wk_recording_table(context->recording);
+    wk_frame frame = {.name = "(native code)", .category = WK_CATEGORY_NATIVE};
+    return wk_intern_stack(table, WK_ROOT_STACK, wk_intern_frame(table, &frame), 0);
+}
+
 wk_sampled_thread *wk_sampled_thread_new(wk_process_context *context, pid_t tid, bool from_birth,
                                          GError **error) {
     wk_thread_watch *watch =
@@ -112,9 +118,10 @@ static void take_stack(wk_sampled_thread *thread, const wk_process_context *cont
                        const wk_stack_request *request) {
     if (request->outcome == WK_STACK_WHOLE || request->outcome == WK_STACK_TRUNCATED)
         thread->stack = request->stack;
-    else if (request->outcome != thread->outcome || !thread->stack)
-        thread->stack = marker(context, request->outcome == WK_STACK_ABSENT ? "(native code)"
-                                                                            : "(unreadable stack)");
+    else if (request->outcome == WK_STACK_UNREADABLE)
+        thread->stack = marker(context, "(unreadable stack)");
+    else if (thread->outcome != WK_STACK_ABSENT)
+        thread->stack = native_marker(context);
     thread->outcome = request->outcome;
 }
 
@@ -169,7 +176,8 @@ void wk_sampled_thread_audit(wk_sampled_thread *thread, wk_process_context *cont
     if (thread->active)
         add_cpu(thread, context, wk_thread_watch_audit(thread->watch, now_ns));
     /* Another thread can rename one that sleeps, but that is rare. */
-    if (thread->name && now_ns >= thread->name_due_ns + (thread->active ? 0 : IDLE_NAME_REFRESH_NS))
+    int64_t due_ns = thread->name_due_ns + (thread->active ? 0 : IDLE_NAME_REFRESH_NS);
+    if (thread->name && now_ns >= due_ns && context->name_lookups_left-- > 0)
         refresh_name(thread, context, now_ns);
     thread->active = false;
 }

@@ -16,6 +16,7 @@ typedef struct {
     bool in_other_pid_namespace;
     int64_t period_ns;
     int64_t accounted_cpu_ns; /* of threads that are in the recording or are filtered out */
+    int name_lookups_left;    /* in this audit */
 } wk_process_context;
 
 typedef struct {

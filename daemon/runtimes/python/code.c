@@ -118,14 +118,16 @@ static bool load_bytecode(const py_interpreter *python, py_code *code, const uin
                         ? layout->frame_locals + slots * sizeof(uint64_t)
                         : (uint32_t)py_int(header, layout->code_frame_size) * sizeof(uint64_t);
     code->frame_size = (uint32_t)size;
-    code->body_start = (uint32_t)py_int(header, layout->code_first_traceable);
-    code->is_trampoline = code->body_start >= units;
+    uint32_t body_start = (uint32_t)py_int(header, layout->code_first_traceable);
+    code->is_trampoline = body_start >= units;
     g_autofree uint8_t *bytecode = g_malloc(2 * units);
     if (size > LARGEST_FRAME ||
         size < layout->frame_locals + code->local_count * sizeof(uint64_t) ||
         !wk_memory_read(python->pid, code->address + layout->code_size, bytecode, 2 * units))
         return false;
     classify_instructions(layout, code, bytecode);
+    code->makes_generator =
+        !code->is_trampoline && memchr(code->kinds, PY_INSTRUCTION_RETURN, body_start);
     return true;
 }
 

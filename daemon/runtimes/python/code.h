@@ -27,8 +27,8 @@ typedef struct {
     uint32_t *lines; /* for each unit */
     char *kinds;     /* a py_instruction_kind for each unit; from 3.11 */
     uint32_t frame_size, local_count;
-    uint32_t body_start; /* the units before it set up cells, or make a generator and return it */
-    bool is_trampoline;  /* the interpreter's own glue, which no traceback shows */
+    bool makes_generator; /* or a coroutine; from 3.11 */
+    bool is_trampoline;   /* the interpreter's own glue, which no traceback shows */
     char *name, *file;
     uint32_t first_line;
     uint64_t constants;

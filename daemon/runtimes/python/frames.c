@@ -103,17 +103,17 @@ bool py_believe_root(py_trail *trail, const py_walk_start *start, uint64_t addre
     return believed;
 }
 
-static uint64_t hash_pair(uint64_t first, uint64_t second) {
+uint64_t py_hash_pair(uint64_t first, uint64_t second) {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     return (first * golden_ratio ^ second) * golden_ratio;
 }
 
 void py_note_pair(py_walker *walker, uint64_t first, uint64_t second) {
-    uint64_t hash = hash_pair(first, second);
+    uint64_t hash = py_hash_pair(first, second);
     walker->known_pairs[(hash >> 32) % PY_KNOWN_PAIRS] = hash;
 }
 
 bool py_knows_pair(const py_walker *walker, uint64_t first, uint64_t second) {
-    uint64_t hash = hash_pair(first, second);
+    uint64_t hash = py_hash_pair(first, second);
     return walker->known_pairs[(hash >> 32) % PY_KNOWN_PAIRS] == hash;
 }

@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     wk_snapshot *snapshot;
     GArray *last_path; /* uint64_t: the last accepted frames, outermost first */
-    uint64_t proposed_root;
+    uint64_t proposed_root, chain_hash;
     /* Where to look for frames that no link leads to. */
     uint64_t recent[PY_RECENT_FRAMES];
     uint32_t next_recent;
@@ -90,6 +90,8 @@ void py_remember_frame(py_trail *trail, uint64_t address, uint32_t capacity);
 /* Whether to believe that the chain's outermost function is the thread's. A link that was being
  * overwritten can end a chain anywhere, so a new root of a running thread has to show twice. */
 bool py_believe_root(py_trail *trail, const py_walk_start *start, uint64_t address);
+
+uint64_t py_hash_pair(uint64_t first, uint64_t second);
 
 /* A lossy memory of links that some walk has seen intact. */
 void py_note_pair(py_walker *walker, uint64_t first, uint64_t second);

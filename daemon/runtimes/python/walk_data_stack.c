@@ -134,8 +134,7 @@ static bool accept_function(walk *self, const py_frame *caller, py_frame *callee
         !py_resolve_frame(self->walker, callee))
         return false;
     /* A frame that has become a generator is popped with its code still in it. */
-    if (!marks_execution(self) && kind_of(callee) == PY_INSTRUCTION_RETURN &&
-        (uint32_t)callee->unit < callee->code->body_start)
+    if (!marks_execution(self) && callee->code->makes_generator)
         return false;
     return link == DIRECT
                ? accept_direct_call(self, caller, callee) && is_plausible(self, caller, callee)

@@ -38,6 +38,20 @@ static bool extend_if_called(py_walker *walker, py_trail *trail, uint64_t addres
            frame.previous == caller && extend_path(walker, &frame);
 }
 
+/* A throw into a chain of generators links the outer ones without marking them alive. A chain
+ * that ends in a live frame, and is the same in two samples, is taken as it is. */
+static void revive_if_steady(py_walker *walker, py_trail *trail, bool at_rest) {
+    GArray *chain = walker->chain;
+    uint64_t hash = 0;
+    for (guint i = 0; i < chain->len; i++)
+        hash = py_hash_pair(hash ^ frame_at(chain, i)->address, frame_at(chain, i)->code_address);
+    bool steady =
+        chain->len && frame_at(chain, 0)->is_alive && (at_rest || hash == trail->chain_hash);
+    trail->chain_hash = hash;
+    for (guint i = 0; steady && i < chain->len; i++)
+        frame_at(chain, i)->is_alive = true;
+}
+
 /* Goes from the root through frames of earlier samples that are alive and linked. */
 static void retrace(py_walker *walker, py_trail *trail) {
     const GArray *last = trail->last_path;
@@ -77,6 +91,8 @@ wk_stack_outcome py_walk_frame_objects(py_walker *walker, py_trail *trail,
     /* A generator that yields drops its link, and a frame that is freed reuses it. */
     bool rooted = end == PY_CHAIN_ENDED && outermost && outermost->is_alive &&
                   py_believe_root(trail, start, outermost->address);
+    if (rooted)
+        revive_if_steady(walker, trail, start->at_rest);
     if (!rooted || !extend_by_chain(walker))
         retrace(walker, trail);
     if (!rooted && end == PY_CHAIN_ENDED && (path->len || (outermost && outermost->is_alive)))
