@@ -74,7 +74,6 @@ char *wk_attachment_process_name(const wk_attachment *attachment, pid_t pid) {
 char *wk_probe_runtime(pid_t pid, GError **error) {
     g_autoptr(wk_stack_table) table = wk_stack_table_new();
     g_auto(wk_attachment) attachment = {0};
-    if (!wk_attach(pid, table, &attachment, error))
-        return NULL;
-    return g_strdup(attachment.runtime->version(attachment.session));
+    wk_attach(pid, table, &attachment, error);
+    return attachment.runtime ? g_strdup(attachment.runtime->version(attachment.session)) : NULL;
 }

@@ -93,7 +93,8 @@ void py_remember_frame(py_trail *trail, uint64_t address, uint32_t capacity) {
     for (uint32_t i = 0; i < capacity; i++)
         if (trail->recent[i] == address)
             return;
-    trail->recent[trail->next_recent++ % capacity] = address;
+    trail->next_recent = trail->next_recent + 1 < capacity ? trail->next_recent + 1 : 0;
+    trail->recent[trail->next_recent] = address;
 }
 
 bool py_believe_root(py_trail *trail, const py_walk_start *start, uint64_t address) {

@@ -40,7 +40,7 @@ static bool extend_if_called(py_walker *walker, py_trail *trail, uint64_t addres
 
 /* A throw into a chain of generators links the outer ones without marking them alive. A chain
  * that ends in a live frame, and is the same in two samples, is taken as it is. */
-static void revive_if_steady(py_walker *walker, py_trail *trail, bool at_rest) {
+static bool revive_if_steady(py_walker *walker, py_trail *trail, bool at_rest) {
     GArray *chain = walker->chain;
     uint64_t hash = 0;
     for (guint i = 0; i < chain->len; i++)
@@ -50,6 +50,7 @@ static void revive_if_steady(py_walker *walker, py_trail *trail, bool at_rest) {
     trail->chain_hash = hash;
     for (guint i = 0; steady && i < chain->len; i++)
         frame_at(chain, i)->is_alive = true;
+    return steady;
 }
 
 /* Goes from the root through frames of earlier samples that are alive and linked. */
@@ -91,10 +92,12 @@ wk_stack_outcome py_walk_frame_objects(py_walker *walker, py_trail *trail,
     /* A generator that yields drops its link, and a frame that is freed reuses it. */
     bool rooted = end == PY_CHAIN_ENDED && outermost && outermost->is_alive &&
                   py_believe_root(trail, start, outermost->address);
-    if (rooted)
-        revive_if_steady(walker, trail, start->at_rest);
+    bool steady = end == PY_CHAIN_ENDED && revive_if_steady(walker, trail, start->at_rest);
     if (!rooted || !extend_by_chain(walker))
         retrace(walker, trail);
+    /* In 3.9 the outermost of those generators has no link either. */
+    if (!rooted && steady && path->len)
+        frame_at(chain, chain->len - 1)->previous = frame_at(path, path->len - 1)->address;
     if (!rooted && end == PY_CHAIN_ENDED && (path->len || (outermost && outermost->is_alive)))
         extend_by_chain(walker);
     remember_inner_frames(walker, trail);
