@@ -6,7 +6,8 @@
 
 #define LEFT_OUT UINT32_MAX
 
-/* Copies part of a profile. Nothing of the other threads comes along, not even their functions. */
+/* Copies part of a profile. Nothing of the other threads comes along, not even their functions,
+ * except that types belong to no thread and are kept whole. */
 typedef struct {
     const wk_profile *from;
     wk_recording *to;
@@ -60,6 +61,17 @@ static void copy_weight(const selection *copy) {
     }
 }
 
+static void copy_types(const selection *copy) {
+    wk_stack_table *table = wk_recording_table(copy->to);
+    for (guint i = 0; i < copy->from->types->len; i++) {
+        wk_type_row row = g_array_index(copy->from->types, wk_type_row, i);
+        wk_function function = *wk_function_at(copy->from->table, row.function);
+        function.frame = wk_intern_frame(table, wk_frame_at(copy->from->table, function.frame));
+        row.function = wk_intern_function(table, &function);
+        wk_recording_add_type(copy->to, &row);
+    }
+}
+
 static void copy_caveats(const selection *copy) {
     for (guint i = 0; i < copy->from->gaps->len; i++) {
         wk_gap gap = g_array_index(copy->from->gaps, wk_gap, i);
@@ -87,6 +99,7 @@ static wk_profile *select_threads(const wk_profile *profile, const char *glob, G
     }
     copy_stacks(&copy);
     copy_weight(&copy);
+    copy_types(&copy);
     copy_caveats(&copy);
     return wk_recording_snapshot(recording);
 }

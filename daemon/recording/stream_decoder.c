@@ -12,16 +12,16 @@ enum {
 };
 
 struct wk_stream_decoder {
-    wk_recording *recording; /* NULL until the header has come */
-    GArray *frames, *stacks; /* the stream's id -> the table's */
-    GArray *thread_times;    /* thread_time by thread */
-    GArray *gaps;            /* wk_gap, kept here because a recording would merge them */
+    wk_recording *recording;             /* NULL until the header has come */
+    GArray *frames, *stacks, *functions; /* the stream's id -> the table's */
+    GArray *thread_times;                /* thread_time by thread */
+    GArray *gaps; /* wk_gap, kept here because a recording would merge them */
     size_t batch_number;
     bool complete;
     /* Sums so far, so that no reader of the profile can overflow. */
     wk_total weight;
     wk_sampler_stats stats;
-    int64_t gap_count;
+    int64_t gap_count, type_count;
 };
 
 /* Where a thread's latest sample ended, and in which batch. */
@@ -34,6 +34,7 @@ wk_stream_decoder *wk_stream_decoder_new(void) {
     wk_stream_decoder *decoder = g_new0(wk_stream_decoder, 1);
     decoder->frames = g_array_new(false, true, sizeof(uint32_t));
     decoder->stacks = g_array_new(false, true, sizeof(uint32_t));
+    decoder->functions = g_array_new(false, true, sizeof(uint32_t));
     decoder->thread_times = g_array_new(false, true, sizeof(thread_time));
     decoder->gaps = g_array_new(false, false, sizeof(wk_gap));
     g_array_set_size(decoder->frames, WK_ROOT_FRAME + 1);
@@ -45,6 +46,7 @@ void wk_stream_decoder_free(wk_stream_decoder *decoder) {
     g_clear_pointer(&decoder->recording, wk_recording_free);
     g_array_unref(decoder->frames);
     g_array_unref(decoder->stacks);
+    g_array_unref(decoder->functions);
     g_array_unref(decoder->thread_times);
     g_array_unref(decoder->gaps);
     g_free(decoder);
@@ -194,6 +196,67 @@ static void decode_gap(wk_stream_decoder *decoder, wk_rows *rows) {
     g_array_append_val(decoder->gaps, row);
 }
 
+static bool may_follow(wk_parameter_kind kind, wk_parameter_kind previous) {
+    bool is_single = kind == WK_PARAMETER_VARIADIC || kind == WK_PARAMETER_VARIADIC_KEYWORD;
+    return is_single ? kind > previous : kind >= previous;
+}
+
+static uint32_t read_parameters(wk_rows *function, wk_parameter parameters[WK_MAX_PARAMETERS]) {
+    const json_t *value =
+        json_object_get(json_array_get(function->value, function->row), "parameters");
+    if (!value)
+        wk_rows_fail(function, "parameters", "is missing");
+    g_autofree char *member = g_strdup_printf("functions[%zu].parameters", function->row);
+    wk_rows rows =
+        wk_rows_open(member, value, WK_ROWS_COLUMNS, COLUMNS("name", "kind"), function->fault);
+    if (rows.count > WK_MAX_PARAMETERS)
+        wk_rows_fail(function, "parameters", "has more than %d rows", WK_MAX_PARAMETERS);
+    for (; wk_rows_remain(&rows); rows.row++) {
+        wk_parameter *parameter = &parameters[rows.row];
+        parameter->name = wk_rows_string(&rows, "name");
+        parameter->kind = wk_rows_id(&rows, "kind", WK_PARAMETER_KIND_COUNT);
+        if (rows.row && !may_follow(parameter->kind, parameter[-1].kind))
+            wk_rows_fail(&rows, "kind", "is out of order");
+    }
+    return (uint32_t)rows.row;
+}
+
+static void decode_function(wk_stream_decoder *decoder, wk_rows *rows) {
+    wk_parameter parameters[WK_MAX_PARAMETERS];
+    wk_function row = {.frame = read_translated(rows, "frame", decoder->frames),
+                       .parameters = parameters};
+    row.module = wk_rows_string(rows, "module");
+    row.kind = wk_rows_id(rows, "kind", WK_FUNCTION_KIND_COUNT);
+    row.last_line = (uint32_t)wk_rows_int(rows, "lastLine", 0, UINT32_MAX);
+    row.parameter_count = read_parameters(rows, parameters);
+    if (*rows->fault)
+        return;
+    uint32_t id = wk_intern_function(wk_recording_table(decoder->recording), &row);
+    if (id == WK_NO_FUNCTION)
+        wk_fail(rows->fault, WK_ERROR_INVALID, "it has more than %d functions", WK_MAX_FUNCTIONS);
+    else
+        g_array_append_val(decoder->functions, id);
+}
+
+static void decode_type(wk_stream_decoder *decoder, wk_rows *rows) {
+    uint32_t index = wk_rows_id(rows, "function", decoder->functions->len);
+    if (*rows->fault)
+        return;
+    wk_type_row row = {.function = g_array_index(decoder->functions, uint32_t, index)};
+    const wk_function *function =
+        wk_function_at(wk_recording_table(decoder->recording), row.function);
+    row.slot =
+        (int32_t)wk_rows_int(rows, "slot", WK_SLOT_CALL, (int64_t)function->parameter_count - 1);
+    row.type = wk_rows_string(rows, "type");
+    bool has_type = row.slot > WK_SLOT_RAISE;
+    if (has_type != (*row.type != '\0'))
+        wk_rows_fail(rows, "type", "is %s", has_type ? "empty" : "given for a call or a raise");
+    row.count = read_amount(rows, "count", 1, &decoder->type_count);
+    row.sampled = wk_rows_int(rows, "sampled", 0, 1);
+    if (!*rows->fault)
+        wk_recording_add_type(decoder->recording, &row);
+}
+
 static void decode_stats(wk_stream_decoder *decoder, wk_rows *rows) {
     read_amount(rows, "ticks", 1, &decoder->stats.ticks);
     read_amount(rows, "lateTicks", 1, &decoder->stats.late_ticks);
@@ -218,6 +281,9 @@ static const struct {
     {"totals", decode_total, WK_ROWS_COLUMNS,
      COLUMNS("thread", "stack", "state", "wallNs", "cpuNs", "count", "calls")},
     {"gaps", decode_gap, WK_ROWS_COLUMNS, COLUMNS("thread", "timeNs", "cause", "count")},
+    {"functions", decode_function, WK_ROWS_OBJECTS, NULL},
+    {"types", decode_type, WK_ROWS_COLUMNS,
+     COLUMNS("function", "slot", "type", "count", "sampled")},
     {"stats", decode_stats, WK_ROWS_SINGLE, NULL},
 };
 
@@ -247,7 +313,7 @@ static void decode_batch(wk_stream_decoder *decoder, const json_t *batch, GError
     }
     decode_notices(decoder, json_object_get(batch, "notices"), fault);
     decoder->complete = json_is_true(json_object_get(batch, "complete"));
-    if (json_object_get(batch, "samples"))
+    if (json_object_get(batch, "samples") || json_object_get(batch, "types"))
         wk_recording_flush(decoder->recording);
 }
 

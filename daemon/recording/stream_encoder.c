@@ -9,14 +9,15 @@
 enum {
     BATCH_BYTES = 1000 * 1000,
     NUMBER_BYTES = 12,      /* a generous mean, with its comma */
-    OBJECT_ROW_BYTES = 160, /* a process or a thread, without its texts */
-    ESCAPE_BYTES = 6,       /* the most that one byte of text becomes */
+    OBJECT_ROW_BYTES = 160, /* a process, thread or function, without its texts */
+    PARAMETER_BYTES = 20,
+    ESCAPE_BYTES = 6, /* the most that one byte of text becomes */
 };
 
 static const char CUT_OFF_NOTICE[] = "This recording was cut off, so its end is missing.";
 
 struct wk_stream_encoder {
-    uint32_t frames_sent, stacks_sent;
+    uint32_t frames_sent, stacks_sent, functions_sent;
     bool for_file, cut_off;
     wk_json_buffer *buffer;
     GArray *samples;     /* wk_sample: scratch, those of one JSON batch */
@@ -229,6 +230,52 @@ static uint32_t write_gaps(encoding *job, uint32_t first, uint32_t count) {
     return end;
 }
 
+static size_t function_bytes(const wk_function *function) {
+    size_t bytes = OBJECT_ROW_BYTES + text_bytes(function->module);
+    for (uint32_t i = 0; i < function->parameter_count; i++)
+        bytes += PARAMETER_BYTES + text_bytes(function->parameters[i].name);
+    return bytes;
+}
+
+static uint32_t write_functions(encoding *job, uint32_t next, uint32_t count) {
+    wk_json *json = job->json;
+    wk_json_begin_array(json, "functions");
+    for (; next < count; next++) {
+        const wk_function *function = wk_function_at(job->batch->table, next);
+        if (!take(job, function_bytes(function)))
+            break;
+        uint32_t end = function->parameter_count;
+        wk_json_begin_object(json, NULL);
+        wk_json_int(json, "frame", function->frame);
+        wk_json_string(json, "module", function->module);
+        wk_json_int(json, "kind", function->kind);
+        wk_json_int(json, "lastLine", function->last_line);
+        wk_json_begin_object(json, "parameters");
+        WRITE_COLUMN(json, "name", wk_json_string, 0, end, function->parameters[row].name);
+        WRITE_COLUMN(json, "kind", wk_json_int, 0, end, function->parameters[row].kind);
+        wk_json_end_object(json);
+        wk_json_end_object(json);
+    }
+    wk_json_end_array(json);
+    return next;
+}
+
+static uint32_t write_types(encoding *job, uint32_t first, uint32_t count) {
+    const wk_type_row *rows = &g_array_index(job->batch->types, wk_type_row, 0);
+    uint32_t end = first;
+    while (end < count && take(job, text_bytes(rows[end].type) + (size_t)4 * NUMBER_BYTES))
+        end++;
+    wk_json *json = job->json;
+    wk_json_begin_object(json, "types");
+    WRITE_COLUMN(json, "function", wk_json_int, first, end, rows[row].function);
+    WRITE_COLUMN(json, "slot", wk_json_int, first, end, rows[row].slot);
+    WRITE_COLUMN(json, "type", wk_json_string, first, end, rows[row].type);
+    WRITE_COLUMN(json, "count", wk_json_int, first, end, rows[row].count);
+    WRITE_COLUMN(json, "sampled", wk_json_int, first, end, rows[row].sampled);
+    wk_json_end_object(json);
+    return end;
+}
+
 static uint32_t write_notices(encoding *job, uint32_t next, uint32_t count) {
     const GPtrArray *notices = job->batch->notices;
     wk_json_begin_array(job->json, "notices");
@@ -323,11 +370,14 @@ void wk_stream_encode(wk_stream_encoder *encoder, const wk_batch *batch, wk_json
     write_samples(&job);
     write_member(&job, write_totals, 0, batch->totals->len);
     write_member(&job, write_gaps, 0, batch->gaps->len);
+    write_member(&job, write_functions, encoder->functions_sent, batch->function_count);
+    write_member(&job, write_types, 0, batch->types->len);
     write_member(&job, write_notices, 0, batch->notices->len + tell_cut_off);
     write_stats(job.json, &batch->stats);
     hand_over(&job);
     encoder->frames_sent = MAX(encoder->frames_sent, batch->frame_count);
     encoder->stacks_sent = MAX(encoder->stacks_sent, batch->stack_count);
+    encoder->functions_sent = MAX(encoder->functions_sent, batch->function_count);
     encoder->cut_off |= batch->cut_off;
 }
 

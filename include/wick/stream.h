@@ -14,7 +14,7 @@ enum {
 /* Writes the header object, with no newline. Write errors stay in `out` for the caller. */
 void wk_stream_write_header(int64_t origin_unix_us, FILE *out);
 
-/* Remembers which frames and stacks one reader has. Any thread may use it, one at a time. */
+/* Remembers which frames, stacks and functions a reader has. One thread uses it at a time. */
 typedef struct wk_stream_encoder wk_stream_encoder;
 
 /* A stream that has no end tells of a recording that was cut off in a notice. A file does so by

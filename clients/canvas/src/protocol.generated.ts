@@ -265,6 +265,42 @@ export interface WickGapTable {
   count: number[];
 }
 
+/** A function's parameters, in source order. */
+export interface WickParameterTable {
+  /** Without stars. */
+  name: string[];
+  /** From 0: positional-only, ordinary, variadic, keyword-only, variadic keyword. */
+  kind: number[];
+}
+
+/** A function that has types. It takes the next id, from 0. */
+export interface WickTypedFunction {
+  /** The frame id that its samples have. */
+  frame: number;
+  /** Empty if unknown. */
+  module: string;
+  /** From 0: plain, generator, coroutine, asynchronous generator. */
+  kind: number;
+  /** The last that has code; 0 if unknown. */
+  lastLine: number;
+  /** Its parameters. */
+  parameters: WickParameterTable;
+}
+
+/** Which types were seen. Counts add up over rows and batches. */
+export interface WickTypeTable {
+  /** A function id. */
+  function: number[];
+  /** The index of a parameter, or -1 for a return, -2 a yield, -3 a raise and -4 a call. */
+  slot: number[];
+  /** Empty for a raise or a call. */
+  type: string[];
+  /** How often. */
+  count: number[];
+  /** 1 if calls of the function may have gone unseen. */
+  sampled: number[];
+}
+
 /** What the sampler did. These add up over batches. */
 export interface WickSamplerStats {
   /** Sampling rounds. */
@@ -293,6 +329,10 @@ export interface WickBatch {
   totals?: WickTotalTable;
   /** Dropped and truncated stacks. */
   gaps?: WickGapTable;
+  /** New functions that have types. */
+  functions?: WickTypedFunction[];
+  /** Observed types. */
+  types?: WickTypeTable;
   /** The sampler's work. */
   stats?: WickSamplerStats;
   /** Texts that a reader of the numbers should see. */
