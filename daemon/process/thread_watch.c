@@ -25,6 +25,7 @@ typedef enum {
     ON_CORE,
     PREEMPTED,
     BLOCKED,
+    AWAKE, /* one of the first two, but no record has said which */
 } placement;
 
 /* /proc/PID/task/TID/schedstat. It is exact off a core, and on one up to a kernel tick old. */
@@ -34,7 +35,7 @@ typedef struct {
 
 struct wk_thread_watch {
     wk_switch_ring ring;
-    placement placement; /* while polling, ON_CORE stands for PREEMPTED too */
+    placement placement;
     int64_t stop_check_ns;
     int64_t placed_ns; /* when the placement began */
     int placed_cpu;
@@ -116,7 +117,9 @@ static void report_awake(wk_thread_watch *watch, wk_state state) {
 
 static void place(wk_thread_watch *watch, placement where, int64_t time_ns, int cpu) {
     /* A thread that leaves a core was on one, whatever its first reading made of it. */
-    if (where != ON_CORE)
+    if (where != ON_CORE && watch->placement == AWAKE)
+        watch->cpu_ns += time_ns - watch->placed_ns;
+    else if (where != ON_CORE)
         watch->cpu_ns += time_ns - MAX(watch->placed_ns, watch->read_ns);
     if (where == ON_CORE && watch->placement == PREEMPTED)
         watch->preempted_ns += time_ns - watch->placed_ns;
@@ -169,21 +172,37 @@ static int64_t drain_ring(wk_thread_watch *watch, const wk_tick *tick) {
     return woke_ns;
 }
 
+/* A thread that already has a core gives no record to say so, but its CPU time soon does. */
+static void find_out_if_on_core(wk_thread_watch *watch, int64_t now_ns) {
+    scheduler_counts counts;
+    if (read_counts(watch, &counts) && counts.cpu_ns > watch->counts.cpu_ns) {
+        watch->cpu_ns = MAX(watch->cpu_ns, counts.cpu_ns);
+        place(watch, ON_CORE, now_ns, -1);
+    } else if (now_ns - watch->placed_ns > 2 * watch->kernel_tick_ns) {
+        watch->placement = PREEMPTED;
+    }
+}
+
 static void read_from_ring(wk_thread_watch *watch, const wk_tick *tick) {
     wk_thread_reading *reading = &watch->reading;
-    reading->ran = watch->unread || watch->placement == ON_CORE;
-    /* A thread that is already on a core gives no record to say so. */
+    reading->ran = watch->unread || watch->placement == ON_CORE || watch->placement == AWAKE;
     if (watch->unread) {
-        watch->placement = read_wait(watch, tick->now_ns) ? BLOCKED : ON_CORE;
+        watch->placement = read_wait(watch, tick->now_ns) ? BLOCKED : AWAKE;
         watch->placed_ns = watch->read_ns;
+        watch->placed_cpu = -1;
     }
     int64_t woke_ns = drain_ring(watch, tick);
     scheduler_counts counts;
     if (woke_ns != NEVER && read_counts(watch, &counts))
         take_counts(watch, counts, woke_ns);
 
-    reading->at_rest = watch->placement != ON_CORE;
-    if (watch->placement == ON_CORE) {
+    if (watch->placement == AWAKE)
+        find_out_if_on_core(watch, tick->now_ns);
+
+    reading->at_rest = watch->placement == PREEMPTED || watch->placement == BLOCKED;
+    if (watch->placement == AWAKE) {
+        report_awake(watch, WK_STATE_RUNNING);
+    } else if (watch->placement == ON_CORE) {
         watch->cpu_ns += tick->now_ns - MAX(watch->placed_ns, watch->read_ns);
         report_awake(watch, WK_STATE_RUNNING);
     } else if (watch->placement == PREEMPTED) {
@@ -209,7 +228,7 @@ static void read_by_polling(wk_thread_watch *watch, const wk_tick *tick) {
     take_counts(watch, counts, (watch->read_ns + tick->now_ns) / 2);
     int64_t interval_ns = tick->now_ns - watch->read_ns;
     reading->at_rest = read_wait(watch, tick->now_ns);
-    watch->placement = reading->at_rest ? BLOCKED : ON_CORE;
+    watch->placement = reading->at_rest ? BLOCKED : AWAKE;
     watch->placed_ns = tick->now_ns;
     if (reading->at_rest) {
         watch->cpu_ns = counts.cpu_ns;
@@ -265,7 +284,8 @@ bool wk_thread_watch_can_wait(const wk_thread_watch *watch, int64_t now_ns) {
 /* Records miss the cost of switching, and include time that a hypervisor took away. */
 static int64_t correct_cpu(wk_thread_watch *watch, int64_t now_ns) {
     scheduler_counts counts;
-    if (watch->unread || !read_counts(watch, &counts) || wk_switch_ring_unread(&watch->ring))
+    if (watch->unread || watch->placement == AWAKE || !read_counts(watch, &counts) ||
+        wk_switch_ring_unread(&watch->ring))
         return 0;
     watch->counts.switches = counts.switches;
     int64_t least_ns = counts.cpu_ns, most_ns = counts.cpu_ns;

@@ -2,7 +2,7 @@
 
 #include "wick/clock.h"
 
-/* How long CPU time may wait for a tick that finds the thread awake. */
+/* How long CPU time may wait for a tick that finds the thread running. */
 #define LONGEST_DEBT_NS WK_SECOND
 
 /* Samples hold whole microseconds, which halves the size of files. Remainders carry over. */
@@ -50,9 +50,17 @@ void wk_track_add_cpu(wk_track *track, int64_t cpu_ns) {
     track->owed_cpu_ns += cpu_ns;
 }
 
+static bool was_seen_awake(const wk_track *track, int64_t now_ns) {
+    return track->awake_stack && now_ns - track->awake_ns < 2 * LONGEST_DEBT_NS;
+}
+
 void wk_track_tick(wk_track *track, int64_t now_ns, uint32_t stack, wk_state state) {
-    if (state == WK_STATE_RUNNING || state == WK_STATE_RUNNABLE) {
+    /* Threads tend to lose their core at system calls, so where one waits for it says little about
+     * where it ran. That serves only for a thread that is never seen running. */
+    if (state == WK_STATE_RUNNING)
         pay_cpu(track, stack);
+    if (state == WK_STATE_RUNNING ||
+        (state == WK_STATE_RUNNABLE && !was_seen_awake(track, now_ns))) {
         track->awake_stack = stack;
         track->awake_ns = now_ns;
     }
@@ -85,8 +93,7 @@ void wk_track_flush(wk_track *track, bool last) {
     int64_t now_ns = end_of(&current);
     if (last || now_ns - track->owed_since_ns >= LONGEST_DEBT_NS) {
         /* A thread that is never caught awake spends its CPU time on waking up where it waits. */
-        bool seen_awake = track->awake_stack && now_ns - track->awake_ns < 2 * LONGEST_DEBT_NS;
-        pay_cpu(track, seen_awake ? track->awake_stack : current.stack);
+        pay_cpu(track, was_seen_awake(track, now_ns) ? track->awake_stack : current.stack);
     }
     close_open_sample(track);
     track->open.stack = current.stack;

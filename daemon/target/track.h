@@ -1,7 +1,7 @@
 /* Turns what each tick saw of one thread into samples.
  *
  * Wall time is sampled: the time since the last tick goes to the stack and state seen now. CPU
- * time is measured, and is owed until a tick finds the thread awake. So a thread that works in
+ * time is measured, and is owed until a tick finds the thread running. So a thread that works in
  * bursts shorter than a tick has its CPU time charged to where it works, not to where it sleeps.
  */
 #pragma once

@@ -7,5 +7,5 @@
 #define WK_EMBED(name, path)                                                                       \
     __asm__(".pushsection .rodata\n.balign 16\n" #name ":\n.incbin \"" path "\"\n" #name           \
             "_end:\n.byte 0\n.popsection");                                                        \
-    extern const char name[] __attribute__((visibility("hidden")));                                \
+    extern const char(name)[] __attribute__((visibility("hidden")));                               \
     extern const char name##_end[] __attribute__((visibility("hidden")))

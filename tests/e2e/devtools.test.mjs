@@ -31,11 +31,10 @@ async function assertLinksToSource(page) {
   await screenshot(page, 'devtools.png');
   assert.match(await link.evaluate((element) => element.textContent), /pool\.py:15/);
   await link.click();
-  const { cursorLine, timedLines, keywords } = await readEditor(page);
+  const { cursorLine, timedLines } = await readEditor(page, 'def');
   await screenshot(page, 'devtools-source.png');
   assert.equal(cursorLine, 'def crunch():');
   assert.ok(timedLines.includes('x = (x + 7) & 127'), `${timedLines}`);
-  assert.ok(keywords.includes('def'), `not coloured as Python: ${keywords}`);
 }
 
 test('DevTools', async (t) => {

@@ -14,7 +14,10 @@ const MOST_REQUESTS = 20_000;
 
 function fetchPage(url) {
   return new Promise((resolve, reject) => {
-    get(url, (reply) => reply.resume().on('end', () => resolve(reply.statusCode))).on('error', reject);
+    get(url, (reply) => reply.resume().on('end', () => resolve(reply.statusCode))).on(
+      'error',
+      reject,
+    );
   });
 }
 

@@ -50,17 +50,18 @@ static void weights_are_the_time_that_passed(void) {
     check_samples(&test, "work running 0+9701 cpu 9701 x2; ");
 }
 
-static void cpu_time_waits_for_a_tick_that_finds_the_thread_awake(void) {
+static void cpu_time_waits_for_a_tick_that_finds_the_thread_running(void) {
     g_auto(fixture) test = set_up();
     wk_track_add_cpu(&test.track, 400000);
     wk_track_tick(&test.track, 1 * MS, test.nap, WK_STATE_SLEEP);
     wk_track_repeat(&test.track, 2 * MS, 1);
     wk_track_flush(&test.track, false);
     wk_track_add_cpu(&test.track, 100000);
-    wk_track_tick(&test.track, 3 * MS, test.work, WK_STATE_RUNNABLE);
+    wk_track_tick(&test.track, 3 * MS, test.nap, WK_STATE_RUNNABLE);
+    wk_track_tick(&test.track, 4 * MS, test.work, WK_STATE_RUNNING);
     wk_track_flush(&test.track, false);
-    check_samples(&test, "nap sleep 0+2000 cpu 0 x2; work running 2000+0 cpu 500 x0; "
-                         "work runnable 2000+1000 cpu 0 x1; ");
+    check_samples(&test, "nap sleep 0+2000 cpu 0 x2; nap runnable 2000+1000 cpu 0 x1; "
+                         "work running 3000+1000 cpu 500 x1; ");
 }
 
 static void a_thread_never_seen_awake_is_charged_where_it_waits(void) {
@@ -95,7 +96,7 @@ static void the_end_of_a_wait_can_turn_out_to_be_a_wait_for_a_core(void) {
 }
 
 CHECK_MAIN(TEST(weights_are_the_time_that_passed),
-           TEST(cpu_time_waits_for_a_tick_that_finds_the_thread_awake),
+           TEST(cpu_time_waits_for_a_tick_that_finds_the_thread_running),
            TEST(a_thread_never_seen_awake_is_charged_where_it_waits),
            TEST(a_correction_comes_out_of_later_cpu_time),
            TEST(the_end_of_a_wait_can_turn_out_to_be_a_wait_for_a_core))

@@ -3,14 +3,10 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import CDP from 'chrome-remote-interface';
+import WebSocket from 'ws';
 import { defer, ROOT, until } from './processes.mjs';
-
-// Node 18 has no WebSocket, so the raw client borrows the stock client's.
-const stockClientPath = createRequire(import.meta.url).resolve('chrome-remote-interface');
-const WebSocket = createRequire(stockClientPath)('ws');
 
 export const SCHEMA = JSON.parse(readFileSync(join(ROOT, 'schemas/protocol.json'), 'utf8'));
 

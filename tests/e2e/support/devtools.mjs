@@ -68,11 +68,11 @@ export async function selectCall(page, functionName) {
   return page.waitForSelector('pierce/.timeline-details-view .devtools-link', { visible: true });
 }
 
-/** What the Sources panel shows, once it has timings: {cursorLine, timedLines, keywords}. */
-export async function readEditor(page) {
+/** What the Sources panel shows, once it has timings and has coloured `keyword`. */
+export async function readEditor(page, keyword) {
   const editor = await page.waitForSelector('pierce/devtools-text-editor');
   const shown = await page.waitForFunction(
-    ({ shadowRoot, editor: view }) => {
+    ({ shadowRoot, editor: view }, word) => {
       const all = (selector) => [...shadowRoot.querySelectorAll(selector)];
       const lineAt = (y) =>
         view.state.doc.lineAt(view.lineBlockAtHeight(y - view.documentTop).from);
@@ -81,10 +81,11 @@ export async function readEditor(page) {
         .map((cell) => lineAt(cell.getBoundingClientRect().top + 2).text.trim());
       const keywords = all('.token-keyword').map((token) => token.textContent);
       const cursorLine = view.state.doc.lineAt(view.state.selection.main.head).text;
-      return timedLines.length > 0 && keywords.length > 0 && { cursorLine, timedLines, keywords };
+      return timedLines.length > 0 && keywords.includes(word) && { cursorLine, timedLines };
     },
     { polling: 100 },
     editor,
+    keyword,
   );
   return shown.jsonValue();
 }
