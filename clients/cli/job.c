@@ -50,7 +50,8 @@ void cli_job_take_signal(cli_job *job, const struct signalfd_siginfo *received) 
     if (!cli_job_is_running(job))
         return;
     if (received->ssi_signo == SIGCHLD)
-        job->ended = waitpid(job->pid, &job->wait_status, WNOHANG) == job->pid;
+        job->ended = waitpid(job->pid, &job->wait_status, WNOHANG) == job->pid &&
+                     !WIFSTOPPED(job->wait_status);
     else if (!has_reached_job(job, received))
         kill(job->pid, (int)received->ssi_signo);
 }

@@ -1,5 +1,5 @@
 /* Wick has threads, so all that allocates is done before the fork. The child reports a failure
- * through a pipe that a successful exec closes. */
+ * through a socket that a successful exec closes. */
 #include "wick/launch.h"
 
 #include <errno.h>
@@ -8,6 +8,7 @@
 #include <pwd.h>
 #include <signal.h>
 #include <stdint.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "wick/cleanup.h"
@@ -84,6 +85,9 @@ static bool prepare_child(const wk_launch_options *options, const identity *job)
 
 static G_NORETURN void become_job(const wk_launch_options *options, const identity *job,
                                   int report) {
+    char nothing;
+    if (TEMP_FAILURE_RETRY(read(report, &nothing, 1)) != 0) /* until the parent is ready, or gone */
+        _exit(126);
     child_failure failure = {.in_exec = prepare_child(options, job)};
     if (failure.in_exec)
         execvpe(options->arguments[0], options->arguments, job->environment);
@@ -105,18 +109,31 @@ static void explain(child_failure failure, const char *program, GError **error) 
 }
 
 pid_t wk_launch(const wk_launch_options *options, GError **error) {
+    return wk_launch_watched(options, NULL, NULL, error);
+}
+
+pid_t wk_launch_watched(const wk_launch_options *options, void (*before_exec)(pid_t, void *data),
+                        void *data, GError **error) {
     g_auto(identity) job = find_identity();
     int ends[2] = {-1, -1};
-    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    if (pid == 0)
+    pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    if (pid == 0) {
+        close(ends[0]);
         become_job(options, &job, ends[1]);
+    }
     child_failure failure = {.number = errno};
     wk_autoclose int report = ends[0];
     wk_close(&ends[1]);
     if (pid > 0) {
+        if (before_exec)
+            before_exec(pid, data);
+        shutdown(report, SHUT_WR);
         if (TEMP_FAILURE_RETRY(read(report, &failure, sizeof failure)) <= 0)
             return pid;
-        TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+        /* Whoever `before_exec` has set to trace it makes it report stops too. */
+        for (int status = 0;
+             TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) > 0 && WIFSTOPPED(status);)
+            continue;
     }
     explain(failure, options->arguments[0], error);
     return -1;

@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "mailbox.h"
+#include "type_collector.h"
 #include "wick/cleanup.h"
 #include "wick/diagnosis.h"
 
@@ -25,7 +26,10 @@ struct wk_engine {
     wk_recording *recording;
     wk_feed *feed;
     GArray *accesses; /* known_access, oldest first */
+    wk_type_collector *types;
     bool closing;
+    wk_engine_callback *closed;
+    void *closed_data;
 };
 
 static void clear_access(void *known) {
@@ -58,12 +62,28 @@ static void free_engine(uv_handle_t *handle) {
     g_free(engine);
 }
 
+static void finish_closing(void *data) {
+    wk_engine *engine = data;
+    uv_close((uv_handle_t *)&engine->mailbox.has_replies, free_engine);
+    if (engine->closed)
+        engine->closed(NULL, engine->closed_data);
+}
+
+static void flush(wk_engine *engine) {
+    wk_type_collector_read(engine->types);
+    wk_recording_flush(engine->recording);
+}
+
 static void receive(wk_engine *engine, const wk_message *message) {
     switch (message->kind) {
     case WK_MESSAGE_BATCH:
         wk_feed_append(engine->feed, message->batch);
+        wk_type_collector_observe(engine->types, message->batch);
         wk_batch_unref(message->batch);
-        wk_recording_flush(engine->recording);
+        flush(engine);
+        break;
+    case WK_MESSAGE_SYNC:
+        flush(engine);
         break;
     case WK_MESSAGE_FILE_ACCESS:
         keep_access(engine, message->pid, message->file_access);
@@ -74,7 +94,7 @@ static void receive(wk_engine *engine, const wk_message *message) {
         break;
     case WK_MESSAGE_CLOSE:
         uv_thread_join(&engine->thread);
-        uv_close((uv_handle_t *)&engine->mailbox.has_replies, free_engine);
+        wk_type_collector_close(engine->types, finish_closing, engine);
         break;
     default:
         break;
@@ -127,6 +147,7 @@ wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
     engine->options.thread_glob = g_strdup(options->thread_glob);
     engine->recording = recording;
     engine->feed = wk_feed_new(recording);
+    engine->types = wk_type_collector_new(loop, recording, options->no_inject);
     engine->accesses = g_array_new(false, false, sizeof(known_access));
     g_array_set_clear_func(engine->accesses, clear_access);
     wk_mailbox *mailbox = &engine->mailbox;
@@ -150,7 +171,9 @@ static void request(wk_engine *engine, wk_message_kind kind, pid_t pid, wk_engin
 
 void wk_engine_close(wk_engine *engine, wk_engine_callback *done, void *data) {
     engine->closing = true;
-    request(engine, WK_MESSAGE_CLOSE, 0, done, data);
+    engine->closed = done;
+    engine->closed_data = data;
+    request(engine, WK_MESSAGE_CLOSE, 0, NULL, NULL);
 }
 
 void wk_engine_attach(wk_engine *engine, pid_t pid, wk_engine_callback *done, void *data) {
@@ -163,6 +186,19 @@ void wk_engine_follow(wk_engine *engine, pid_t pid, wk_engine_callback *done, vo
 
 void wk_engine_detach(wk_engine *engine, pid_t pid, wk_engine_callback *done, void *data) {
     request(engine, WK_MESSAGE_DETACH, pid, done, data);
+}
+
+uint32_t wk_engine_start_types(wk_engine *engine, const wk_types_options *options,
+                               wk_engine_callback *done, void *data) {
+    return wk_type_collector_start(engine->types, options, done, data);
+}
+
+void wk_engine_stop_types(wk_engine *engine, uint32_t claim, wk_engine_callback *done, void *data) {
+    wk_type_collector_stop(engine->types, claim, done, data);
+}
+
+pid_t wk_engine_launch(wk_engine *engine, const wk_launch_options *options, GError **error) {
+    return wk_type_collector_launch(engine->types, options, error);
 }
 
 void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data) {

@@ -89,7 +89,8 @@ static void add_cpu(wk_sampled_thread *thread, wk_process_context *context, int6
 }
 
 static void show_if_due(wk_sampled_thread *thread, wk_process_context *context) {
-    if (context->thread_glob && fnmatch(context->thread_glob, thread->name, 0) != 0) {
+    if (g_str_has_prefix(thread->name, "wick-agent (") ||
+        (context->thread_glob && fnmatch(context->thread_glob, thread->name, 0) != 0)) {
         context->accounted_cpu_ns += thread->unshown_cpu_ns;
         thread->unshown_cpu_ns = 0;
         return;

@@ -43,6 +43,7 @@ static void post_batch(const wk_batch *batch, void *self) {
 }
 
 static void post_file_access(pid_t pid, void *self) {
+    ((sampler *)self)->flush_ns = 0; /* an agent may be waiting to be loaded into it */
     wk_file_access *access = wk_file_access_for_process(pid, NULL);
     if (access)
         post_news(self,

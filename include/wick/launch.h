@@ -23,5 +23,9 @@ typedef struct {
  * except that nohup's ignored SIGHUP stays so. Under sudo it runs as the caller. */
 pid_t wk_launch(const wk_launch_options *options, GError **error);
 
+/* The same, and the child waits for `before_exec` to return before it loads the program. */
+pid_t wk_launch_watched(const wk_launch_options *options, void (*before_exec)(pid_t, void *data),
+                        void *data, GError **error);
+
 /* A status from waitpid as a shell gives it: the exit code, or 128 plus the signal. */
 int wk_shell_status(int wait_status);

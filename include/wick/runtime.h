@@ -9,7 +9,7 @@
 #include <sys/types.h>
 
 #include "wick/error.h"
-#include "wick/profile.h"
+#include "wick/recording.h"
 
 typedef enum {
     WK_STACK_WHOLE,
@@ -41,6 +41,27 @@ typedef struct {
     void (*forget_thread)(void *session, pid_t inner_tid);
 } wk_sampler_operations;
 
+/* A collection is the link to an agent in one process. It outlives the session that made it, and
+ * the process too. `connect`, `configure` and `disconnect` block, for seconds at worst. */
+typedef struct {
+    /* For a starting process that is stopped: would an agent get its hooks in, were it kept so? */
+    bool (*can_start)(void *session);
+
+    /* Loads the agent, and returns a collection that has no hooks yet. */
+    void *(*connect)(void *session, GError **error);
+
+    /* Sets the hooks, or changes them without missing a call. */
+    bool (*configure)(void *collection, const wk_types_options *options, bool *script_has_begun,
+                      GError **error);
+
+    /* Adds what was seen since the last read. It never waits for the process, works after
+     * `disconnect` or the process's death, and may run while another thread is in those above. */
+    void (*read)(void *collection, wk_recording *recording, bool sampled);
+
+    void (*disconnect)(void *collection);
+    void (*free)(void *collection);
+} wk_types_operations;
+
 typedef struct {
     const char *name; /* with the supported versions, for messages */
 
@@ -56,6 +77,7 @@ typedef struct {
     char *(*script_name)(char *const *arguments);
 
     const wk_sampler_operations *sampler;
+    const wk_types_operations *types; /* may be NULL */
 } wk_runtime;
 
 typedef struct {

@@ -76,6 +76,13 @@ static const needed_call CALLS[] = {
     TRIES(clock_gettime, CLOCK_MONOTONIC, POINTER),
     TRIES(newfstatat, AT_FDCWD, POINTER, POINTER),
     TRIES(readlinkat, AT_FDCWD, POINTER, POINTER, 1),
+    /* The Python agent's. */
+    TRIES(memfd_create, POINTER, MFD_CLOEXEC | MFD_ALLOW_SEALING),
+    TRIES(ftruncate, FD, SIZE),
+    TRIES(fcntl, FD, F_ADD_SEALS, F_SEAL_SHRINK),
+    TRIES(mmap, 0, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, FD),
+    TRIES(clock_gettime, CLOCK_PROCESS_CPUTIME_ID, POINTER),
+    /* The channel's. */
     NEEDS(socketpair, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, POINTER),
     NEEDS(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK),
     NEEDS(connect, 3, POINTER, 110),

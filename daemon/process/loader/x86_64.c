@@ -170,6 +170,8 @@ long wk_cpu_generic_syscall(long number) {
         return SYS_ppoll;
     case SYS_open:
         return SYS_openat;
+    case SYS_stat:
+        return SYS_newfstatat;
     default:
         return number;
     }

@@ -123,6 +123,45 @@ FIELDS: dict[str, dict[int, Optional[str]]] = {
     "string_compact_bit": {9: "STATE_BIT(compact)"},
     "string_ascii_bit": {9: "STATE_BIT(ascii)"},
     "published_free_threaded": {13: "_Py_DebugOffsets.free_threaded"},
+    # The rest is for the agent.
+    "runtime_initialized": {9: "_PyRuntimeState.initialized"},
+    "gil_locked": {9: "gil_state.locked"},
+    "runtime_thread_lock": {9: "_PyRuntimeState.interpreters.mutex", 12: None},
+    "thread_profile_function": {9: "PyThreadState.c_profilefunc", 12: None},
+    "thread_profile_object": {9: "PyThreadState.c_profileobj", 12: None},
+    "thread_trace_function": {9: "PyThreadState.c_tracefunc", 12: None},
+    "thread_in_hook": {9: "PyThreadState.tracing", 12: None},
+    "thread_switch_holder": {10: "PyThreadState.cframe", 12: None},
+    "hook_switch": {
+        9: "PyThreadState.use_tracing",
+        10: "CFrame.use_tracing",
+        11: "_PyCFrame.use_tracing",
+        12: None,
+    },
+    "frame_object_frame": {11: "PyFrameObject.f_frame"},
+    "frame_saved_top": {9: "PyFrameObject.f_stacktop", 10: None},
+    "state_suspended": {10: "FRAME_SUSPENDED", 12: None},
+    "code_flags": {9: "PyCodeObject.co_flags"},
+    "code_positional_count": {9: "PyCodeObject.co_argcount"},
+    "code_positional_only_count": {9: "PyCodeObject.co_posonlyargcount"},
+    "code_keyword_only_count": {9: "PyCodeObject.co_kwonlyargcount"},
+    "code_local_names": {9: "PyCodeObject.co_varnames", 11: "PyCodeObject.co_localsplusnames"},
+    "code_local_kinds": {11: "PyCodeObject.co_localspluskinds"},
+    "code_first_cell": {9: "PyCodeObject.co_nlocals", 11: None},
+    "code_cell_names": {9: "PyCodeObject.co_cellvars", 11: None},
+    "code_cell_arguments": {9: "PyCodeObject.co_cell2arg", 11: None},
+    "local_kind_cell": {11: "CO_FAST_CELL"},
+    "function_attributes": {9: "PyFunctionObject.func_dict"},
+    "builtin_entry": {9: "PyCFunctionObject.vectorcall"},
+    "type_version": {9: "PyTypeObject.tp_version_tag"},
+    "type_ancestors": {9: "PyTypeObject.tp_mro"},
+    "type_traverse": {9: "PyTypeObject.tp_traverse"},
+    "flag_valid_version": {9: "Py_TPFLAGS_VALID_VERSION_TAG", 13: "0"},
+    "list_items": {9: "PyListObject.ob_item"},
+    "dict_length": {9: "PyDictObject.ma_used"},
+    "set_length": {9: "PySetObject.used"},
+    "set_mask": {9: "PySetObject.mask"},
+    "set_table": {9: "PySetObject.table"},
 }
 
 # Members that patch releases move. From 3.13 a process publishes its own in _Py_DebugOffsets.
@@ -179,6 +218,7 @@ PROLOGUE = """
 #include <internal/pycore_runtime.h>
 #include <stddef.h>
 #if PY_MINOR_VERSION >= 11
+#include <internal/pycore_code.h>
 #include <internal/pycore_dict.h>
 #include <internal/pycore_frame.h>
 #include <internal/pycore_object.h>

@@ -103,6 +103,39 @@ typedef struct {
     int32_t string_compact_bit;
     int32_t string_ascii_bit;
     int32_t published_free_threaded;
+    int32_t runtime_initialized;
+    int32_t gil_locked;
+    int32_t runtime_thread_lock;
+    int32_t thread_profile_function;
+    int32_t thread_profile_object;
+    int32_t thread_trace_function;
+    int32_t thread_in_hook;
+    int32_t thread_switch_holder;
+    int32_t hook_switch;
+    int32_t frame_object_frame;
+    int32_t frame_saved_top;
+    int32_t state_suspended;
+    int32_t code_flags;
+    int32_t code_positional_count;
+    int32_t code_positional_only_count;
+    int32_t code_keyword_only_count;
+    int32_t code_local_names;
+    int32_t code_local_kinds;
+    int32_t code_first_cell;
+    int32_t code_cell_names;
+    int32_t code_cell_arguments;
+    int32_t local_kind_cell;
+    int32_t function_attributes;
+    int32_t builtin_entry;
+    int32_t type_version;
+    int32_t type_ancestors;
+    int32_t type_traverse;
+    int32_t flag_valid_version;
+    int32_t list_items;
+    int32_t dict_length;
+    int32_t set_length;
+    int32_t set_mask;
+    int32_t set_table;
 
     const char *opcode_kinds;  /* a py_instruction_kind for each opcode, from 3.11 */
     const char *opcode_caches; /* a hex digit for each: how many cache units follow it */

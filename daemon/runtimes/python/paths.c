@@ -3,23 +3,14 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "origin.h"
+
 wk_category py_category_of(const char *file, int32_t minor) {
-    if (g_str_has_prefix(file, "<frozen "))
-        return WK_CATEGORY_STDLIB;
-    if (!*file || (file[0] == '<' && g_str_has_suffix(file, ">")))
-        return WK_CATEGORY_UNKNOWN;
-    g_autofree char *directory = g_strdup_printf("python3.%d", minor);
-    g_autofree char *archive = g_strdup_printf("python3%d.zip", minor);
-    g_auto(GStrv) parts = g_strsplit(file, "/", -1);
-    wk_category category = WK_CATEGORY_OWN;
-    for (size_t i = 0; parts[i] && parts[i + 1]; i++) {
-        if (g_str_equal(parts[i], "site-packages") || g_str_equal(parts[i], "dist-packages"))
-            return WK_CATEGORY_LIBRARY;
-        if ((g_str_equal(parts[i], "lib") || g_str_equal(parts[i], "lib64")) &&
-            (g_str_equal(parts[i + 1], directory) || g_str_equal(parts[i + 1], archive)))
-            category = WK_CATEGORY_STDLIB;
-    }
-    return category;
+    static const wk_category CATEGORIES[] = {[PY_ORIGIN_UNKNOWN] = WK_CATEGORY_UNKNOWN,
+                                             [PY_ORIGIN_OWN] = WK_CATEGORY_OWN,
+                                             [PY_ORIGIN_LIBRARY] = WK_CATEGORY_LIBRARY,
+                                             [PY_ORIGIN_STDLIB] = WK_CATEGORY_STDLIB};
+    return CATEGORIES[py_origin_of(file, minor)];
 }
 
 /* Only a program named for Python is known to take the interpreter's own options. */

@@ -5,6 +5,7 @@
 #include "qualified_names.h"
 #include "thread_names.h"
 #include "thread_states.h"
+#include "types/collection.h"
 #include "wick/clock.h"
 #include "wick/procfs.h"
 
@@ -195,6 +196,23 @@ static const wk_sampler_operations SAMPLER = {
     .forget_thread = forget_thread,
 };
 
+static bool can_start_types(void *data) {
+    return py_types_can_start(&((const session *)data)->python);
+}
+
+static void *connect_types(void *data, GError **error) {
+    return py_types_connect(&((const session *)data)->python, error);
+}
+
+static const wk_types_operations TYPES = {
+    .can_start = can_start_types,
+    .connect = connect_types,
+    .configure = py_types_configure,
+    .read = py_types_read,
+    .disconnect = py_types_disconnect,
+    .free = py_types_free,
+};
+
 const wk_runtime wk_python_runtime = {
     .name = "CPython 3.9 to 3.15",
     .attach = attach,
@@ -202,4 +220,5 @@ const wk_runtime wk_python_runtime = {
     .version = version,
     .script_name = py_script_name,
     .sampler = &SAMPLER,
+    .types = &TYPES,
 };

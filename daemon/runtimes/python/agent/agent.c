@@ -1,0 +1,150 @@
+/* The agent's thread: it answers Wick, tends the hooks, and removes them when Wick has gone. */
+#include "fork_warning.h"
+#include "hooks.h"
+#include "interpreter.h"
+#include "journal.h"
+#include "recorder.h"
+#include "value_types.h"
+
+enum {
+    LONGEST_WAIT_MS = 250
+};
+
+py_layout layout;
+static const hook_operations *hooks;
+static _Atomic bool has_thread;
+static bool has_entered; /* in this session */
+
+static void before_fork(void) {
+    if (has_thread)
+        fork_warning_hide();
+}
+
+static void in_child(void) {
+    fork_warning_restore();
+    hooks->remove(true);
+}
+
+/* The hooks stay, since other exit handlers and finalisers have yet to run. */
+static void at_exit(void) {
+    if (recording)
+        hooks->exiting();
+}
+
+static const interpreter_events EVENTS = {before_fork, in_child, at_exit};
+
+void wk_agent_forked(void) {
+    recording = has_thread = false;
+    interpreter_forget_thread();
+    journal_close();
+}
+
+/* A job that Wick has just started may not have got so far yet. */
+static bool enter_once_started(void) {
+    while (!interpreter_enter())
+        if (interpreter_is_exiting() || wk_agent_wait(1) != WK_AGENT_TIMEOUT)
+            return false;
+    has_entered = true;
+    return true;
+}
+
+/* Python names the file just before it runs a script. Other code soon defines something. */
+static bool script_has_begun(void) {
+    py_object *module = loaded_module("__main__"), *name = NULL;
+    if (!module || type_of(module) != &PyModule_Type)
+        return module != NULL;
+    for (ptrdiff_t at = 0; PyDict_Next(PyModule_GetDict(module), &at, &name, NULL);)
+        if (!is_string(name) || !PyUnicode_GetLength(name) || PyUnicode_ReadChar(name, 0) != '_' ||
+            string_is(name, "__file__"))
+            return true;
+    return false;
+}
+
+static py_reply collect_types(const py_request *request, const char *packages) {
+    py_reply reply = {PY_REPLY_DONE};
+    if (!enter_once_started())
+        return (py_reply){.status = PY_REPLY_EXITING};
+    recording = recorder_configure(request, packages) && interpreter_subscribe(&EVENTS) &&
+                hooks->install(request->flags & PY_TYPES_EVERY_CALL, &reply);
+    if (!recording && reply.status == PY_REPLY_DONE) {
+        reply.status = PY_REPLY_PYTHON_ERROR;
+        text name = TEXT_IN(reply.detail);
+        if (PyErr_Occurred())
+            text_add(&name, MEMBER(const char *, PyErr_Occurred(), type_name));
+    }
+    PyErr_Clear();
+    reply.number = script_has_begun();
+    if (!recording)
+        hooks->remove(false);
+    interpreter_leave();
+    return reply;
+}
+
+static bool answer_request(void) {
+    static char payload[PY_LONGEST_PAYLOAD];
+    py_request request;
+    if (!wk_agent_receive(&request, sizeof request) || request.payload_size > sizeof payload ||
+        !wk_agent_receive(payload, request.payload_size) || request.kind != PY_REQUEST_TYPES)
+        return false;
+    journal_close_descriptor();
+    py_reply reply = collect_types(&request, payload);
+    return wk_agent_send(&reply, sizeof reply);
+}
+
+/* Does what is due, and returns how long to wait. */
+static int tend(void) {
+    bool hooks_due = recording && hooks->patience_ns() <= 0;
+    if ((hooks_due || fork_warning_is_hidden()) && interpreter_enter()) {
+        fork_warning_restore();
+        if (hooks_due)
+            hooks->tend();
+        interpreter_leave();
+    }
+    if (!recording || interpreter_is_exiting())
+        return LONGEST_WAIT_MS;
+    int64_t wait_ms = hooks->patience_ns() / MILLISECOND + 1;
+    return wait_ms < 1 ? 1 : wait_ms < LONGEST_WAIT_MS ? (int)wait_ms : LONGEST_WAIT_MS;
+}
+
+static void serve(void) {
+    int descriptor = journal_open();
+    py_reply greeting = {.status = descriptor < 0 ? PY_REPLY_NO_JOURNAL : PY_REPLY_DONE,
+                         .number = descriptor < 0 ? -descriptor : descriptor};
+    bool open = wk_agent_send(&greeting, sizeof greeting) && descriptor >= 0;
+    while (open) {
+        wk_agent_event event = wk_agent_wait(tend());
+        open = event == WK_AGENT_TIMEOUT || (event == WK_AGENT_READABLE && answer_request());
+    }
+}
+
+/* The process may have become another Python since Wick looked at it. */
+static bool fits_this_python(const py_layout *offered) {
+    int32_t minor = 0;
+    for (const char *digit = Py_GetVersion() + strlen("3."); *digit >= '0' && *digit <= '9';
+         digit++)
+        minor = 10 * minor + (*digit - '0');
+    return minor == offered->minor;
+}
+
+void wk_agent_main(const void *configuration, size_t size) {
+    if (size > sizeof layout || !fits_this_python(configuration) || interpreter_is_exiting())
+        return;
+    if (!hooks)
+        memcpy(&layout, configuration, size);
+    hooks = layout.minor >= 12 ? &monitoring_hooks : &profile_function_hooks;
+    has_entered = false;
+    has_thread = true;
+    serve();
+    recording = false;
+    journal_close_descriptor();
+    /* Without the GIL there is no telling that no hook still writes, so the journal then stays. */
+    if (!has_entered) {
+        journal_close();
+    } else if (interpreter_enter()) {
+        fork_warning_restore();
+        hooks->remove(false);
+        journal_close();
+        interpreter_leave_for_good();
+    }
+    has_thread = false;
+}

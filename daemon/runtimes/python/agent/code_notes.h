@@ -1,0 +1,37 @@
+/* What the agent remembers about a code object. A note hangs in the object's co_extra, so it holds
+ * no reference and is freed with the object. Notes outlast a session, and need the GIL. */
+#pragma once
+
+#include "cpython.h"
+#include "messages.h"
+
+typedef struct {
+    uint32_t local; /* where its value is once the function has started */
+    uint16_t type_count;
+    bool in_cell;
+    bool variadic;
+} parameter_note;
+
+typedef struct code_note {
+    uint32_t generation; /* of the options under which `function` was decided */
+    uint32_t function;   /* its id in the journal, or 0 if it is left out */
+    uint32_t flags;
+    uint32_t starts, exits; /* seen since its types last changed or its hooks came back */
+    uint16_t type_counts[-PY_SLOT_CALL];
+    bool silenced; /* sys.monitoring has been told to disable some of its events */
+    py_object *code;
+    char *qualified_name; /* before 3.11, once found */
+    struct code_note *next, **link;
+    uint32_t parameter_count;
+    parameter_note parameters[];
+} code_note;
+
+extern code_note *code_notes;
+
+/* False if the interpreter has no slot left in co_extra. */
+bool code_notes_prepare(void);
+
+/* Makes it on first use. NULL for the interpreter's own glue code, or without memory. */
+code_note *note_of(py_object *code);
+
+uint32_t code_unit_count(py_object *code);

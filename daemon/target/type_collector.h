@@ -1,0 +1,26 @@
+/* The engine's part that collects types. It lives on the loop, and leaves all that blocks, which is
+ * every exchange with an agent, to threads of its own. */
+#pragma once
+
+#include "wick/engine.h"
+
+typedef struct wk_type_collector wk_type_collector;
+
+wk_type_collector *wk_type_collector_new(uv_loop_t *loop, wk_recording *recording, bool no_inject);
+
+/* Gives up every claim. Once the last types are in the recording it calls `done`, and is freed. */
+void wk_type_collector_close(wk_type_collector *collector, void (*done)(void *data), void *data);
+
+/* Learns from the sampler's batches which processes there are. */
+void wk_type_collector_observe(wk_type_collector *collector, const wk_batch *batch);
+
+/* Adds the types seen so far to the recording, without flushing it. */
+void wk_type_collector_read(wk_type_collector *collector);
+
+/* As wk_engine_start_types, wk_engine_stop_types and wk_engine_launch. */
+uint32_t wk_type_collector_start(wk_type_collector *collector, const wk_types_options *options,
+                                 wk_engine_callback *done, void *data);
+void wk_type_collector_stop(wk_type_collector *collector, uint32_t claim_id,
+                            wk_engine_callback *done, void *data);
+pid_t wk_type_collector_launch(wk_type_collector *collector, const wk_launch_options *options,
+                               GError **error);

@@ -1,0 +1,25 @@
+/* One blocking exchange with the agent of one process. It touches nothing but its own structure. */
+#pragma once
+
+#include "wick/launch.h"
+#include "wick/runtime.h"
+#include "wick/start_gate.h"
+
+typedef struct {
+    pid_t pid;
+    bool is_farewell;
+    wk_types_options options; /* it owns `include` */
+    wk_start_gate *gate;      /* that the process waits at, or NULL; the errand opens it */
+
+    /* NULL before the first errand, which sets them if it gets so far. */
+    const wk_types_operations *operations;
+    void *collection;
+
+    bool script_has_begun;
+    GError *error; /* after which the collection is disconnected, as after a farewell */
+} wk_type_errand;
+
+void wk_type_errand_run(wk_type_errand *errand);
+
+/* wk_launch, with a gate that holds the job once its runtime could take an agent. */
+pid_t wk_launch_at_gate(const wk_launch_options *options, wk_start_gate **gate, GError **error);
