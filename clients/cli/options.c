@@ -83,6 +83,11 @@ static bool parse_source_root(const char *text, cli_options *options,
     return true;
 }
 
+static bool parse_stubs(const char *text, cli_options *options, GError **error G_GNUC_UNUSED) {
+    options->stubs = text;
+    return true;
+}
+
 typedef struct {
     cli_option bit;
     char letter; /* or 0 */
@@ -108,7 +113,8 @@ static const option_row OPTIONS[] = {
     {CLI_NO_INJECT, 0, "no-inject", NULL, NULL, "never load code into a target"},
     {CLI_NO_PERF_EVENTS, 0, "no-perf-events", NULL, NULL, "poll /proc for thread states"},
     {CLI_SOURCE_ROOT, 0, "source-root", "DIR", parse_source_root,
-     "show sources, from under this directory only"},
+     "read sources, from under this directory only"},
+    {CLI_STUBS, 0, "stubs", "DIR", parse_stubs, "write .pyi files under this directory"},
     {CLI_JSON, 0, "json", NULL, NULL, "print JSON"},
     {CLI_HELP, 'h', "help", NULL, NULL, "print this help"},
 };

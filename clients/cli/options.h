@@ -23,6 +23,7 @@ typedef enum {
     CLI_SOURCE_ROOT = 1 << 11,
     CLI_JSON = 1 << 12,
     CLI_HELP = 1 << 13,
+    CLI_STUBS = 1 << 14,
 
     CLI_TARGET_OPTIONS = CLI_THREAD | CLI_NO_CHILDREN | CLI_NO_INJECT | CLI_NO_PERF_EVENTS,
     CLI_SAMPLING_OPTIONS = CLI_TARGET_OPTIONS | CLI_DURATION | CLI_RATE | CLI_CLOCK,
@@ -56,6 +57,7 @@ typedef struct {
     const char *thread_glob;
     wk_clock clock;
     const char *source_root;
+    const char *stubs;
     char **operands; /* ends with NULL */
     int operand_count;
 } cli_options;

@@ -1,0 +1,13 @@
+/* The outputs of `wick types`. Each takes a GArray of wk_signature. */
+#pragma once
+
+#include "options.h"
+#include "wick/language.h"
+
+bool cli_types_are_sampled(const GArray *signatures);
+
+void cli_types_text(const GArray *signatures);
+void cli_types_json(const GArray *signatures);
+
+/* Writes under the options' `stubs`, and says what it wrote and what it left alone. */
+bool cli_types_stubs(const GArray *signatures, const cli_options *options, GError **error);

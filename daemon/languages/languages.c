@@ -1,0 +1,25 @@
+/* The table of languages. */
+#include "python/python.h"
+
+enum {
+    BYTE_ORDER_MARK = 0xfeff
+};
+
+const wk_language *const wk_languages[] = {&wk_python_language, NULL};
+
+const wk_language *wk_language_named(const char *name) {
+    const wk_language *const *language = wk_languages;
+    while (*language && !g_str_equal((*language)->name, name))
+        language++;
+    return *language;
+}
+
+char *wk_read_source(wk_file_access *access, const char *path, GError **error) {
+    g_autoptr(GBytes) content = wk_file_access_read(access, path, WK_MAX_SOURCE_BYTES, error);
+    if (!content)
+        return NULL;
+    size_t size;
+    const char *bytes = g_bytes_get_data(content, &size);
+    g_autofree char *text = g_utf8_make_valid(size ? bytes : "", (gssize)size);
+    return g_strdup(g_utf8_get_char(text) == BYTE_ORDER_MARK ? g_utf8_next_char(text) : text);
+}

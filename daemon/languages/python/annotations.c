@@ -1,0 +1,332 @@
+#include "annotations.h"
+
+#include <string.h>
+
+enum {
+    MAX_DEPTH = 16,
+    MAX_NAME_PARTS = 32,
+    MAX_NAME_BYTES = 200, /* with an extension, it still fits a file's name */
+    MAX_MEMBERS = 64,     /* a wider union says no more than Any */
+};
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+struct py_annotator {
+    const char *module;
+    GHashTable *globals, *members;
+    py_class_finder *find_class;
+    void *data;
+    GHashTable *spellings; /* "module name" -> what the file calls it */
+    GHashTable *taken;     /* those spellings */
+    GPtrArray *imports;    /* lines */
+};
+
+typedef enum {
+    IMPORT_PLAIN,
+    IMPORT_EXPORTED, /* a plain import would hide the same name in the real module */
+    IMPORT_UNSURE,   /* exported too, and the checker may know nothing of it */
+} import_kind;
+
+/* Classes that go by another name in annotations. A ? in `arguments` is Any. */
+static const struct {
+    const char *recorded, *module, *name, *arguments;
+} ALIASES[] = {
+    {"function", "collections.abc", "Callable", "[..., ?]"},
+    {"method", "collections.abc", "Callable", "[..., ?]"},
+    {"builtin_function_or_method", "collections.abc", "Callable", "[..., ?]"},
+    {"generator", "collections.abc", "Generator", "[?, ?, ?]"},
+    {"coroutine", "collections.abc", "Coroutine", "[?, ?, ?]"},
+    {"async_generator", "collections.abc", "AsyncGenerator", "[?, ?]"},
+    {"dict_keys", "collections.abc", "KeysView", "[?]"},
+    {"dict_values", "collections.abc", "ValuesView", "[?]"},
+    {"dict_items", "collections.abc", "ItemsView", "[?, ?]"},
+    {"*iterator", "collections.abc", "Iterator", "[?]"},
+    {"module", "types", "ModuleType", ""},
+    {"traceback", "types", "TracebackType", ""},
+    {"frame", "types", "FrameType", ""},
+    {"list", "builtins", "list", "[?]"},
+    {"set", "builtins", "set", "[?]"},
+    {"frozenset", "builtins", "frozenset", "[?]"},
+    {"dict", "builtins", "dict", "[?, ?]"},
+    {"tuple", "builtins", "tuple", "[?, ...]"},
+};
+
+static const char *const BUILT_IN[] = {
+    "bool",       "bytearray", "bytes", "complex",  "enumerate", "filter", "float", "int", "map",
+    "memoryview", "object",    "range", "reversed", "slice",     "str",    "type",  "zip", NULL};
+
+/* Where the standard library offers the classes of its private modules. */
+static const struct {
+    const char *recorded, *offered;
+} PUBLIC_MODULES[] = {
+    {"_io", "io"}, {"_asyncio", "asyncio"}, {"_struct", "struct"}, {"pathlib._local", "pathlib"}};
+
+bool py_is_identifier(const char *text) {
+    static const char *const KEYWORDS[] = {
+        "False",   "None",     "True",     "and",       "as",   "assert", "async",  "await",
+        "break",   "class",    "continue", "def",       "del",  "elif",   "else",   "except",
+        "finally", "for",      "from",     "global",    "if",   "import", "in",     "is",
+        "lambda",  "nonlocal", "not",      "or",        "pass", "raise",  "return", "try",
+        "while",   "with",     "yield",    "__debug__", NULL};
+    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        GUnicodeType type = g_unichar_type(character);
+        bool continues = type == G_UNICODE_DECIMAL_NUMBER || type == G_UNICODE_NON_SPACING_MARK ||
+                         type == G_UNICODE_SPACING_MARK;
+        if (character != '_' && !g_unichar_isalpha(character) && (at == text || !continues))
+            return false;
+    }
+    g_autofree char *normal = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
+    return *text && strlen(text) <= MAX_NAME_BYTES && g_str_equal(normal, text) &&
+           !g_strv_contains(KEYWORDS, text);
+}
+
+char **py_split_name(const char *text, const char *separator) {
+    g_auto(GStrv) parts = g_strsplit(text, separator, MAX_NAME_PARTS);
+    for (char **part = parts; *part; part++)
+        if (!py_is_identifier(*part))
+            return NULL;
+    return *parts ? g_steal_pointer(&parts) : NULL;
+}
+
+py_annotator *py_annotator_new(const char *module, GHashTable *globals, GHashTable *members,
+                               py_class_finder *find_class, void *data) {
+    py_annotator *self = g_new(py_annotator, 1);
+    *self = (py_annotator){module,
+                           globals,
+                           members,
+                           find_class,
+                           data,
+                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                           g_hash_table_new(g_str_hash, g_str_equal),
+                           g_ptr_array_new_with_free_func(g_free)};
+    return self;
+}
+
+void py_annotator_free(py_annotator *annotator) {
+    g_hash_table_unref(annotator->taken);
+    g_hash_table_unref(annotator->spellings);
+    g_ptr_array_unref(annotator->imports);
+    g_free(annotator);
+}
+
+static bool is_free(const py_annotator *self, const char *spelling, bool is_own) {
+    return !g_hash_table_contains(self->taken, spelling) &&
+           !g_hash_table_contains(self->members, spelling) &&
+           (is_own || !g_hash_table_contains(self->globals, spelling));
+}
+
+static char *choose_spelling(const py_annotator *self, const char *module, const char *name) {
+    if (is_free(self, name, g_str_equal(module, self->module)))
+        return g_strdup(name);
+    GString *alias = g_string_new(NULL);
+    g_string_printf(alias, "_%s_%s", module + strspn(module, "_"), name);
+    g_strdelimit(alias->str, ".", '_');
+    while (!is_free(self, alias->str, false))
+        g_string_append_c(alias, '_');
+    return g_string_free(alias, false);
+}
+
+static const char *spell(py_annotator *self, const char *module, const char *name,
+                         import_kind kind) {
+    g_autofree char *key = g_strjoin(" ", module, name, NULL);
+    char *spelling = g_hash_table_lookup(self->spellings, key);
+    if (spelling)
+        return spelling;
+    spelling = choose_spelling(self, module, name);
+    g_hash_table_insert(self->spellings, g_steal_pointer(&key), spelling);
+    g_hash_table_add(self->taken, spelling);
+    bool is_renamed = !g_str_equal(spelling, name);
+    bool is_in_scope = g_str_equal(module, self->module) ||
+                       (kind == IMPORT_PLAIN && g_str_equal(module, "builtins"));
+    bool has_as = is_renamed || kind != IMPORT_PLAIN;
+    if (is_renamed || !is_in_scope)
+        g_ptr_array_add(self->imports,
+                        g_strconcat("from ", module, " import ", name, has_as ? " as " : "",
+                                    has_as ? spelling : "",
+                                    kind == IMPORT_UNSURE ? "  # type: ignore" : "", NULL));
+    return spelling;
+}
+
+const char *py_annotator_name(py_annotator *annotator, const char *module, const char *name) {
+    return spell(annotator, module, name, IMPORT_PLAIN);
+}
+
+static char *any(py_annotator *self) {
+    return g_strdup(py_annotator_name(self, "typing", "Any"));
+}
+
+static char *annotate_built_in(py_annotator *self, const char *name) {
+    if (g_str_equal(name, "None"))
+        return g_strdup(name);
+    if (g_strv_contains(BUILT_IN, name))
+        return g_strdup(py_annotator_name(self, "builtins", name));
+    for (size_t i = 0; i < G_N_ELEMENTS(ALIASES); i++) {
+        if (!g_pattern_match_simple(ALIASES[i].recorded, name))
+            continue;
+        g_autofree char *anything = any(self);
+        GString *text = g_string_new(ALIASES[i].arguments);
+        g_string_replace(text, "?", anything, 0);
+        g_string_prepend(text, py_annotator_name(self, ALIASES[i].module, ALIASES[i].name));
+        return g_string_free(text, false);
+    }
+    bool is_exception = g_str_has_suffix(name, "Error") || g_str_has_suffix(name, "Exception");
+    return is_exception && py_is_identifier(name)
+               ? g_strdup(spell(self, "builtins", name, IMPORT_UNSURE))
+               : any(self);
+}
+
+static const char *public_module(const char *module) {
+    for (size_t i = 0; i < G_N_ELEMENTS(PUBLIC_MODULES); i++)
+        if (g_str_equal(module, PUBLIC_MODULES[i].recorded))
+            return PUBLIC_MODULES[i].offered;
+    return *module == '_' ? NULL : module;
+}
+
+/* NULL for a mock, and for what an empty container holds. */
+static char *annotate_class(py_annotator *self, const char *recorded) {
+    if (g_str_equal(recorded, "Never") || g_str_has_prefix(recorded, "unittest.mock."))
+        return NULL;
+    const char *dot = strrchr(recorded, '.');
+    if (!dot)
+        return annotate_built_in(self, recorded);
+    g_autofree char *module = g_strndup(recorded, (size_t)(dot - recorded));
+    g_auto(GStrv) packages = py_split_name(module, ".");
+    g_auto(GStrv) path = py_split_name(dot + 1, "::");
+    if (!packages || !path)
+        return any(self);
+    const char *stubbed = self->find_class(module, path, self->data);
+    if (stubbed) {
+        g_autofree char *inner = g_strjoinv(".", path + 1);
+        return g_strjoin(".", spell(self, stubbed, *path, IMPORT_EXPORTED), *inner ? inner : NULL,
+                         NULL);
+    }
+    const char *offered = public_module(module);
+    return offered && !path[1] ? g_strdup(spell(self, offered, *path, IMPORT_UNSURE)) : any(self);
+}
+
+/* Takes `member`, which may be NULL. */
+static void add_member(GPtrArray *members, char *member) {
+    if (member && members->len <= MAX_MEMBERS &&
+        !g_ptr_array_find_with_equal_func(members, member, g_str_equal, NULL))
+        g_ptr_array_add(members, member);
+    else
+        g_free(member);
+}
+
+/* Empties `members`. */
+static char *join_members(py_annotator *self, GPtrArray *members) {
+    g_autofree char *anything = any(self);
+    bool is_any = !members->len || members->len > MAX_MEMBERS ||
+                  g_ptr_array_find_with_equal_func(members, anything, g_str_equal, NULL);
+    g_ptr_array_add(members, NULL);
+    char *text = is_any ? g_steal_pointer(&anything) : g_strjoinv(" | ", (char **)members->pdata);
+    g_ptr_array_set_size(members, 0);
+    return text;
+}
+
+/* A subscript that is being read. */
+typedef struct {
+    char *head;
+    GPtrArray *arguments, *members;
+} subscript;
+
+static void clear_subscript(void *data) {
+    subscript *open = data;
+    g_free(open->head);
+    g_ptr_array_unref(open->arguments);
+    g_ptr_array_unref(open->members);
+}
+
+static void open_subscript(GArray *stack, const char *head) {
+    subscript open = {g_strdup(head), g_ptr_array_new_with_free_func(g_free),
+                      g_ptr_array_new_with_free_func(g_free)};
+    g_array_append_val(stack, open);
+}
+
+static subscript *innermost(GArray *stack) {
+    return &g_array_index(stack, subscript, stack->len - 1);
+}
+
+static char *close_subscript(py_annotator *self, subscript *open, const char *ending) {
+    guint count = open->arguments->len;
+    bool fits = g_str_equal(open->head, "tuple")
+                    ? !*ending || count == 1
+                    : !*ending && count == (g_str_equal(open->head, "dict") ? 2 : 1);
+    if (!fits ||
+        !g_strv_contains(WORDS("tuple", "dict", "list", "set", "frozenset", "type"), open->head))
+        return any(self);
+    g_ptr_array_add(open->arguments, NULL);
+    g_autofree char *arguments = g_strjoinv(", ", (char **)open->arguments->pdata);
+    return g_strdup_printf("%s[%s%s]", py_annotator_name(self, "builtins", open->head), arguments,
+                           ending);
+}
+
+static bool skip(const char **at, const char *text) {
+    bool found = strncmp(*at, text, strlen(text)) == 0;
+    *at += found ? strlen(text) : 0;
+    return found;
+}
+
+/* Reads what follows a member, and returns whether another member is due. */
+static bool read_punctuation(py_annotator *self, GArray *stack, const char **at) {
+    while (stack->len > 1) {
+        subscript *open = innermost(stack);
+        if (skip(at, " | "))
+            return true;
+        g_ptr_array_add(open->arguments, join_members(self, open->members));
+        const char *ending = skip(at, ", ...") ? ", ..." : "";
+        if (!skip(at, "]"))
+            return !*ending && skip(at, ", ");
+        char *closed = close_subscript(self, open, ending);
+        g_array_set_size(stack, stack->len - 1);
+        add_member(innermost(stack)->members, closed);
+    }
+    return false;
+}
+
+static char *annotate_type(py_annotator *self, const char *at) {
+    g_autoptr(GArray) stack = g_array_new(false, false, sizeof(subscript));
+    g_array_set_clear_func(stack, clear_subscript);
+    open_subscript(stack, "");
+    while (stack->len <= MAX_DEPTH) {
+        char *member = NULL;
+        if (skip(&at, "tuple[()]")) {
+            member = g_strconcat(py_annotator_name(self, "builtins", "tuple"), "[()]", NULL);
+        } else {
+            g_autofree char *word = g_strndup(at, strcspn(at, "[], "));
+            at += strlen(word);
+            if (skip(&at, "[")) {
+                open_subscript(stack, word);
+                continue;
+            }
+            member = annotate_class(self, word);
+        }
+        add_member(innermost(stack)->members, member);
+        if (!read_punctuation(self, stack, &at))
+            break;
+    }
+    if (*at || stack->len > 1)
+        return any(self);
+    GPtrArray *members = innermost(stack)->members;
+    return members->len ? g_ptr_array_steal_index(members, 0) : NULL;
+}
+
+char *py_annotate(py_annotator *annotator, const wk_slot_types *slots, size_t count) {
+    g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(g_free);
+    for (const wk_slot_types *slot = slots; slot < slots + count; slot++)
+        for (uint32_t i = 0; i < slot->count; i++)
+            if (!wk_type_is_redundant(slot->rows[i].type, *slot))
+                add_member(members, annotate_type(annotator, slot->rows[i].type));
+    return join_members(annotator, members);
+}
+
+static int compare_lines(const void *left, const void *right) {
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+void py_append_imports(const py_annotator *annotator, GString *text) {
+    g_ptr_array_sort(annotator->imports, compare_lines);
+    for (guint i = 0; i < annotator->imports->len; i++)
+        g_string_append_printf(text, "%s\n", (const char *)annotator->imports->pdata[i]);
+}

@@ -1,0 +1,28 @@
+/* Finds a recorded function in source text, which may have been edited since it was compiled. */
+#pragma once
+
+#include "tokens.h"
+#include "wick/language.h"
+
+/* The decorators that change how a function is used, known by the last part of their names. */
+typedef enum {
+    PY_STATIC_METHOD = 1 << 0,
+    PY_CLASS_METHOD = 1 << 1,
+    PY_PROPERTY = 1 << 2,
+    PY_CACHED_PROPERTY = 1 << 3,
+    PY_SETTER = 1 << 4,
+    PY_DELETER = 1 << 5,
+    PY_CONTEXT_MANAGER = 1 << 6,
+} py_decorator;
+
+typedef struct {
+    wk_function_offsets offsets;
+    bool has_default[WK_MAX_PARAMETERS];
+    unsigned decorators; /* py_decorator bits */
+    bool has_setter;     /* for a property */
+} py_declaration;
+
+/* Succeeds if exactly one def or lambda has the function's line, name, scope and parameters, and
+ * reaches its last line. */
+bool py_find_declaration(const GArray *tokens, const wk_signature *signature,
+                         py_declaration *declaration, GError **error);

@@ -1,0 +1,273 @@
+/* Sorts signatures into .pyi files, one for each module and for each package above one. */
+#include <string.h>
+
+#include "python.h"
+#include "stub_text.h"
+
+/* What an incomplete stub needs under `mypy --strict`. */
+static const char CHECKER_SETTINGS[] =
+    "# mypy: allow-subclassing-any, allow-any-generics, no-warn-unused-ignores\n";
+
+typedef struct {
+    py_stub_node root; /* its name is the module's */
+    GHashTable *nodes; /* dotted name -> py_stub_node */
+    GHashTable *globals, *members;
+    bool is_package, is_script;
+    char *path; /* NULL if the file there is somebody else's */
+} stub;
+
+typedef struct {
+    const wk_stub_options *options;
+    GHashTable *stubs;    /* module -> stub */
+    GHashTable *packages; /* directory -> the package of the modules in it */
+    GPtrArray *scripts;   /* stub */
+    const stub *current;
+    const char *file; /* whose text and tokens these are */
+    char *text;
+    GArray *tokens;
+    wk_stub_counts counts;
+} stub_set;
+
+static void clear_function(py_stub_function *def) {
+    g_clear_pointer(&def->signatures, g_ptr_array_unref);
+    g_free(def->declaration);
+}
+
+static void free_node(void *data) {
+    py_stub_node *node = data;
+    clear_function(&node->function);
+    clear_function(&node->setter);
+    g_free(node->name);
+    g_free(node);
+}
+
+static void free_stub(void *data) {
+    stub *file = data;
+    g_hash_table_unref(file->globals);
+    g_hash_table_unref(file->members);
+    g_hash_table_unref(file->nodes);
+    g_free(file->root.name);
+    g_free(file->path);
+    g_free(file);
+}
+
+static stub *stub_named(stub_set *set, const char *module) {
+    stub *file = g_hash_table_lookup(set->stubs, module);
+    if (file)
+        return file;
+    file = g_new(stub, 1);
+    *file = (stub){.root.name = g_strdup(module),
+                   .nodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_node),
+                   .globals = g_hash_table_new(g_str_hash, g_str_equal),
+                   .members = g_hash_table_new(g_str_hash, g_str_equal)};
+    g_hash_table_insert(set->stubs, file->root.name, file);
+    return file;
+}
+
+static py_stub_node *add_child(stub *file, py_stub_node *parent, const char *name) {
+    py_stub_node *node = g_new(py_stub_node, 1);
+    *node = (py_stub_node){.name = g_strdup(name), .parent = parent};
+    *(parent->last_child ? &parent->last_child->next_sibling : &parent->first_child) = node;
+    parent->last_child = node;
+    g_hash_table_add(parent == &file->root ? file->globals : file->members, node->name);
+    return node;
+}
+
+/* All of the path but its end are classes. */
+static py_stub_node *node_at(stub *file, char *const *path) {
+    py_stub_node *node = &file->root;
+    g_autoptr(GString) key = g_string_new(NULL);
+    for (; *path; path++) {
+        py_stub_node *parent = node;
+        g_string_append_printf(key, ".%s", *path);
+        node = g_hash_table_lookup(file->nodes, key->str);
+        if (!node) {
+            node = add_child(file, parent, *path);
+            g_hash_table_insert(file->nodes, g_strdup(key->str), node);
+        }
+        node->is_class |= path[1] != NULL;
+    }
+    return node;
+}
+
+static bool is_script(const char *module) {
+    return g_str_equal(module, "__main__") || g_str_equal(module, "__mp_main__");
+}
+
+static bool is_package(const wk_signature *signature) {
+    return g_str_has_suffix(signature->frame->file, "/__init__.py");
+}
+
+static void note_package(stub_set *set, const wk_signature *signature) {
+    const char *module = signature->function->module, *dot = strrchr(module, '.');
+    if (is_package(signature) || dot)
+        g_hash_table_insert(set->packages, g_path_get_dirname(signature->frame->file),
+                            is_package(signature) ? g_strdup(module)
+                                                  : g_strndup(module, (size_t)(dot - module)));
+}
+
+/* A script's stub has the name by which it would be imported. */
+static char *module_of(const stub_set *set, const wk_signature *signature) {
+    if (!is_script(signature->function->module))
+        return g_strdup(signature->function->module);
+    g_autofree char *directory = g_path_get_dirname(signature->frame->file);
+    g_autofree char *name = g_path_get_basename(signature->frame->file);
+    if (g_str_has_suffix(name, ".py"))
+        name[strlen(name) - strlen(".py")] = '\0';
+    const char *package = g_hash_table_lookup(set->packages, directory);
+    return package ? g_strjoin(".", package, name, NULL) : g_steal_pointer(&name);
+}
+
+static stub *stub_of(stub_set *set, const wk_signature *signature) {
+    g_autofree char *module = module_of(set, signature);
+    g_auto(GStrv) parts = py_split_name(module, ".");
+    if (!parts || g_strv_contains((const char *const *)parts, "__init__"))
+        return NULL;
+    stub *file = stub_named(set, module);
+    file->is_package |= is_package(signature);
+    if (is_script(signature->function->module) && !file->is_script) {
+        file->is_script = true;
+        g_ptr_array_add(set->scripts, file);
+    }
+    for (char *dot; (dot = strrchr(module, '.'));) {
+        *dot = '\0';
+        stub_named(set, module)->is_package = true;
+    }
+    return file;
+}
+
+static void load_source(stub_set *set, const char *file) {
+    if (g_strcmp0(set->file, file) == 0)
+        return;
+    g_clear_pointer(&set->tokens, g_array_unref);
+    g_free(set->text);
+    set->file = file;
+    set->text = file ? wk_read_source(set->options->sources, file, NULL) : NULL;
+    set->tokens = set->text ? py_tokenize(set->text) : NULL;
+}
+
+/* Without the source, any parameter may have a default, and a method's kind shows only in the name
+ * of its first one. Returns false for what could as well be a property. */
+static bool guess_declaration(const wk_signature *signature, bool is_method,
+                              py_declaration *guess) {
+    const wk_function *function = signature->function;
+    *guess = (py_declaration){0};
+    const char *first = function->parameter_count ? function->parameters->name : "";
+    if (is_method && !g_str_equal(first, "self"))
+        guess->decorators = g_str_equal(first, "cls") ? PY_CLASS_METHOD : PY_STATIC_METHOD;
+    bool has_receiver = is_method && guess->decorators != PY_STATIC_METHOD;
+    for (uint32_t i = has_receiver; i < function->parameter_count; i++)
+        guess->has_default[i] = function->parameters[i].kind != WK_PARAMETER_VARIADIC &&
+                                function->parameters[i].kind != WK_PARAMETER_VARIADIC_KEYWORD;
+    bool may_be_property = is_method && !guess->decorators && function->parameter_count <= 2 &&
+                           !g_str_has_suffix(signature->frame->name, "__");
+    return !may_be_property;
+}
+
+static bool has_plain_parameters(const wk_function *function) {
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t i = 0; i < function->parameter_count; i++) {
+        const char *name = function->parameters[i].name;
+        if (!py_is_identifier(name) || !g_hash_table_add(names, (void *)name))
+            return false;
+    }
+    return true;
+}
+
+static void add_def(py_stub_node *node, const wk_signature *signature,
+                    const py_declaration *declaration) {
+    py_stub_function *def = declaration->decorators & PY_SETTER ? &node->setter : &node->function;
+    if (!def->signatures)
+        *def = (py_stub_function){g_ptr_array_new(), g_memdup2(declaration, sizeof *declaration)};
+    const wk_signature *known = def->signatures->len ? def->signatures->pdata[0] : signature;
+    if (known->frame->line == signature->frame->line &&
+        known->function->parameter_count == signature->function->parameter_count)
+        g_ptr_array_add(def->signatures, (void *)signature);
+    else
+        node->is_ambiguous = true;
+}
+
+static void add_signature(stub_set *set, const wk_signature *signature) {
+    /* Local functions and lambdas have no such name. */
+    g_auto(GStrv) path = py_split_name(signature->frame->name, ".");
+    stub *file = path && has_plain_parameters(signature->function) ? stub_of(set, signature) : NULL;
+    if (!file)
+        return;
+    py_stub_node *node = node_at(file, path);
+    load_source(set, signature->frame->file);
+    py_declaration declaration;
+    if (!set->tokens || !py_find_declaration(set->tokens, signature, &declaration, NULL)) {
+        set->counts.unconfirmed++;
+        if (!guess_declaration(signature, path[1] != NULL, &declaration))
+            return;
+    }
+    if (!(declaration.decorators & PY_DELETER))
+        add_def(node, signature, &declaration);
+}
+
+static const char *find_class(const char *module, char *const *path, void *data) {
+    stub_set *set = data;
+    if (is_script(module) && set->current->is_script)
+        module = set->current->root.name;
+    else if (is_script(module) && set->scripts->len == 1)
+        module = ((stub *)set->scripts->pdata[0])->root.name;
+    stub *file = g_hash_table_lookup(set->stubs, module);
+    if (!file || !file->path)
+        return NULL;
+    node_at(file, path)->is_class = true;
+    return file->root.name;
+}
+
+static char *format_stub(stub_set *set, const stub *file) {
+    set->current = file;
+    g_autoptr(py_annotator) annotator =
+        py_annotator_new(file->root.name, file->globals, file->members, find_class, set);
+    g_autoptr(GString) body = g_string_new(NULL);
+    set->counts.functions += py_append_declarations(body, &file->root, annotator);
+    GString *text = g_string_new(CHECKER_SETTINGS);
+    py_append_imports(annotator, text);
+    return g_string_free(g_string_append(text, body->str), false);
+}
+
+static void write_files(stub_set *set) {
+    const wk_stub_options *options = set->options;
+    g_autoptr(GList) files = g_hash_table_get_values(set->stubs);
+    for (GList *each = files; each; each = each->next) {
+        stub *file = each->data;
+        g_autofree char *base = g_strdelimit(g_strdup(file->root.name), ".", '/');
+        file->path = g_strconcat(base, file->is_package ? "/__init__.pyi" : ".pyi", NULL);
+        if (options->is_taken(file->path, options->data))
+            g_clear_pointer(&file->path, g_free);
+    }
+    /* The first round only finds the classes that each file must declare for the others. */
+    for (int round = 0; round < 2; round++) {
+        set->counts.functions = 0;
+        for (GList *each = files; each; each = each->next) {
+            const stub *file = each->data;
+            g_autofree char *text = file->path ? format_stub(set, file) : NULL;
+            if (text && round)
+                options->write(file->path, text, options->data);
+        }
+    }
+}
+
+/* Checkers bring their own stubs for the standard library, and refuse others. */
+static bool is_wanted(const wk_signature *signature) {
+    return g_str_equal(signature->frame->language, wk_python_language.name) &&
+           signature->frame->category != WK_CATEGORY_STDLIB;
+}
+
+wk_stub_counts py_write_stubs(const GArray *signatures, const wk_stub_options *options) {
+    g_autoptr(GHashTable) stubs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_stub);
+    g_autoptr(GHashTable) packages = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GPtrArray) scripts = g_ptr_array_new();
+    stub_set set = {.options = options, .stubs = stubs, .packages = packages, .scripts = scripts};
+    for (guint i = 0; i < signatures->len; i++)
+        note_package(&set, &g_array_index(signatures, wk_signature, i));
+    for (guint i = 0; i < signatures->len; i++)
+        if (is_wanted(&g_array_index(signatures, wk_signature, i)))
+            add_signature(&set, &g_array_index(signatures, wk_signature, i));
+    load_source(&set, NULL);
+    write_files(&set);
+    return set.counts;
+}
