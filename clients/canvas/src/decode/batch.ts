@@ -9,6 +9,8 @@ import type {
   WickStackTable,
   WickThread,
   WickTotalTable,
+  WickTypedFunction,
+  WickTypeTable,
 } from '../protocol.generated';
 
 const STREAM_VERSION = 1;
@@ -23,6 +25,7 @@ export function damaged(detail: string): DataError {
 export type Process = WickProcess;
 export type Thread = WickThread;
 export type Stats = WickSamplerStats;
+type TypedFunction = Omit<WickTypedFunction, 'module' | 'lastLine'>;
 
 /** A batch with every optional member filled in, and only the columns that the client reads. */
 export interface Batch {
@@ -34,6 +37,8 @@ export interface Batch {
   sampleUnitNs: number;
   totals: WickTotalTable;
   gaps: Pick<WickGapTable, 'cause' | 'count'>;
+  functions: TypedFunction[];
+  types: WickTypeTable;
   stats: Stats;
   notices: string[];
   complete: boolean;
@@ -105,6 +110,18 @@ function sampleUnit(samples: unknown): number {
   return row<{ unitNs: number }>(samples, 'samples', { unitNs }).unitNs;
 }
 
+function decodeFunctions(value: unknown): TypedFunction[] {
+  const checks = { frame: isCount, kind: isCount, parameters: isObject };
+  return rows<TypedFunction>(value, 'functions', checks).map(({ frame, kind, parameters }) => ({
+    frame,
+    kind,
+    parameters: table<TypedFunction['parameters']>(parameters, 'parameters', {
+      name: isText,
+      kind: isCount,
+    }),
+  }));
+}
+
 export function decodeBatch(value: unknown): Batch {
   const batch = object(value, 'a batch');
   const weight = { thread: isCount, stack: isCount, state: isCount, count: isCount };
@@ -149,6 +166,14 @@ export function decodeBatch(value: unknown): Batch {
       calls: isCount,
     }),
     gaps: table<Batch['gaps']>(batch.gaps, 'gaps', { cause: isCount, count: isCount }),
+    functions: decodeFunctions(batch.functions),
+    types: table<Batch['types']>(batch.types, 'types', {
+      function: isCount,
+      slot: isInteger,
+      type: isText,
+      count: isCount,
+      sampled: isCount,
+    }),
     stats: row<Stats>(batch.stats ?? noStats, 'stats', {
       ticks: isCount,
       lateTicks: isCount,

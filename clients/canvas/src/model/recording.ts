@@ -9,6 +9,7 @@ import {
   STREAM_CATEGORIES,
 } from './frames';
 import { Paths, ROOT } from './paths';
+import { TypeTable } from './types';
 import { type Times, Weights } from './weights';
 
 /** A thread's id, or every thread that is not a task. */
@@ -27,6 +28,7 @@ export class Recording {
   readonly frames: Frame[] = [...BUILT_IN_FRAMES];
   readonly paths = new Paths();
   readonly weights = new Weights();
+  readonly types = new TypeTable();
   readonly notices = new Set<string>();
   readonly stats: Stats = { ticks: 0, lateTicks: 0, sampledNs: 0, samplerCpuNs: 0 };
   sampleCount = 0;
@@ -79,6 +81,7 @@ export class Recording {
     this.addStacks(batch);
     this.addSamples(batch);
     this.addTotals(batch);
+    this.types.append(batch, (id) => this.frameOf(id));
     this.addDiagnostics(batch);
   }
 
@@ -106,9 +109,8 @@ export class Recording {
   }
 
   private addStacks({ stacks }: Batch): void {
-    const streamFrames = this.frames.length - STATE_COUNT + 1;
     for (let i = 0; i < stacks.parent.length; i++) {
-      const frame = frameOfStreamId(checkId(stacks.frame[i], streamFrames, 'frame'));
+      const frame = this.frameOf(stacks.frame[i]);
       this.pathOfStack.push(this.paths.child(this.pathOf(stacks.parent[i]), frame));
     }
   }
@@ -166,6 +168,10 @@ export class Recording {
     this.stats.sampledNs += stats.sampledNs;
     this.stats.samplerCpuNs += stats.samplerCpuNs;
     for (const notice of notices) this.notices.add(notice);
+  }
+
+  private frameOf(streamId: number): number {
+    return frameOfStreamId(checkId(streamId, this.frames.length - STATE_COUNT + 1, 'frame'));
   }
 
   private pathOf(stack: number): number {

@@ -13,7 +13,7 @@ export interface Matches {
 
 const FILE_PREFIX = 'file:';
 
-function matcher(query: string): ((frame: Frame) => boolean) | undefined {
+export function frameMatcher(query: string): ((frame: Frame) => boolean) | undefined {
   const text = query.trim().toLowerCase();
   const field = text.startsWith(FILE_PREFIX) ? 'file' : 'name';
   const part = field === 'file' ? text.slice(FILE_PREFIX.length).trim() : text;
@@ -23,7 +23,7 @@ function matcher(query: string): ((frame: Frame) => boolean) | undefined {
 
 /** Finds part of a name, or after "file:" part of a path, in any case. A blank query is no search. */
 export function search({ recording, totalNs }: FlameTree, query: string): Matches | undefined {
-  const isMatch = matcher(query);
+  const isMatch = frameMatcher(query);
   if (!isMatch) return undefined;
   const { paths } = recording;
   const frames = Uint8Array.from(recording.frames, (frame) => Number(isMatch(frame)));

@@ -36,11 +36,26 @@ function noCpuTime({ source, threads }: State): Message {
   };
 }
 
+function noTypes(recording: Recording, { source }: State): Message {
+  const library = 'If its code is an installed package, add --include PACKAGE.';
+  const isLive = source === 'live' && !recording.ended;
+  return {
+    title: isLive ? 'No types yet' : 'No types in this recording',
+    text: isLive
+      ? `They appear as the job calls its functions, if Wick was started with --types or a client has called Wick.startTypes on the control URL. ${library}`
+      : `To see each function's argument and return types, record the job with: wick record --types -p PID. ${library}`,
+    action: { label: 'Show the flame graph', changes: { view: 'flame' } },
+  };
+}
+
 /** What to say in place of a view, if there is nothing to draw. */
 export function stageMessage(recording: Recording, state: State): Message | undefined {
   if (state.failure) return state.failure;
   if (state.source === 'loading') return { title: 'Opening the recording…', text: '' };
   if (state.source === 'connecting') return { title: 'Connecting to Wick…', text: '' };
+  if (state.view === 'types') {
+    return recording.types.byFrame.size ? undefined : noTypes(recording, state);
+  }
   const times = recording.times(state.threads);
   if (times[state.clock] > 0) return undefined;
   if (times.wall > 0) return noCpuTime(state);

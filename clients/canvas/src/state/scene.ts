@@ -3,6 +3,7 @@ import { buildFlameTree, categoryTimes, type FlameTree, nearestInTree } from '..
 import type { Category } from '../model/frames';
 import type { Recording, ThreadChoice } from '../model/recording';
 import { type Matches, search } from '../model/search';
+import { filterTypes, listTypes, type TypeRow } from '../model/type-list';
 import type { Clock } from '../model/weights';
 import { memo } from './memo';
 import type { State } from './store';
@@ -15,6 +16,8 @@ export interface Scene {
   rows: number;
   matches: Matches | undefined;
   categoryTimes: Map<Category, number>;
+  /** Worked out only for a view that asks. */
+  types: () => { all: TypeRow[]; shown: TypeRow[] };
 }
 
 /** Each part is worked out again only when its own inputs change: a zoom builds no tree. */
@@ -26,6 +29,8 @@ export function sceneSelector(recording: Recording): (state: State) => Scene {
   const rowsOf = memo(rowCountUnder);
   const matchesOf = memo(search);
   const categoryTimesOf = memo(categoryTimes);
+  const typesOf = memo(listTypes);
+  const shownTypesOf = memo(filterTypes);
   return (state) => {
     const tree = treeOf(state.threads, state.clock, recording.revision);
     const layout = layoutOf(tree);
@@ -37,6 +42,10 @@ export function sceneSelector(recording: Recording): (state: State) => Scene {
       rows: rowsOf(layout, focus),
       matches: matchesOf(tree, state.query),
       categoryTimes: categoryTimesOf(tree),
+      types() {
+        const all = typesOf(tree, state.typeOrder);
+        return { all, shown: shownTypesOf(all, state.query, state.onlyMixed) };
+      },
     };
   };
 }

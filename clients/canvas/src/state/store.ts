@@ -1,10 +1,13 @@
 import { ROOT } from '../model/paths';
 import { Recording, type ThreadChoice } from '../model/recording';
+import type { TypeOrder } from '../model/type-list';
 import type { Clock } from '../model/weights';
 
 /** Where the recording comes from, and how that is going. */
 export type Source =
   'loading' | 'saved' | 'cut-off' | 'connecting' | 'live' | 'disconnected' | 'failed';
+
+export type ViewName = 'flame' | 'types';
 
 export interface Failure {
   title: string;
@@ -14,11 +17,14 @@ export interface Failure {
 export interface State {
   source: Source;
   failure?: Failure;
+  view: ViewName;
   threads: ThreadChoice;
   clock: Clock;
   /** The path that was zoomed to. The tree on show may lack it. */
   zoom: number;
   query: string;
+  typeOrder: TypeOrder;
+  onlyMixed: boolean;
   dark: boolean;
 }
 
@@ -27,10 +33,13 @@ export class Store {
   readonly recording = new Recording();
   state: Readonly<State> = {
     source: 'loading',
+    view: 'flame',
     threads: 'all',
     clock: 'cpu',
     zoom: ROOT,
     query: '',
+    typeOrder: 'selfNs',
+    onlyMixed: false,
     dark: false,
   };
   private readonly renderers: (() => void)[] = [];

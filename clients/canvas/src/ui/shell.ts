@@ -3,7 +3,7 @@
 import { DARK, LIGHT, type Palette } from '../draw/palette';
 import { type Message, stageMessage } from '../state/message';
 import { type Scene, sceneSelector } from '../state/scene';
-import type { Store } from '../state/store';
+import type { Store, ViewName } from '../state/store';
 import { byId, setText } from './dom';
 import { renderFooter } from './legend';
 import { Toolbar } from './toolbar';
@@ -34,22 +34,22 @@ function followColourScheme(store: Store): void {
   apply();
 }
 
-export function mountShell(store: Store, view: View): void {
+export function mountShell(store: Store, views: Record<ViewName, View>): void {
   const toolbar = new Toolbar(store);
   const sceneOf = sceneSelector(store.recording);
   followColourScheme(store);
   store.subscribe(() => {
     const { state, recording } = store;
-    const usable = !state.failure && state.source !== 'loading' && recording.threads.length > 0;
+    const hasData = recording.threads.length > 0 || recording.types.byFrame.size > 0;
+    const usable = !state.failure && state.source !== 'loading' && hasData;
     const scene = usable ? sceneOf(state) : undefined;
     const message = stageMessage(recording, state);
     toolbar.render(scene);
     renderMessage(store, message);
     byId('footer').hidden = message !== undefined;
-    if (message || !scene) {
-      view.hide();
-      return;
-    }
+    const view = message ? undefined : views[state.view];
+    for (const other of Object.values(views)) if (other !== view) other.hide();
+    if (!view || !scene) return;
     const palette = state.dark ? DARK : LIGHT;
     renderFooter(scene, state.clock, palette);
     view.render(scene, palette); // Last, as it measures the room that the others leave.

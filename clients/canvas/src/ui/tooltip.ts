@@ -3,9 +3,10 @@ import { isWaitingFrame } from '../model/frames';
 import { ROOT } from '../model/paths';
 import type { Scene } from '../state/scene';
 import { byId, definition, element, setChildren } from './dom';
-import { abridge, formatCount, formatShare, formatTime } from './format';
+import { abridge, formatCount, formatPlural, formatShare, formatTime } from './format';
 import { swatch } from './legend';
 import { CATEGORY_NAMES } from './names';
+import { signatureElement } from './signature';
 
 export interface Point {
   x: number;
@@ -13,6 +14,8 @@ export interface Point {
 }
 
 const TEXT_LIMIT = 300;
+const SIGNATURE_LIMIT = 400;
+const MOST_SIGNATURES = 3;
 const POINTER_CLEARANCE = 14;
 const WINDOW_MARGIN = 8;
 
@@ -35,6 +38,16 @@ function breakAtSlashes(path: string): (Node | string)[] {
   return path.split(/(?<=\/)/).flatMap((part) => [part, element('wbr', '')]);
 }
 
+function signatures({ tree: { recording } }: Scene, path: number): HTMLElement[] {
+  const functions = [...(recording.types.byFrame.get(recording.paths.frame(path)) ?? [])];
+  const name = recording.frameAt(path).name.split('.').at(-1) ?? '';
+  return functions.slice(0, MOST_SIGNATURES).map((typed) => {
+    const calls = formatPlural(typed.calls, typed.sampled ? 'sampled call' : 'call');
+    const note = element('p', 'note', `Types of ${calls}`);
+    return element('div', 'observed', signatureElement(typed, name, SIGNATURE_LIMIT), note);
+  });
+}
+
 export function describePath(
   scene: Scene,
   path: number,
@@ -46,6 +59,7 @@ export function describePath(
   return [
     element('p', 'name', abridge(path === ROOT ? rootLabel : name, TEXT_LIMIT)),
     element('p', 'place', ...breakAtSlashes(abridge(place, TEXT_LIMIT))),
+    ...signatures(scene, path),
     figures(scene, path),
     element('p', 'category', swatch(palette, category), CATEGORY_NAMES[category]),
   ];

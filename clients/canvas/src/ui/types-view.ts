@@ -1,0 +1,100 @@
+import type { Palette } from '../draw/palette';
+import { ROOT } from '../model/paths';
+import type { TypeOrder, TypeRow } from '../model/type-list';
+import { byFrequency, isMixed, type Slot, slotsOf } from '../model/types';
+import type { Scene } from '../state/scene';
+import type { Store } from '../state/store';
+import { byId, definition, element, setChildren, setText } from './dom';
+import { abridge, formatCount, formatPlural, formatShare, formatTime } from './format';
+import { swatch } from './legend';
+import type { View } from './shell';
+import { signatureElement } from './signature';
+
+const ORDERS: TypeOrder[] = ['calls', 'selfNs', 'totalNs'];
+const PAGE_ROWS = 200;
+const SIGNATURE_LIMIT = 2000;
+const TEXT_LIMIT = 200;
+
+const SAMPLED =
+  'Counts are of the calls seen, and a rare type may be missing. --types=all sees all.';
+
+function shares(slot: Slot): HTMLElement[] {
+  const types = byFrequency(slot);
+  const whole = types.reduce((sum, [, count]) => sum + count, 0);
+  return types.map(([type, count]) =>
+    element(
+      'span',
+      'chip',
+      element('code', 'type', abridge(type, TEXT_LIMIT)),
+      element('b', '', formatShare(count, whole)),
+      formatCount(count),
+    ),
+  );
+}
+
+function describeFunction({ typed, frame, mixed }: TypeRow, palette: Palette): HTMLElement {
+  const place = abridge(frame.line ? `${frame.file}:${frame.line}` : frame.file, TEXT_LIMIT);
+  const about = element('p', 'about', swatch(palette, frame.category));
+  about.append(element('span', 'place', place));
+  if (mixed) about.append(element('span', 'badge', 'Several types'));
+  if (typed.raises) about.append(element('span', 'note', formatPlural(typed.raises, 'raise')));
+  const cell = element('td', '', signatureElement(typed, frame.name, SIGNATURE_LIMIT), about);
+  if (!mixed) return cell;
+  const slots = slotsOf(typed).filter(([, slot]) => isMixed(slot));
+  const list = slots.map(([name, slot]) => definition(abridge(name, TEXT_LIMIT), ...shares(slot)));
+  cell.append(element('dl', 'slots', ...list));
+  return cell;
+}
+
+function figuresOf(row: TypeRow, wholeNs: number): HTMLElement[] {
+  const time = (ns: number): HTMLElement =>
+    element('td', '', formatTime(ns), element('p', 'note', ns ? formatShare(ns, wholeNs) : ''));
+  return [element('td', '', formatCount(row.calls)), time(row.selfNs), time(row.totalNs)];
+}
+
+export class TypesView implements View {
+  private readonly root = byId('types');
+  private readonly more = byId('types-more');
+  private limit = PAGE_ROWS;
+
+  constructor(private readonly store: Store) {
+    for (const typeOrder of ORDERS) {
+      byId(`order-${typeOrder}`).addEventListener('click', () => store.update({ typeOrder }));
+    }
+    this.more.addEventListener('click', () => {
+      this.limit += PAGE_ROWS;
+      store.update();
+    });
+  }
+
+  render({ tree, types }: Scene, palette: Palette): void {
+    const { all, shown } = types();
+    this.root.hidden = false;
+    for (const order of ORDERS) {
+      const isChosen = order === this.store.state.typeOrder;
+      byId(`order-${order}`).setAttribute('aria-sort', isChosen ? 'descending' : 'none');
+    }
+    const sampled = all.some((row) => row.typed.sampled);
+    setText(byId('types-coverage'), sampled ? 'Sampled' : 'Every call');
+    byId('types-coverage').dataset.tone = sampled ? 'warning' : 'good';
+    setText(byId('types-caveat'), sampled ? SAMPLED : '');
+    this.renderRows(shown.slice(0, this.limit), tree.totalNs[ROOT], palette);
+    byId('types-none').hidden = shown.length > 0;
+    this.more.hidden = shown.length <= this.limit;
+    setText(this.more, `Show more (${formatCount(shown.length - this.limit)} left)`);
+  }
+
+  hide(): void {
+    this.root.hidden = true;
+  }
+
+  /** Cell by cell, so that live figures do not take away a selection in a signature. */
+  private renderRows(rows: TypeRow[], wholeNs: number, palette: Palette): void {
+    const body = byId<HTMLTableSectionElement>('types-rows');
+    rows.forEach((row, i) => {
+      const cells = [describeFunction(row, palette), ...figuresOf(row, wholeNs)];
+      setChildren(body.rows[i] ?? body.insertRow(), cells);
+    });
+    while (body.rows.length > rows.length) body.deleteRow(-1);
+  }
+}
