@@ -11,6 +11,7 @@ static int attach(const cli_options *options, GError **error) {
         cli_server_new(loop, options, live->recording, live->engine, NULL, error);
     if (!server || !cli_live_attach(live, options->pids, error))
         return CLI_EXIT_ERROR;
+    cli_live_start_types(live, options);
     cli_server_announce(server);
     cli_live_show_progress(live);
     while (!loop->interrupted && !loop->expired && !live->idle)

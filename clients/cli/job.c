@@ -15,11 +15,12 @@ void cli_raise_open_file_limit(void) {
               &(struct rlimit){given_open_files.rlim_max, given_open_files.rlim_max});
 }
 
-int cli_job_start(cli_job *job, char *const *arguments, bool stdout_to_stderr, GError **error) {
+int cli_job_start(cli_job *job, wk_engine *engine, char *const *arguments, bool stdout_to_stderr,
+                  GError **error) {
     /* Were it ignored, the kernel would throw the job's status away. */
     (void)signal(SIGCHLD, SIG_DFL);
     wk_launch_options options = {arguments, &given_open_files, stdout_to_stderr};
-    pid_t pid = wk_launch(&options, error);
+    pid_t pid = wk_engine_launch(engine, &options, error);
     if (pid > 0) {
         *job = (cli_job){.pid = pid, .program = arguments[0]};
         return 0;

@@ -3,7 +3,7 @@
 
 #include <sys/signalfd.h>
 
-#include "wick/error.h"
+#include "wick/engine.h"
 
 typedef struct {
     pid_t pid; /* 0 until it is started */
@@ -16,7 +16,8 @@ typedef struct {
 void cli_raise_open_file_limit(void);
 
 /* Returns 0, or the status with which Wick should exit. */
-int cli_job_start(cli_job *job, char *const *arguments, bool stdout_to_stderr, GError **error);
+int cli_job_start(cli_job *job, wk_engine *engine, char *const *arguments, bool stdout_to_stderr,
+                  GError **error);
 
 static inline bool cli_job_is_running(const cli_job *job) {
     return job->pid && !job->ended;

@@ -15,6 +15,7 @@ static void take_batch(const wk_batch *batch, void *data) {
     for (wk_weights each = {.batch = batch}; wk_weights_next(&each);)
         live->samples += each.weight.count;
     live->dropped += wk_batch_gap_count(batch, WK_GAP_DROPPED);
+    live->has_types |= batch->types->len > 0;
     live->stats.ticks += batch->stats.ticks;
     live->stats.sampled_ns += batch->stats.sampled_ns;
     for (guint i = 0; i < batch->processes->len; i++)
@@ -86,9 +87,26 @@ bool cli_live_attach(cli_live *live, const GArray *pids, GError **error) {
            wk_fail(error, WK_ERROR_FAILED, "interrupted while attaching; nothing was recorded");
 }
 
+void cli_live_start_types(cli_live *live, const cli_options *options) {
+    if (!(options->given & CLI_TYPES))
+        return;
+    wk_types_options wanted = cli_types_options(options);
+    live->pending_requests++;
+    wk_engine_start_types(live->engine, &wanted, take_answer, live);
+    while (live->pending_requests && !live->loop->interrupted)
+        cli_loop_step(live->loop);
+    g_autoptr(GError) failure = g_steal_pointer(&live->first_failure);
+    if (!failure)
+        return;
+    live->types_refused = true;
+    g_autofree char *notice = g_strconcat("sampling without types: ", failure->message, NULL);
+    wk_recording_add_notice(live->recording, notice);
+    wk_recording_flush(live->recording);
+}
+
 int cli_live_launch(cli_live *live, char *const *arguments, bool stdout_to_stderr, GError **error) {
     cli_job *job = &live->loop->job;
-    int status = cli_job_start(job, arguments, stdout_to_stderr, error);
+    int status = cli_job_start(job, live->engine, arguments, stdout_to_stderr, error);
     if (status)
         return status;
     live->pending_requests++;
@@ -153,6 +171,12 @@ void cli_live_stop(cli_live *live) {
 }
 
 void cli_live_explain_if_empty(const cli_live *live, const cli_options *options) {
+    if (live->samples && options->given & CLI_TYPES && !live->has_types && !live->types_refused)
+        cli_say(
+            "no types were seen%s",
+            options->given & CLI_INTERNAL
+                ? ""
+                : " in the job's own code; if that is an installed package, add --include PACKAGE");
     if (live->samples)
         return;
     if (live->loop->job.pid && !wk_recording_process_count(live->recording))

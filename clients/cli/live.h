@@ -12,6 +12,7 @@ typedef struct {
     bool idle;         /* every target has ended */
     int64_t samples, dropped;
     wk_sampler_stats stats;
+    bool has_types, types_refused;
 
     int pending_requests;
     GError *first_failure;
@@ -25,6 +26,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(cli_live, cli_live_free)
 /* Waits until every process is being sampled. */
 bool cli_live_attach(cli_live *live, const GArray *pids, GError **error);
 
+/* Does what --types asks, for the processes attached so far and all later ones. If that is refused
+ * it says why and sets `types_refused`, and sampling goes on. */
+void cli_live_start_types(cli_live *live, const cli_options *options);
+
 /* Starts the loop's job and follows it. Returns 0, or the status with which Wick should exit. */
 int cli_live_launch(cli_live *live, char *const *arguments, bool stdout_to_stderr, GError **error);
 
@@ -37,5 +42,5 @@ void cli_live_sync(cli_live *live);
 /* Detaches, and waits for the last samples. Stopping twice is harmless. */
 void cli_live_stop(cli_live *live);
 
-/* Says why, if nothing has been sampled. */
+/* Says why, if nothing has been sampled, or no type that was asked for has been seen. */
 void cli_live_explain_if_empty(const cli_live *live, const cli_options *options);

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "wick/signature.h"
+
 enum {
     MAX_DURATION_SECONDS = 1000000000,
     FIRST_LONG_CODE = 256, /* above every letter */
@@ -88,11 +90,28 @@ static bool parse_stubs(const char *text, cli_options *options, GError **error G
     return true;
 }
 
+static bool parse_types(const char *text, cli_options *options, GError **error) {
+    options->all_types = text != NULL;
+    return !text || g_str_equal(text, "all") ||
+           wk_fail(error, WK_ERROR_INVALID,
+                   "bad --types=%s; write --types for a sample of the calls, or --types=all", text);
+}
+
+static bool parse_include(const char *text, cli_options *options, GError **error) {
+    if (!wk_is_package_name(text))
+        return wk_fail(error, WK_ERROR_INVALID,
+                       "bad --include '%s'; give one name as it is imported, such as shop or "
+                       "shop.cart, and repeat the option for more",
+                       text);
+    g_ptr_array_insert(options->includes, (int)options->includes->len - 1, (void *)text);
+    return true;
+}
+
 typedef struct {
     cli_option bit;
     char letter; /* or 0 */
     const char *name;
-    const char *value; /* NULL for a flag, which has no `parse` either */
+    const char *value; /* NULL for a flag, which has no `parse` either; in brackets if optional */
     bool (*parse)(const char *text, cli_options *options, GError **error);
     const char *help;
 } option_row;
@@ -109,6 +128,10 @@ static const option_row OPTIONS[] = {
      "samples a second (default: 1000, less if too costly)"},
     {CLI_THREAD, 0, "thread", "GLOB", parse_thread, "only threads whose names match"},
     {CLI_CLOCK, 0, "clock", "cpu|wall", parse_clock, "wall counts waiting too (default: cpu)"},
+    {CLI_TYPES, 0, "types", "[=all]", parse_types, "observe types too; all sees every call"},
+    {CLI_INTERNAL, 0, "internal", NULL, NULL, "types of all libraries too"},
+    {CLI_INCLUDE, 0, "include", "PACKAGE", parse_include,
+     "types of this package too; may be repeated"},
     {CLI_NO_CHILDREN, 0, "no-children", NULL, NULL, "leave out child processes"},
     {CLI_NO_INJECT, 0, "no-inject", NULL, NULL, "never load code into a target"},
     {CLI_NO_PERF_EVENTS, 0, "no-perf-events", NULL, NULL, "poll /proc for thread states"},
@@ -118,6 +141,10 @@ static const option_row OPTIONS[] = {
     {CLI_JSON, 0, "json", NULL, NULL, "print JSON"},
     {CLI_HELP, 'h', "help", NULL, NULL, "print this help"},
 };
+
+static bool needs_value(const option_row *row) {
+    return row->value && *row->value != '[';
+}
 
 static int code_of(const option_row *row) {
     return row->letter ? row->letter : FIRST_LONG_CODE + (int)(row - OPTIONS);
@@ -147,7 +174,7 @@ static bool take_option(const cli_syntax *syntax, int code, char **words, cli_op
     if (!accepts(syntax, row))
         return wk_fail(error, WK_ERROR_INVALID, "%s does not take --%s; see `wick %s --help`",
                        words[0], row->name, words[0]);
-    if (row->value && (refused || !*optarg))
+    if (needs_value(row) && (refused || !*optarg))
         return wk_fail(error, WK_ERROR_INVALID, "--%s needs a value; write --%s %s", row->name,
                        row->name, row->value);
     if (refused)
@@ -173,16 +200,33 @@ static bool check_operands(const cli_syntax *syntax, const char *command, cli_op
     return true;
 }
 
+static bool check_types(const cli_options *options, GError **error) {
+    if (!(options->given & CLI_TYPES))
+        return !(options->given & CLI_TYPES_OPTIONS) ||
+               wk_fail(error, WK_ERROR_INVALID, "--%s chooses whose types to observe; add --types",
+                       options->given & CLI_INCLUDE ? "include" : "internal");
+    if (options->given & CLI_NO_INJECT)
+        return wk_fail(error, WK_ERROR_INVALID,
+                       "--types loads an agent into the target, which --no-inject forbids; leave "
+                       "out one of them");
+    if (options->operand_count && g_str_equal(options->operands[0], "all"))
+        return wk_fail(error, WK_ERROR_INVALID, "'all' is taken as an argument; write --types=all");
+    return true;
+}
+
 bool cli_parse_options(const cli_syntax *syntax, int count, char **words, cli_options *options,
                        GError **error) {
     *options = (cli_options){.pids = g_array_new(false, false, sizeof(pid_t)),
-                             .outputs = g_ptr_array_new()};
+                             .outputs = g_ptr_array_new(),
+                             .includes = g_ptr_array_new()};
+    g_ptr_array_add(options->includes, NULL);
     struct option names[G_N_ELEMENTS(OPTIONS) + 1] = {0};
     g_autoptr(GString) letters = g_string_new(syntax->operands == CLI_OPERANDS_JOB ? "+:" : ":");
     for (size_t i = 0; i < G_N_ELEMENTS(OPTIONS); i++) {
         const option_row *row = &OPTIONS[i];
-        names[i] = (struct option){row->name, row->value ? required_argument : no_argument, NULL,
-                                   code_of(row)};
+        int argument = needs_value(row) ? required_argument : optional_argument;
+        names[i] =
+            (struct option){row->name, row->value ? argument : no_argument, NULL, code_of(row)};
         if (row->letter)
             g_string_append_printf(letters, "%c%s", row->letter, row->value ? ":" : "");
     }
@@ -193,12 +237,15 @@ bool cli_parse_options(const cli_syntax *syntax, int count, char **words, cli_op
         valid = valid && take_option(syntax, code, words, options, error);
     options->operands = words + optind;
     options->operand_count = count - optind;
-    return valid && (options->given & CLI_HELP || check_operands(syntax, words[0], options, error));
+    return valid &&
+           (options->given & CLI_HELP ||
+            (check_types(options, error) && check_operands(syntax, words[0], options, error)));
 }
 
 void cli_options_clear(cli_options *options) {
     g_array_unref(options->pids);
     g_ptr_array_unref(options->outputs);
+    g_ptr_array_unref(options->includes);
 }
 
 void cli_print_option_help(const cli_syntax *syntax, FILE *out) {
@@ -208,7 +255,7 @@ void cli_print_option_help(const cli_syntax *syntax, FILE *out) {
         if (!accepts(syntax, row))
             continue;
         char letter[] = {'-', row->letter, ',', '\0'};
-        g_autofree char *name = g_strjoin(" ", row->name, row->value, NULL);
+        g_autofree char *name = g_strjoin(needs_value(row) ? " " : "", row->name, row->value, NULL);
         fprintf(out, "  %3s --%-17s %s\n", row->letter ? letter : "", name, row->help);
     }
     if (!(syntax->options & CLI_FORMAT))
@@ -223,5 +270,12 @@ wk_engine_options cli_engine_options(const cli_options *options) {
     return (wk_engine_options){.rate_hz = options->rate_hz,
                                .thread_glob = options->thread_glob,
                                .no_children = (options->given & CLI_NO_CHILDREN) != 0,
+                               .no_inject = (options->given & CLI_NO_INJECT) != 0,
                                .no_perf_events = (options->given & CLI_NO_PERF_EVENTS) != 0};
+}
+
+wk_types_options cli_types_options(const cli_options *options) {
+    return (wk_types_options){.every_call = options->all_types,
+                              .internal = (options->given & CLI_INTERNAL) != 0,
+                              .include = (char *const *)options->includes->pdata};
 }

@@ -24,9 +24,14 @@ typedef enum {
     CLI_JSON = 1 << 12,
     CLI_HELP = 1 << 13,
     CLI_STUBS = 1 << 14,
+    CLI_TYPES = 1 << 15,
+    CLI_INTERNAL = 1 << 16,
+    CLI_INCLUDE = 1 << 17,
 
     CLI_TARGET_OPTIONS = CLI_THREAD | CLI_NO_CHILDREN | CLI_NO_INJECT | CLI_NO_PERF_EVENTS,
-    CLI_SAMPLING_OPTIONS = CLI_TARGET_OPTIONS | CLI_DURATION | CLI_RATE | CLI_CLOCK,
+    CLI_TYPES_OPTIONS = CLI_TYPES | CLI_INTERNAL | CLI_INCLUDE,
+    CLI_SAMPLING_OPTIONS =
+        CLI_TARGET_OPTIONS | CLI_TYPES_OPTIONS | CLI_DURATION | CLI_RATE | CLI_CLOCK,
 } cli_option;
 
 typedef enum {
@@ -58,7 +63,9 @@ typedef struct {
     wk_clock clock;
     const char *source_root;
     const char *stubs;
-    char **operands; /* ends with NULL */
+    bool all_types;
+    GPtrArray *includes; /* packages, ending with NULL */
+    char **operands;     /* ends with NULL */
     int operand_count;
 } cli_options;
 
@@ -71,3 +78,4 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(cli_options, cli_options_clear)
 void cli_print_option_help(const cli_syntax *syntax, FILE *out);
 
 wk_engine_options cli_engine_options(const cli_options *options);
+wk_types_options cli_types_options(const cli_options *options);

@@ -39,6 +39,7 @@ static int record_to(GPtrArray *outputs, cli_loop *loop, const cli_options *opti
     g_autoptr(cli_recorder) recorder = cli_recorder_new(live->recording, outputs, options->clock);
     if (!cli_live_attach(live, options->pids, error))
         return CLI_EXIT_ERROR;
+    cli_live_start_types(live, options);
     if (options->operand_count) {
         int status = cli_live_launch(live, options->operands, writes_to_stdout(outputs), error);
         if (status)
@@ -58,7 +59,8 @@ static int record_to(GPtrArray *outputs, cli_loop *loop, const cli_options *opti
     cli_live_explain_if_empty(live, options);
     cli_recorder_finish(recorder);
     uint32_t threads = wk_recording_thread_count(live->recording);
-    return cli_outputs_tell(outputs, live->samples, threads, live->dropped) ? 0 : CLI_EXIT_ERROR;
+    bool all_written = cli_outputs_tell(outputs, live->samples, threads, live->dropped);
+    return all_written && !live->types_refused ? 0 : CLI_EXIT_ERROR;
 }
 
 static int record(const cli_options *options, GError **error) {

@@ -16,6 +16,7 @@ static int serve_job(cli_loop *loop, const cli_options *options, GError **error)
         cli_server_new(loop, options, live->recording, live->engine, NULL, error);
     if (!server)
         return CLI_EXIT_ERROR;
+    cli_live_start_types(live, options);
     int status = cli_live_launch(live, options->operands, false, error);
     if (status)
         return status;

@@ -10,6 +10,7 @@ static int serve(const cli_options *options, GError **error) {
         cli_server_new(loop, options, live->recording, live->engine, NULL, error);
     if (!server)
         return CLI_EXIT_ERROR;
+    cli_live_start_types(live, options);
     cli_server_announce(server);
     cli_live_show_progress(live);
     cli_server_run(server);

@@ -87,3 +87,8 @@ bool wk_type_is_redundant(const char *type, wk_slot_types slot) {
             return true;
     return false;
 }
+
+bool wk_is_package_name(const char *text) {
+    return g_utf8_validate(text, -1, NULL) &&
+           g_regex_match_simple("\\A\\w{1,200}(\\.\\w{1,200}){0,31}\\z", text, 0, 0);
+}

@@ -28,3 +28,6 @@ char *wk_type_name(const char *type);
 
 /* Whether a type adds nothing to its slot: an empty container, where a filled one was seen too. */
 bool wk_type_is_redundant(const char *type, wk_slot_types slot);
+
+/* Whether the text could name a package to include, unlike a path, a pattern or a list. */
+bool wk_is_package_name(const char *text);
