@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 code_note *code_notes;
+code_note *recent_notes[1 << RECENT_NOTE_BITS];
 static ptrdiff_t slot = -1;
 static int (*get_extra)(py_object *code, ptrdiff_t index, void **extra);
 static int (*set_extra)(py_object *code, ptrdiff_t index, void *extra);
@@ -11,6 +12,7 @@ static void free_note(void *extra) {
     code_note *note = extra;
     if (!note)
         return;
+    recent_notes[hash_bits((uintptr_t)note->code, RECENT_NOTE_BITS)] = NULL;
     *note->link = note->next;
     if (note->next)
         note->next->link = note->link;
@@ -86,5 +88,5 @@ static __attribute__((noinline)) code_note *make_note(py_object *code) {
 code_note *note_of(py_object *code) {
     void *note = NULL;
     get_extra(code, slot, &note);
-    return note ? note : make_note(code);
+    return recent_notes[hash_bits((uintptr_t)code, RECENT_NOTE_BITS)] = note ?: make_note(code);
 }

@@ -13,13 +13,14 @@ typedef struct {
 } parameter_note;
 
 typedef struct code_note {
+    py_object *code;
     uint32_t generation; /* of the options under which `function` was decided */
     uint32_t function;   /* its id in the journal, or 0 if it is left out */
+    uint32_t call_row;
     uint32_t flags;
     uint32_t starts, exits; /* seen since its types last changed or its hooks came back */
     uint16_t type_counts[-PY_SLOT_CALL];
-    bool silenced; /* sys.monitoring has been told to disable some of its events */
-    py_object *code;
+    bool silenced;        /* sys.monitoring has been told to disable some of its events */
     char *qualified_name; /* before 3.11, once found */
     struct code_note *next, **link;
     uint32_t parameter_count;
@@ -33,5 +34,17 @@ bool code_notes_prepare(void);
 
 /* Makes it on first use. NULL for the interpreter's own glue code, or without memory. */
 code_note *note_of(py_object *code);
+
+enum {
+    RECENT_NOTE_BITS = 11
+};
+
+extern OWN code_note *recent_notes[1 << RECENT_NOTE_BITS];
+
+/* Quick, but NULL unless note_of has lately given it. `code` may be any object. */
+static inline code_note *recent_note_of(py_object *code) {
+    code_note *note = recent_notes[hash_bits((uintptr_t)code, RECENT_NOTE_BITS)];
+    return note && note->code == code ? note : NULL;
+}
 
 uint32_t code_unit_count(py_object *code);

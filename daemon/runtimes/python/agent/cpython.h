@@ -11,7 +11,15 @@ typedef struct py_object py_object;
 typedef struct py_thread_state py_thread_state;
 typedef struct py_frame py_frame; /* a frame object before 3.11, then an interpreter frame */
 
-extern py_layout layout;
+/* For the agent's own variables that hooks read, which saves a load each time. */
+#define OWN __attribute__((visibility("hidden")))
+
+extern OWN py_layout layout;
+
+/* The top `bits` bits of a well-mixed hash. */
+static inline size_t hash_bits(uint64_t key, int bits) {
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+}
 
 /* The member of a structure that `layout.member` locates, as an lvalue. */
 #define MEMBER(type, structure, member) (*(__typeof__(type) *)((char *)(structure) + layout.member))
@@ -85,6 +93,8 @@ py_object *PyUnicode_InternFromString(const char *text);
 ptrdiff_t PyUnicode_GetLength(py_object *string);
 uint32_t PyUnicode_ReadChar(py_object *string, ptrdiff_t index);
 int PyUnicode_CompareWithASCIIString(py_object *string, const char *text);
+
+WK_AGENT_WEAK py_object *_PyType_Lookup(py_object *type, py_object *name);
 
 /* 3.12 renamed these three. */
 WK_AGENT_WEAK ptrdiff_t _PyEval_RequestCodeExtraIndex(void (*release)(void *));

@@ -10,6 +10,6 @@ int64_t clock_ns(int clock) {
 }
 
 int64_t jittered(int64_t period_ns) {
-    uint64_t random = (uint64_t)wk_agent_now_ns() * UINT64_C(0x9e3779b97f4a7c15) >> 56;
+    uint64_t random = hash_bits((uint64_t)wk_agent_now_ns(), 8);
     return period_ns / 4 * 3 + period_ns / 512 * (int64_t)random;
 }

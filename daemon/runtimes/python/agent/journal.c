@@ -1,11 +1,8 @@
 #include "journal.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-
-#include "wick/agent.h"
 
 enum {
     FIRST_INDEX_SIZE = 1024

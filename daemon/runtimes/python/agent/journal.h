@@ -1,12 +1,10 @@
 /* The writing end of the journal that messages.h describes. Writers hold the GIL. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
+#include "cpython.h"
 #include "messages.h"
 
-extern py_journal *journal; /* NULL when closed */
+extern OWN py_journal *journal; /* NULL when closed */
 
 /* Returns a descriptor by which Wick can map it, or a negated errno value. */
 int journal_open(void);

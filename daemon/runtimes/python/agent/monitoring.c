@@ -42,9 +42,8 @@ static uint64_t values_before_round;
 
 /* Both results are immortal, so a hook need not count references to them. */
 static py_object *silence(code_note *note) {
-    if (note)
-        note->silenced = true;
-    if (note && note->function)
+    note->silenced = true;
+    if (note->function)
         any_settled = true;
     return disable;
 }
@@ -59,15 +58,17 @@ static py_frame *frame_of_event(py_object *code) {
     return frame && code_of(frame) == code && type_of(code) == &PyCode_Type ? frame : NULL;
 }
 
+static __attribute__((noinline)) code_note *find_note(py_object *code) {
+    py_frame *frame = frame_of_event(code);
+    return !frame ? NULL : recording ? recorder_note(frame) : note_of(code);
+}
+
 /* The note of a wanted function. Otherwise NULL, and `result` is what the hook should return. */
-static inline code_note *wanted_note(py_frame *frame, py_object **result) {
-    *result = none();
-    if (!frame)
-        return NULL;
-    code_note *note = recording ? recorder_note(frame) : note_of(code_of(frame));
-    if (recording && note && note->function)
+static inline code_note *wanted_note(py_object *code, py_object **result) {
+    code_note *note = recorder_recent_note(code) ?: find_note(code);
+    if (note && note->function && recording)
         return note;
-    *result = silence(note);
+    *result = note ? silence(note) : none();
     return NULL;
 }
 
@@ -79,17 +80,18 @@ static inline code_note *wanted_note(py_frame *frame, py_object **result) {
 /* The arguments are the code, an offset in it, and but for a start the value or exception. */
 HOOK(on_start) {
     py_object *result = NULL;
-    py_frame *frame = frame_of_event(arguments[0]);
-    code_note *note = wanted_note(frame, &result);
+    code_note *note = wanted_note(arguments[0], &result);
     if (!note)
         return result;
-    record_call(note, frame);
+    py_frame *frame = frame_of_event(arguments[0]);
+    if (frame)
+        record_call(note, frame);
     return silence_if_settled(note, note->starts);
 }
 
 HOOK(on_return) {
     py_object *result = NULL;
-    code_note *note = wanted_note(frame_of_event(arguments[0]), &result);
+    code_note *note = wanted_note(arguments[0], &result);
     if (!note)
         return result;
     record_return(note, arguments[2]);
@@ -98,7 +100,7 @@ HOOK(on_return) {
 
 HOOK(on_yield) {
     py_object *result = NULL;
-    code_note *note = wanted_note(frame_of_event(arguments[0]), &result);
+    code_note *note = wanted_note(arguments[0], &result);
     if (!note)
         return result;
     if (note->flags & PY_CODE_COROUTINE)
@@ -109,9 +111,8 @@ HOOK(on_yield) {
 
 /* This event cannot be disabled, so it keeps to the quota by itself. */
 HOOK(on_unwind) {
-    py_frame *frame = recording ? frame_of_event(arguments[0]) : NULL;
-    code_note *note = frame ? recorder_note(frame) : NULL;
-    if (note && note->function && type_of(arguments[2]) != PyExc_GeneratorExit &&
+    code_note *note = recorder_recent_note(arguments[0]) ?: find_note(arguments[0]);
+    if (note && note->function && recording && type_of(arguments[2]) != PyExc_GeneratorExit &&
         (!sampling || note->exits < quota))
         record_raise(note);
     return none();

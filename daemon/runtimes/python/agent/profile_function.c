@@ -160,7 +160,7 @@ static void record_generator_event(code_note *note, py_frame *frame, int event, 
 
 /* The value of a return is NULL if an exception ends the call. */
 static void record_event(py_frame *frame, int event, py_object *value) {
-    code_note *note = recorder_note(frame);
+    code_note *note = recorder_recent_note(code_of(frame)) ?: recorder_note(frame);
     if (!note || !note->function)
         return;
     if (note->flags & (PY_CODE_GENERATOR | PY_CODE_COROUTINE | PY_CODE_ASYNC_GENERATOR))

@@ -8,7 +8,8 @@
 #include "value_types.h"
 
 enum {
-    CACHED_ROWS = 4096,
+    ROW_BITS = 11,
+    SHORTCUT_BITS = 12,
     MOST_TYPES_IN_SLOT = 256,
     LONGEST_TEXT = 4096 + 2,
     LARGEST_LINE_TABLE = 1 << 16,
@@ -19,19 +20,29 @@ typedef struct {
     uint32_t id;
 } cached_row;
 
+/* Straight from a slot and a class to their row. */
+typedef struct {
+    py_object *type;
+    uint32_t version;
+    uint32_t place; /* the function and the slot */
+    uint32_t row;
+} shortcut;
+
 _Atomic bool recording;
-static uint32_t generation;
+uint32_t recorder_generation;
 static bool wants_internal;
 static char included[PY_LONGEST_PAYLOAD + 2]; /* ends with an empty string */
 static py_object *name_key;
-static cached_row rows[CACHED_ROWS];
+static cached_row rows[1 << ROW_BITS];
+static shortcut shortcuts[1 << SHORTCUT_BITS];
 
 bool recorder_configure(const py_request *request, const char *packages) {
-    generation++;
+    recorder_generation++;
     wants_internal = request->flags & PY_TYPES_INTERNAL;
     memcpy(included, packages, request->payload_size);
     memset(included + request->payload_size, 0, 2);
     memset(rows, 0, sizeof rows);
+    memset(shortcuts, 0, sizeof shortcuts);
     if (!name_key)
         name_key = PyUnicode_InternFromString("__name__");
     return name_key && value_types_reset() && code_notes_prepare();
@@ -116,8 +127,8 @@ static uint32_t intern_function(code_note *note, py_frame *frame, const char *fi
 static __attribute__((noinline)) void decide(code_note *note, py_frame *frame) {
     /* Not on the stack, of which a thread of the job may have little left. */
     static char file_bytes[LONGEST_TEXT], module_bytes[LONGEST_TEXT];
-    note->generation = generation;
-    note->function = note->starts = note->exits = 0;
+    note->generation = recorder_generation;
+    note->function = note->call_row = note->starts = note->exits = 0;
     if (!is_function(note))
         return;
     text file = TEXT_IN(file_bytes), module = TEXT_IN(module_bytes);
@@ -133,7 +144,7 @@ static __attribute__((noinline)) void decide(code_note *note, py_frame *frame) {
 
 code_note *recorder_note(py_frame *frame) {
     code_note *note = note_of(code_of(frame));
-    if (note && note->generation != generation)
+    if (note && note->generation != recorder_generation)
         decide(note, frame);
     return note;
 }
@@ -155,36 +166,65 @@ static __attribute__((noinline)) uint32_t find_row(code_note *note, int32_t slot
 }
 
 /* Row 0 takes the counts of whatever found no room. */
-static inline void count(code_note *note, int32_t slot, uint32_t type) {
+static inline uint32_t count(code_note *note, int32_t slot, uint32_t type) {
     uint64_t key = (uint64_t)note->function << 40 | (uint64_t)type << 16 | (uint16_t)slot;
-    cached_row *cached = &rows[(key * UINT64_C(0x9e3779b97f4a7c15) >> 52) % CACHED_ROWS];
+    cached_row *cached = &rows[hash_bits(key, ROW_BITS)];
     if (cached->key != key)
         *cached = (cached_row){key, find_row(note, slot, type)};
     journal_count(cached->id);
+    return cached->id;
+}
+
+static __attribute__((noinline)) void count_slowly(code_note *note, int32_t slot, py_object *value,
+                                                   shortcut *way, uint32_t place) {
+    py_object *type = type_of(value);
+    uint32_t row = count(note, slot, value_type(value));
+    if (is_settled_class(type))
+        *way = (shortcut){type, class_version(type), place, row};
+}
+
+static inline void count_value(code_note *note, int32_t slot, py_object *value) {
+    py_object *type = type_of(value);
+    uint32_t place = note->function << 9 | (uint32_t)(slot - PY_SLOT_CALL);
+    shortcut *way = &shortcuts[hash_bits((uintptr_t)type ^ (uint64_t)place << 20, SHORTCUT_BITS)];
+    if (way->type != type || way->place != place || way->version != class_version(type)) {
+        count_slowly(note, slot, value, way, place);
+        return;
+    }
+    values_seen++;
+    journal_count(way->row);
+}
+
+static __attribute__((noinline)) void count_elements(code_note *note, int32_t slot,
+                                                     py_object *value) {
+    type_set elements;
+    find_variadic_types(value, &elements);
+    for (uint32_t i = 0; i < elements.count; i++)
+        count(note, slot, elements.ids[i]);
 }
 
 void record_call(code_note *note, py_frame *frame) {
     py_object **locals = &OBJECT_AT(frame, frame_locals);
     note->starts++;
-    count(note, PY_SLOT_CALL, 0);
+    if (note->call_row)
+        journal_count(note->call_row);
+    else
+        note->call_row = count(note, PY_SLOT_CALL, 0);
     for (int32_t i = 0; i < (int32_t)note->parameter_count; i++) {
         const parameter_note *parameter = &note->parameters[i];
         py_object *value = untagged(locals[parameter->local]);
         if (parameter->in_cell && value && type_of(value) == &PyCell_Type)
             value = OBJECT_AT(value, cell_value);
-        if (value && parameter->variadic) {
-            type_set elements = variadic_types(value);
-            for (uint32_t j = 0; j < elements.count; j++)
-                count(note, i, elements.ids[j]);
-        } else if (value) {
-            count(note, i, value_type(value));
-        }
+        if (value && parameter->variadic)
+            count_elements(note, i, value);
+        else if (value)
+            count_value(note, i, value);
     }
 }
 
 void record_return(code_note *note, py_object *value) {
     note->exits++;
-    count(note, PY_SLOT_RETURN, value_type(value));
+    count_value(note, PY_SLOT_RETURN, value);
 }
 
 void record_raise(code_note *note) {
@@ -205,5 +245,5 @@ void record_suspension(code_note *note, py_object *value) {
     if (note->flags & PY_CODE_ASYNC_GENERATOR)
         value = unwrap_async_yield(value);
     if (value && !(note->flags & PY_CODE_COROUTINE))
-        count(note, PY_SLOT_YIELD, value_type(value));
+        count_value(note, PY_SLOT_YIELD, value);
 }

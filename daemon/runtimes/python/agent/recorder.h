@@ -5,7 +5,8 @@
 #include "code_notes.h"
 
 /* The hooks check this first. Any thread may clear it, with or without the GIL. */
-extern _Atomic bool recording;
+extern OWN _Atomic bool recording;
+extern OWN uint32_t recorder_generation;
 
 /* Decides anew which functions are wanted. False with an exception set, or without a free slot in
  * co_extra. */
@@ -13,6 +14,12 @@ bool recorder_configure(const py_request *request, const char *packages);
 
 /* The note of the code that a frame runs, or NULL. It is wanted if its `function` is set. */
 code_note *recorder_note(py_frame *frame);
+
+/* The same where that takes no work, and otherwise NULL. */
+static inline code_note *recorder_recent_note(py_object *code) {
+    code_note *note = recent_note_of(code);
+    return note && note->generation == recorder_generation ? note : NULL;
+}
 
 /* These are for wanted functions. A type that is new to its slot resets `starts` and `exits`. */
 void record_call(code_note *note, py_frame *frame);

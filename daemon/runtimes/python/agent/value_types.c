@@ -3,21 +3,26 @@
 #include "journal.h"
 
 enum {
-    CACHED_CLASSES = 1024,
+    CLASS_BITS = 10,
+    GENERIC_BITS = 9,
     LONGEST_NAME = 256,
     DEEPEST_LOOK = 2,      /* list[list[int]], but list[list[list]] */
     MOST_EMPTY_SLOTS = 64, /* of a set or dict, that one look passes over */
     OLD_KEYS_ENTRY_COUNT = 32,
 };
 
-/* A class is known again by its address and its version tag. Python never gives a tag twice and
- * drops it when the class changes, so a later class at the same address is not mistaken for it. */
 typedef struct {
-    py_object *type;
+    py_object *type; /* NULL for a class that could not be known again */
     uint32_t version;
     uint32_t id : 31;
     bool is_generic : 1;
 } cached_class;
+
+/* For those of one or two members, which are nearly all. */
+typedef struct {
+    uint64_t key;
+    uint32_t id;
+} cached_generic;
 
 typedef struct {
     py_object *key;
@@ -25,11 +30,13 @@ typedef struct {
 } set_entry;
 
 uint64_t values_seen;
-static cached_class classes[CACHED_CLASSES];
+static cached_class classes[1 << CLASS_BITS];
+static cached_generic generics[1 << GENERIC_BITS];
 static py_object *module_key;
 
 bool value_types_reset(void) {
     memset(classes, 0, sizeof classes);
+    memset(generics, 0, sizeof generics);
     if (!module_key)
         module_key = PyUnicode_InternFromString("__module__");
     return module_key != NULL;
@@ -104,33 +111,39 @@ uint32_t any_type(void) {
     return journal_intern(PY_RECORD_CLASS, "Any", sizeof "Any");
 }
 
-/* 0 if the class has no tag just now. One written in C is never freed, and needs none. */
-static uint32_t version_of(py_object *type) {
+/* One written in C is never freed, and needs no version. */
+static bool can_be_known_again(py_object *type) {
     unsigned long flags = MEMBER(unsigned long, type, type_flags);
-    if (!(flags & FLAG_HEAP_TYPE))
-        return UINT32_MAX;
-    return layout.flag_valid_version & ~flags ? 0 : MEMBER(uint32_t, type, type_version);
+    return !(flags & FLAG_HEAP_TYPE) ||
+           (class_version(type) && !(layout.flag_valid_version & ~flags));
 }
 
 static __attribute__((noinline)) cached_class describe_class(py_object *type) {
     char bytes[3 * LONGEST_NAME];
     text name = TEXT_IN(bytes);
     text_add_class(&name, type);
+    /* A class gets its version from the first look-up. This one calls no descriptor. */
+    if (_PyType_Lookup && !can_be_known_again(type))
+        _PyType_Lookup(type, module_key);
     return (cached_class){
-        .type = type,
-        .version = version_of(type),
+        .type = can_be_known_again(type) ? type : NULL,
+        .version = class_version(type),
         .id = journal_intern(PY_RECORD_CLASS, name.bytes, name.length + 1),
         .is_generic = type == &PyList_Type || type == &PyTuple_Type || type == &PyDict_Type ||
                       type == &PySet_Type || type == &PyFrozenSet_Type || type_has(type, FLAG_TYPE),
     };
 }
 
-static inline cached_class class_of(py_object *type) {
-    cached_class *cached =
-        &classes[((uintptr_t)type * UINT64_C(0x9e3779b97f4a7c15) >> 40) % CACHED_CLASSES];
-    if (cached->type != type || !cached->version || cached->version != version_of(type))
+static inline const cached_class *class_of(py_object *type) {
+    cached_class *cached = &classes[hash_bits((uintptr_t)type, CLASS_BITS)];
+    if (cached->type != type || cached->version != class_version(type))
         *cached = describe_class(type);
-    return *cached;
+    return cached;
+}
+
+bool is_settled_class(py_object *type) {
+    const cached_class *class = class_of(type);
+    return class->type && !class->is_generic;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): no deeper than DEEPEST_LOOK */
@@ -138,7 +151,7 @@ static uint32_t generic_type(py_object *value, int depth);
 
 static inline uint32_t type_at(py_object *value, int depth) {
     values_seen++;
-    cached_class class = class_of(type_of(value));
+    cached_class class = *class_of(type_of(value));
     uint32_t generic = class.is_generic ? generic_type(value, depth) : 0;
     return generic ? generic : class.id;
 }
@@ -183,6 +196,8 @@ static void look_at_set(py_object *set, int depth, type_set *elements) {
 
 /* `keys` may be NULL. */
 static void look_at_dict(py_object *dict, int depth, type_set *keys, type_set *values) {
+    if (!MEMBER(ptrdiff_t, dict, dict_length))
+        return;
     int32_t offset =
         layout.keys_entry_count == PY_ABSENT ? OLD_KEYS_ENTRY_COUNT : layout.keys_entry_count;
     ptrdiff_t entry_count = *(ptrdiff_t *)(MEMBER(char *, dict, dict_keys) + offset);
@@ -198,7 +213,8 @@ static void look_at_dict(py_object *dict, int depth, type_set *keys, type_set *v
     }
 }
 
-static uint32_t intern_generic(py_generic generic, const type_set *keys, const type_set *values) {
+static __attribute__((noinline)) uint32_t record_generic(py_generic generic, const type_set *keys,
+                                                         const type_set *values) {
     py_generic_record record;
     uint32_t count = 0;
     record.generic = generic;
@@ -209,6 +225,20 @@ static uint32_t intern_generic(py_generic generic, const type_set *keys, const t
         record.members[count++] = values->ids[i];
     return journal_intern(PY_RECORD_GENERIC, &record,
                           offsetof(py_generic_record, members) + count * sizeof(uint32_t));
+}
+
+static inline uint32_t intern_generic(py_generic generic, const type_set *keys,
+                                      const type_set *values) {
+    uint32_t key_count = keys ? keys->count : 0, count = key_count + values->count;
+    if (count > 2)
+        return record_generic(generic, keys, values);
+    uint64_t first = key_count ? keys->ids[0] : count ? values->ids[0] : 0;
+    uint64_t second = count == 2 ? values->ids[values->count - 1] : 0;
+    uint64_t key = first << 32 | second << 8 | count << 4 | (generic + 1);
+    cached_generic *cached = &generics[hash_bits(key, GENERIC_BITS)];
+    if (cached->key != key)
+        *cached = (cached_generic){key, record_generic(generic, keys, values)};
+    return cached->id;
 }
 
 static uint32_t tuple_type(py_object *tuple, int depth) {
@@ -228,7 +258,7 @@ static uint32_t generic_type(py_object *value, int depth) {
     py_object *type = type_of(value);
     type_set keys = {0}, elements = {0};
     if (type_has(type, FLAG_TYPE)) {
-        elements.ids[elements.count++] = class_of(value).id;
+        elements.ids[elements.count++] = class_of(value)->id;
         return intern_generic(PY_GENERIC_TYPE, NULL, &elements);
     }
     if (++depth > DEEPEST_LOOK)
@@ -256,11 +286,10 @@ uint32_t value_type(py_object *value) {
     return type_at(value, 0);
 }
 
-type_set variadic_types(py_object *tuple_or_dict) {
-    type_set elements = {0};
+void find_variadic_types(py_object *tuple_or_dict, type_set *elements) {
+    elements->count = 0;
     if (type_of(tuple_or_dict) == &PyTuple_Type)
-        look_at_sequence(tuple_items(tuple_or_dict), length_of(tuple_or_dict), 0, &elements);
+        look_at_sequence(tuple_items(tuple_or_dict), length_of(tuple_or_dict), 0, elements);
     else if (type_of(tuple_or_dict) == &PyDict_Type)
-        look_at_dict(tuple_or_dict, 0, NULL, &elements);
-    return elements;
+        look_at_dict(tuple_or_dict, 0, NULL, elements);
 }
