@@ -16,9 +16,9 @@ MISSING := $(shell CC='$(CC)' .ci/packages missing build)
 ifneq ($(MISSING),)
 $(error Missing Debian packages: $(MISSING). Install them, or run `make demo`, which does)
 endif
-LIBRARIES := glib-2.0 libuv jansson libwebsockets libelf zlib
+LIBRARIES := glib-2.0 libuv jansson libwebsockets libelf libdw liblzma zlib
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lm -pthread
+LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm -pthread
 endif
 
 # Building
