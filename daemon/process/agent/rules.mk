@@ -24,5 +24,10 @@ $(BUILD)/agents/$(1).so: $(call agent_objects,$(2)) $(call agent_objects,daemon/
 -include $(patsubst %.o,%.d,$(call agent_objects,$(2)) $(call agent_objects,daemon/process/agent))
 endef
 
+# The loader's tests have an agent of their own, and a plain program to load it into.
 $(eval $(call agent,echo,tests/unit/loader/agent))
-$(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/test_agent_*.c)): $(BUILD)/agents/echo.so
+$(patsubst %,$(BUILD)/tests/unit/test_agent_%.o,loader kill confined): $(BUILD)/agents/echo.so \
+	| $(BUILD)/tests/unit/loader/host
+$(BUILD)/tests/unit/loader/host: $(wildcard tests/unit/loader/host*) tests/unit/loader/restrict.h
+	@mkdir -p $(@D)
+	$(call show,link $@) $(CC) -D_GNU_SOURCE $(WARNINGS) -O1 -rdynamic $(filter %.c,$^) -pthread -o $@

@@ -49,7 +49,6 @@ static void after_fork_in_parent(void) {
 
 static void forget_parent(void) {
     wk_channel_close();
-    forks_under_way = 0;
     changing_channel = false;
     control->offered = 0;
     control->state = WK_AGENT_IDLE;
@@ -60,6 +59,7 @@ static void after_fork_in_child(void) {
     forget_parent();
     control->owner = 0;
     control->entered = 0;
+    SET(forks_under_way, 0);
 }
 
 static void become_agent_thread(void) {
@@ -146,6 +146,8 @@ static long start(uint64_t key, uint64_t rendezvous) {
 }
 
 long wk_agent_enter(wk_agent_control *shared, int32_t pid, uint64_t key, uint64_t rendezvous) {
+    if (shared->owner != pid && GET(forks_under_way) > 0) /* a child, still inside fork */
+        return -EBUSY;
     int jobs_errno = errno;
     control = shared;
     if (control->owner && control->owner != pid) /* a fork that ran no handlers */

@@ -115,18 +115,13 @@ static uint64_t signals_to_block(const wk_host *host) {
 /* Resumes the thread until it is about to make the stub's last system call. */
 static stop_kind run_stub(wk_hold *hold, const wk_remote_call *call) {
     uint64_t last = hold->host->stub + wk_cpu_stub().called;
-    for (bool has_begun = false;; has_begun = true) {
+    for (;;) {
         request(hold, PTRACE_SYSCALL, hold->signal);
         hold->signal = 0;
         stop_kind stop = await_stop(hold);
         wk_registers now;
         if (stop == STOP_NONE || !move_registers(hold, PTRACE_GETREGSET, &now))
             return STOP_NONE;
-        if (stop != STOP_SYSCALL && !has_begun) {
-            /* Nothing has happened yet, so let the signal interrupt what it would have. */
-            move_registers(hold, PTRACE_SETREGSET, &hold->registers);
-            return STOP_SIGNAL;
-        }
         if (stop == STOP_GROUP)
             return stop;
         if (stop == STOP_SYSCALL && wk_cpu_pc(&now) == last)
@@ -138,14 +133,17 @@ static stop_kind run_stub(wk_hold *hold, const wk_remote_call *call) {
 
 bool wk_hold_call(wk_hold *hold, const wk_remote_call *call, long *result, GError **error) {
     wk_registers diverted = hold->registers;
-    uint64_t result_address = 0;
+    uint64_t result_address = 0, jobs_signals = 0, blocked = signals_to_block(hold->host);
     if (!hold->is_own ||
+        ptrace(PTRACE_GETSIGMASK, hold->tid, (void *)sizeof jobs_signals, &jobs_signals) != 0 ||
         !wk_cpu_divert_to_call(hold->tid, &diverted, hold->host->stub, call->function,
-                               call->arguments, signals_to_block(hold->host), &result_address) ||
+                               call->arguments, blocked, jobs_signals, &result_address) ||
         !move_registers(hold, PTRACE_SETREGSET, &diverted))
         return wk_host_refuse(hold->host, error, WK_ERROR_NOT_READY,
                               "no thread could be borrowed; try again");
     hold->is_own = false;
+    /* The stub blocks them too, but a signal that is already waiting would come first. */
+    ptrace(PTRACE_SETSIGMASK, hold->tid, (void *)sizeof blocked, &blocked);
     stop_kind stop = run_stub(hold, call);
     if (stop != STOP_SYSCALL || !wk_memory_read(hold->tid, result_address, result, sizeof *result))
         return fail_stop(hold, stop, error);

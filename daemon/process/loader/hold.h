@@ -33,6 +33,9 @@ bool wk_hold_call(wk_hold *hold, const wk_remote_call *call, long *result, GErro
 /* True if the thread can call pthread_create here, holding no lock that this might wait for. */
 bool wk_hold_is_at_safe_point(const wk_hold *hold, const char *status);
 
+/* A quick test for one way of not being so: running in code that has such locks. */
+bool wk_hold_is_passing_through(const wk_hold *hold);
+
 /* Refuses a thread whose seccomp filters would kill it for what the loader and the runtime do, or
  * fail a call that they need. The first is for before the stop, and the second for after it. */
 bool wk_seccomp_check_early(const wk_host *host, const char *status, GError **error);

@@ -159,6 +159,9 @@ static void add_library(wk_host *host, const wk_library *library, uint64_t linke
         host->linker = *library;
     if (!host->allocator.end && wk_image_export(&library->image, "calloc"))
         host->allocator = *library;
+    if (wk_image_export(&library->image, "pthread_create") &&
+        wk_image_export(&library->image, "sem_wait"))
+        host->threads = *library;
     if (!host->libc.end && wk_image_export(&library->image, "__libc_start_main") &&
         wk_image_export(&library->image, "__errno_location"))
         host->libc = *library;
@@ -170,7 +173,7 @@ static bool read_libraries(wk_host *host, GArray *mappings, uint64_t list, uint6
         return false;
     g_clear_pointer(&host->libraries, g_array_unref);
     host->libraries = g_array_new(false, false, sizeof(wk_library));
-    host->libc = host->linker = host->allocator = (wk_library){0};
+    host->libc = host->threads = host->linker = host->allocator = (wk_library){0};
     struct link_map entry = {.l_next = head.r_map};
     for (int i = 0; i < MOST_LIBRARIES && entry.l_next; i++) {
         if (!wk_memory_read(host->pid, (uintptr_t)entry.l_next, &entry, sizeof entry))

@@ -19,6 +19,7 @@ typedef struct {
     uint64_t identity_address, identity[2];
     GArray *libraries; /* wk_library, in the order in which symbols are looked up */
     wk_library libc, linker, allocator, vdso;
+    wk_library threads; /* libpthread before glibc 2.34, if it is loaded; otherwise libc */
     bool is_glibc;
     uint64_t stub; /* its address, once written */
 } wk_host;

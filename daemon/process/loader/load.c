@@ -22,6 +22,10 @@
 /* After this, threads that were passed over for better ones get their turn. */
 #define CHOOSINESS_NS (100 * WK_MILLISECOND)
 
+enum {
+    MOST_GLIMPSES = 32
+};
+
 typedef struct {
     pid_t pid;
     const wk_agent_request *request;
@@ -110,6 +114,27 @@ static bool choose_thread(const load *self, wk_candidate *chosen) {
     return chosen->fitness != WK_THREAD_UNFIT;
 }
 
+static bool refuse_moment(const wk_host *host, GError **error) {
+    return wk_host_refuse(
+        host, error, WK_ERROR_NOT_READY,
+        "no thread came out of the C library, the allocator or the dynamic linker; try again");
+}
+
+/* A thread may spend all but a thousandth of its time in malloc. Stepping it out of there would
+ * leave it a SIGTRAP if Wick died, so it is stopped at many moments instead. */
+static bool catch_thread(const wk_host *host, const wk_candidate *candidate, wk_hold *hold,
+                         GError **error) {
+    for (int glimpse = 1; wk_hold_begin(hold, host, candidate, error); glimpse++) {
+        if (glimpse == MOST_GLIMPSES || !wk_hold_is_passing_through(hold))
+            return true;
+        wk_hold_end(hold);
+        g_usleep(g_random_int_range(1, 20));
+        if (wk_candidate_observe(host, candidate->tid).fitness != WK_THREAD_RUNNING)
+            return refuse_moment(host, error);
+    }
+    return false;
+}
+
 static bool borrow_thread(load *self, wk_hold *hold, GError **error) {
     const wk_host *host = &self->host;
     wk_candidate candidate;
@@ -121,7 +146,7 @@ static bool borrow_thread(load *self, wk_hold *hold, GError **error) {
         return wk_host_refuse(host, error, WK_ERROR_NOT_READY,
                               "every thread is in a system call that it would be unsafe to "
                               "interrupt; try again when it is at work");
-    bool is_held = wk_hold_begin(hold, host, &candidate, error);
+    bool is_held = catch_thread(host, &candidate, hold, error);
     g_autofree char *status = wk_task_read(host, candidate.tid, "status");
     if (!wk_seccomp_check(hold, status, is_held ? error : NULL) || !is_held)
         return false;
@@ -130,9 +155,7 @@ static bool borrow_thread(load *self, wk_hold *hold, GError **error) {
         wk_task_number(status, "Seccomp_filters:", 10) ==
             wk_task_number(before, "Seccomp_filters:", 10);
     return (has_same_filters && wk_hold_is_at_safe_point(hold, status)) ||
-           wk_host_refuse(host, error, WK_ERROR_NOT_READY,
-                          "no thread came out of the C library, the allocator or the dynamic "
-                          "linker; try again");
+           refuse_moment(host, error);
 }
 
 /* The code is written from outside, so no page is ever both writable and executable. */

@@ -18,10 +18,14 @@ enum {
     HIGHEST_TID = 4 * 1024 * 1024
 };
 
+static bool is_in_c_library(const wk_host *host, uint64_t address) {
+    return wk_library_has(&host->libc, address) || wk_library_has(&host->threads, address) ||
+           wk_library_has(&host->linker, address);
+}
+
 static bool is_delicate(const wk_host *host, uint64_t pc) {
-    return wk_library_has(&host->libc, pc) || wk_library_has(&host->linker, pc) ||
-           wk_library_has(&host->allocator, pc) || wk_library_has(&host->vdso, pc) ||
-           pc - host->stub < wk_cpu_stub().size;
+    return is_in_c_library(host, pc) || wk_library_has(&host->allocator, pc) ||
+           wk_library_has(&host->vdso, pc) || pc - host->stub < wk_cpu_stub().size;
 }
 
 /* Reads as much as is mapped, and returns the number of words. */
@@ -47,7 +51,7 @@ static bool was_called_by_allocator(const wk_hold *hold) {
 static bool is_programs_futex(const wk_hold *hold, const wk_syscall *call) {
     const wk_host *host = hold->host;
     uint64_t address = call->arguments[0];
-    if (wk_library_has(&host->libc, address) || wk_library_has(&host->linker, address))
+    if (is_in_c_library(host, address))
         return false;
     if (!host->is_glibc || (call->arguments[1] & FUTEX_CMD_MASK) != FUTEX_WAIT ||
         (uint32_t)call->arguments[2] != CONTENDED_LOCK)
@@ -59,10 +63,14 @@ static bool is_programs_futex(const wk_hold *hold, const wk_syscall *call) {
            mutex->__data.__nusers <= HIGHEST_TID && !was_called_by_allocator(hold);
 }
 
+static bool will_restart(const wk_syscall *call) {
+    return call->number >= 0 && call->result >= WK_RESTART_WITH_TIME_LEFT &&
+           call->result <= WK_RESTART_IF_ALLOWED;
+}
+
 static bool is_in_programs_syscall(const wk_hold *hold) {
     wk_syscall call = wk_cpu_syscall(&hold->registers);
-    bool is_blocked =
-        call.result >= WK_RESTART_WITH_TIME_LEFT && call.result <= WK_RESTART_IF_ALLOWED;
+    bool is_blocked = will_restart(&call);
     if (call.number < 0)
         return false;
     if (call.number == SYS_futex)
@@ -121,6 +129,12 @@ static bool is_in_restartable_sequence(const wk_hold *hold) {
                           &current, sizeof current) &&
            wk_memory_read(hold->tid, current, &sequence, sizeof sequence) &&
            wk_cpu_pc(&hold->registers) - sequence.start_ip < sequence.post_commit_offset;
+}
+
+bool wk_hold_is_passing_through(const wk_hold *hold) {
+    wk_syscall call = wk_cpu_syscall(&hold->registers);
+    return !will_restart(&call) && is_delicate(hold->host, wk_cpu_pc(&hold->registers)) &&
+           !is_in_programs_syscall(hold);
 }
 
 bool wk_hold_is_at_safe_point(const wk_hold *hold, const char *status) {

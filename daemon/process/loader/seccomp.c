@@ -73,6 +73,8 @@ static const needed_call CALLS[] = {
     TRIES(fcntl, 3, F_DUPFD_CLOEXEC, FD),
     TRIES(shutdown, FD, SHUT_RDWR),
     TRIES(sched_yield, 0),
+    TRIES(sched_getaffinity, 0, SIZE, POINTER),
+    TRIES(gettid, 0),
     TRIES(clock_gettime, CLOCK_MONOTONIC, POINTER),
     TRIES(newfstatat, AT_FDCWD, POINTER, POINTER),
     TRIES(readlinkat, AT_FDCWD, POINTER, POINTER, 1),
@@ -86,10 +88,14 @@ static const needed_call CALLS[] = {
     NEEDS(socketpair, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, POINTER),
     NEEDS(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK),
     NEEDS(connect, 3, POINTER, 110),
+    NEEDS(openat, AT_FDCWD, POINTER, O_RDONLY | O_CLOEXEC),
+    NEEDS(set_tid_address, POINTER),
 };
 
-/* The channel is made in one of two ways. */
+/* The channel is made in one of two ways, and libpthread is loaded only where it is missing. */
 static bool is_made(const wk_host *host, const needed_call *call) {
+    if (call->number == SYS_openat || call->number == SYS_set_tid_address)
+        return !host->threads.end;
     if (call->number == SYS_socket || call->number == SYS_connect)
         return host->handle < 0;
     return call->number != SYS_socketpair || host->handle >= 0;

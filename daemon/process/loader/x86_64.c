@@ -2,6 +2,7 @@
 
 #ifdef __x86_64__
 
+#include <cpuid.h>
 #include <elf.h>
 #include <linux/audit.h>
 #include <stddef.h>
@@ -37,7 +38,7 @@ __asm__(".pushsection .rodata\n"
         "stub_start:\n"
         "    xor %edi, %edi\n" /* SIG_BLOCK */
         "    lea 64(%rsp), %rsi\n"
-        "    lea 72(%rsp), %rdx\n"
+        "    xor %edx, %edx\n"
         "    mov $8, %r10d\n"
         "    mov $14, %eax\n" /* rt_sigprocmask */
         "    syscall\n"
@@ -180,8 +181,9 @@ long wk_cpu_generic_syscall(long number) {
 const char *wk_cpu_obstacle(const char *status) {
     if (strstr(status, "\nx86_Thread_features:\tshstk"))
         return "it runs with a shadow stack; start it without one";
-    /* Every processor with AVX has xsave, and the compiler has no test for xsave itself. */
-    return __builtin_cpu_supports("avx") ? NULL : "this processor lacks AVX";
+    unsigned unused, features = 0;
+    __get_cpuid(1, &unused, &unused, &features, &unused);
+    return features & bit_OSXSAVE ? NULL : "this processor lacks XSAVE";
 }
 
 bool wk_cpu_signal_frame(const uint64_t *words, uint64_t address, uint64_t *pc, uint64_t *mask) {
@@ -228,9 +230,11 @@ static bool divert(pid_t tid, wk_registers *registers, uint64_t pc, stub_frame *
 
 bool wk_cpu_divert_to_call(pid_t tid, wk_registers *registers, uint64_t stub, uint64_t function,
                            const uint64_t arguments[7], uint64_t blocked_signals,
-                           uint64_t *result) {
-    stub_frame frame = {
-        .seventh_argument = arguments[6], .function = function, .blocked_signals = blocked_signals};
+                           uint64_t jobs_signals, uint64_t *result) {
+    stub_frame frame = {.seventh_argument = arguments[6],
+                        .function = function,
+                        .blocked_signals = blocked_signals,
+                        .jobs_signals = jobs_signals};
     memcpy(frame.arguments, arguments, sizeof frame.arguments);
     if (!divert(tid, registers, stub, &frame))
         return false;

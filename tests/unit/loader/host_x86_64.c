@@ -1,0 +1,38 @@
+/* Fills the registers, the flags and the red zone with known values, spins, and checks them. */
+#include "host.h"
+
+#define GENERAL "rax,rbx,rdx,rsi,rdi,rbp,r8,r9,r10,r11,r12,r13,r14,r15"
+#define SIXTEEN "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15"
+
+__asm__(".text\n"
+        ".globl registers_survive_spin\n"
+        "registers_survive_spin:\n"
+        ".irp r,rbx,rbp,r12,r13,r14,r15; push %\\r; .endr\n"
+        "push $0x7f80; ldmxcsr (%rsp)\n" /* round toward zero */
+        "fldpi\n"
+        ".irp n," SIXTEEN "\n"
+        "movq $100+\\n, -8-8*\\n(%rsp)\n"
+        "vbroadcastsd -8-8*\\n(%rsp), %ymm\\n\n"
+        ".endr\n"
+        ".set value, 1000; .irp r," GENERAL "; mov $value, %\\r; .set value, value+1; .endr\n"
+        "mov $2000000, %ecx\n"
+        "stc; std\n"
+        "1: dec %rcx; jnz 1b\n"
+        "jnc 9f\n"
+        ".set value, 1000; .irp r," GENERAL
+        "; cmp $value, %\\r; jne 9f; .set value, value+1; .endr\n"
+        ".irp n," SIXTEEN "\n"
+        "cmpq $100+\\n, -8-8*\\n(%rsp); jne 9f\n"
+        "vmovq %xmm\\n, %rax; cmp $100+\\n, %rax; jne 9f\n"
+        "vextractf128 $1, %ymm\\n, %xmm\\n\n"
+        "vmovq %xmm\\n, %rax; cmp $100+\\n, %rax; jne 9f\n"
+        ".endr\n"
+        "pushfq; pop %rax; test $0x400, %eax; jz 9f\n"
+        "stmxcsr (%rsp); cmpl $0x7f80, (%rsp); jne 9f\n"
+        "fistpl (%rsp); cmpl $3, (%rsp); jne 9f\n"
+        "mov $1, %eax; jmp 8f\n"
+        "9: xor %eax, %eax\n"
+        "8: cld; vzeroupper\n"
+        "movl $0x1f80, (%rsp); ldmxcsr (%rsp); pop %rcx\n"
+        ".irp r,r15,r14,r13,r12,rbp,rbx; pop %\\r; .endr\n"
+        "ret\n");
