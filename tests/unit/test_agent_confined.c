@@ -18,9 +18,8 @@ static bool needs(bool holds, const char *what) {
 }
 
 static bool can_read_filters(void) {
-    return needs(getuid() == 0 && wk_procfs_status_number(getpid(), "Seccomp") == 0 &&
-                     prctl(PR_CAPBSET_READ, CAP_SYS_ADMIN) == 1,
-                 "root, outside a container");
+    bool is_admin = prctl(PR_CAPBSET_READ, CAP_SYS_ADMIN) == 1;
+    return needs(getuid() == 0 && !prctl(PR_GET_SECCOMP) && is_admin, "root, outside a container");
 }
 
 static bool loads_twice(job host) {

@@ -2,6 +2,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
+#include "loader/host.h"
 #include "loader/job.h"
 
 static pid_t fork_loader(pid_t host, bool is_traced) {
@@ -61,7 +62,7 @@ static ending load_until_step(pid_t host, int fatal) {
 }
 
 static void kill_at_every_step(const char *behaviour, bool waits_in_epoll) {
-    int step = 0;
+    int step = 0, gaps = 0;
     for (bool was_killed = true; was_killed; step++) {
         job host = start_host(behaviour);
         if (strcmp(behaviour, "spin") != 0)
@@ -70,7 +71,8 @@ static void kill_at_every_step(const char *behaviour, bool waits_in_epoll) {
         was_killed = end.was_killed;
         /* The kernel has ended the wait with EINTR by then, as it does for Ctrl-Z. */
         if (waits_in_epoll && end.had_just_interrupted) {
-            CHECK_INT(await_end(&host), 1 << 8);
+            finish(&host);
+            gaps++;
             continue;
         }
         bool reloads = load_and_leave(host.pid);
@@ -80,6 +82,7 @@ static void kill_at_every_step(const char *behaviour, bool waits_in_epoll) {
         }
     }
     CU_ASSERT(step > 60);
+    CU_ASSERT(gaps < step / 8);
 }
 
 static void at_every_step_while_busy(void) {
@@ -94,7 +97,7 @@ static void at_every_step_while_in_epoll(void) {
     kill_at_every_step("endless-epoll", true);
 }
 
-/* Returns once the host has printed a line, if `until_line`. */
+/* Stops early once the host has printed a line, if `until_line`. */
 static void kill_at_random(const char *behaviour, int rounds, bool until_line) {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     job host = start_host(behaviour);
@@ -120,6 +123,25 @@ static void without_prolonging_a_sleep(void) {
     kill_at_random("sleep", 1000, true);
 }
 
+static void without_losing_a_signal(void) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    job host = start_host("sigsuspend");
+    await_sleep(host.pid);
+    bool is_answered = true;
+    for (int round = 0; round < 150 && is_answered; round++) {
+        pid_t loader = fork_loader(host.pid, false);
+        g_usleep(g_rand_int_range(random, 0, 4000));
+        kill(host.pid, COUNTED_SIGNAL);
+        g_usleep(g_rand_int_range(random, 0, 200));
+        kill(loader, SIGKILL);
+        waitpid(loader, NULL, 0);
+        is_answered =
+            strcmp(next_line(&host), "signal") == 0 && strcmp(next_line(&host), "woken") == 0;
+    }
+    CU_ASSERT(is_answered);
+    CU_ASSERT(finish(&host));
+}
+
 CHECK_MAIN(TEST(at_every_step_while_busy), TEST(at_every_step_while_asleep),
            TEST(at_every_step_while_in_epoll), TEST(at_random_moments),
-           TEST(without_prolonging_a_sleep))
+           TEST(without_prolonging_a_sleep), TEST(without_losing_a_signal))

@@ -186,8 +186,8 @@ static int connect_and_signal(const job *host) {
     return channel;
 }
 
-static void forked_child_starts_clean(void) {
-    job host = start_host("fork");
+static void check_child(const char *behaviour) {
+    job host = start_host(behaviour);
     wk_autoclose int channel = connect_and_signal(&host);
     pid_t child = atoi(next_line(&host));
     CU_ASSERT_FATAL(child > 0);
@@ -197,6 +197,11 @@ static void forked_child_starts_clean(void) {
     CHECK_INT(count_images(child), 1);
     CU_ASSERT(echoes(channel) && echoes(childs));
     CU_ASSERT(finish(&host));
+}
+
+static void forked_child_starts_clean(void) {
+    check_child("fork");
+    check_child("clone");
 }
 
 static void spares_a_job_that_reuses_its_descriptor(void) {

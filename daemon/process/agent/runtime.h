@@ -14,7 +14,7 @@
 void wk_channel_prepare(void);
 
 /* Returns 0 or a negated errno value. */
-long wk_channel_open(wk_agent_control *control, uint64_t rendezvous);
+long wk_channel_open(wk_agent_control *shared, uint64_t rendezvous);
 
 /* Tells Wick, whoever else holds a copy of the descriptor. */
 void wk_channel_hang_up(void);

@@ -215,7 +215,8 @@ bool wk_candidate_conceal(const wk_host *host, const wk_candidate *candidate,
                wk_cpu_divert_to_finish(candidate->tid, registers, host->stub, &call);
     if (call.number == SYS_close) /* the descriptor is gone all the same */
         return false;
-    if (candidate->sleeps && call.number == candidate->call.number && epoll_timeout_ms(&call) > 0 &&
+    if (candidate->sleeps && epoll_timeout_ms(&call) > 0 &&
+        epoll_timeout_ms(&call) == epoll_timeout_ms(&candidate->call) &&
         wk_library_has(&host->libc, wk_cpu_pc(registers)))
         shorten_timeout(host, candidate, &call);
     call.result = WK_RESTART_UNLESS_HANDLED; /* a real signal still gives its EINTR */

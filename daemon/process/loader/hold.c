@@ -133,11 +133,10 @@ static stop_kind run_stub(wk_hold *hold, const wk_remote_call *call) {
 
 bool wk_hold_call(wk_hold *hold, const wk_remote_call *call, long *result, GError **error) {
     wk_registers diverted = hold->registers;
-    uint64_t result_address = 0, jobs_signals = 0, blocked = signals_to_block(hold->host);
+    uint64_t result_address = 0, blocked = signals_to_block(hold->host);
     if (!hold->is_own ||
-        ptrace(PTRACE_GETSIGMASK, hold->tid, (void *)sizeof jobs_signals, &jobs_signals) != 0 ||
         !wk_cpu_divert_to_call(hold->tid, &diverted, hold->host->stub, call->function,
-                               call->arguments, blocked, jobs_signals, &result_address) ||
+                               call->arguments, blocked, &result_address) ||
         !move_registers(hold, PTRACE_SETREGSET, &diverted))
         return wk_host_refuse(hold->host, error, WK_ERROR_NOT_READY,
                               "no thread could be borrowed; try again");

@@ -70,10 +70,9 @@ wk_stub wk_cpu_stub(void);
 /* Each of these writes a frame under the thread's red zone and changes `registers` to run the stub
  * at `stub`. False if the stack has no room. */
 
-/* The signal mask ends as `jobs_signals`, and the result of the function will be at `*result`. */
+/* The signal mask ends as it is now, and the result of the function will be at `*result`. */
 bool wk_cpu_divert_to_call(pid_t tid, wk_registers *registers, uint64_t stub, uint64_t function,
-                           const uint64_t arguments[7], uint64_t blocked_signals,
-                           uint64_t jobs_signals, uint64_t *result);
+                           const uint64_t arguments[7], uint64_t blocked_signals, uint64_t *result);
 
 /* Makes one more system call, and adds its count to the result of the one that just ended. */
 bool wk_cpu_divert_to_finish(pid_t tid, wk_registers *registers, uint64_t stub,

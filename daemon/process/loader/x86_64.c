@@ -7,6 +7,7 @@
 #include <linux/audit.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/ucontext.h>
 #include <sys/uio.h>
@@ -111,7 +112,7 @@ __asm__(".pushsection .rodata\n"
         "stub_end:\n"
         ".popsection");
 
-#define LABEL(name) extern const char name[] __attribute__((visibility("hidden")))
+#define LABEL(name) extern const char(name)[] __attribute__((visibility("hidden")))
 LABEL(stub_start);
 LABEL(stub_called);
 LABEL(stub_finish);
@@ -230,13 +231,14 @@ static bool divert(pid_t tid, wk_registers *registers, uint64_t pc, stub_frame *
 
 bool wk_cpu_divert_to_call(pid_t tid, wk_registers *registers, uint64_t stub, uint64_t function,
                            const uint64_t arguments[7], uint64_t blocked_signals,
-                           uint64_t jobs_signals, uint64_t *result) {
-    stub_frame frame = {.seventh_argument = arguments[6],
-                        .function = function,
-                        .blocked_signals = blocked_signals,
-                        .jobs_signals = jobs_signals};
+                           uint64_t *result) {
+    stub_frame frame = {
+        .seventh_argument = arguments[6], .function = function, .blocked_signals = blocked_signals};
     memcpy(frame.arguments, arguments, sizeof frame.arguments);
-    if (!divert(tid, registers, stub, &frame))
+    /* In a call such as ppoll, this is the mask to go back to and not the temporary one. */
+    if (ptrace(PTRACE_GETSIGMASK, tid, (void *)sizeof frame.jobs_signals, &frame.jobs_signals) !=
+            0 ||
+        !divert(tid, registers, stub, &frame))
         return false;
     *result = registers->rsp + offsetof(stub_frame, result);
     return true;

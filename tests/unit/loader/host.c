@@ -18,6 +18,7 @@
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -257,14 +258,25 @@ static void replace_descriptors(void) {
     EXPECT(write(spare[1], "x", 1) == 1);
 }
 
+static void announce_child(void) {
+    die_with_parent();
+    printf("%d\n", getpid());
+    fflush(stdout);
+}
+
 static void fork_on_signal(void) {
     in_sigsuspend();
     if (!done && fork() == 0) {
         EXPECT(count_sockets() == 2);
-        die_with_parent();
-        printf("%d\n", getpid());
-        fflush(stdout);
+        announce_child();
     }
+}
+
+/* This runs no fork handlers. */
+static void clone_on_signal(void) {
+    in_sigsuspend();
+    if (!done && syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0)
+        announce_child();
 }
 
 static void set_user_on_signal(void) {
@@ -300,6 +312,7 @@ static const struct {
     {"write", .run = write_a_lot},
     {"replace", .run = replace_descriptors},
     {"fork", .run = fork_on_signal},
+    {"clone", .run = clone_on_signal},
     {"setuid", .run = set_user_on_signal},
     {"end-thread", .run = end_thread_on_signal},
 };
