@@ -27,5 +27,5 @@ enum {
 };
 
 /* Announces the scripts that a client with the Debugger domain enabled has not heard of, and then
- * runs `next`, which may be NULL. It replaces the call's data. */
+ * runs `next`, which may be NULL. The call's data is there again by then. */
 void wk_debugger_announce(wk_call *call, wk_step *next);

@@ -1,5 +1,5 @@
-/* The files that a recording's weight refers to, each with the process that named it first, whose
- * root and rights apply when it is read. */
+/* The files that a recording's weight and types refer to, each with the process that named it
+ * first, whose root and rights apply when it is read. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,7 +9,10 @@
 typedef struct {
     uint32_t id;      /* the frames' file_id */
     const char *file; /* lives as long as the recording */
+    /* Types do not say whose they are. Until a sample has named the file, `pid` is 0 and it may be
+     * from any of the recording's first processes, so it must be readable to all of those. */
     pid_t pid;
+    uint32_t possible_processes;
 } wk_script;
 
 typedef struct wk_scripts wk_scripts;

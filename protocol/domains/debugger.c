@@ -1,10 +1,9 @@
 /* The Debugger domain, as far as showing sources: each file of the recording is a script. */
 #include "../session.h"
+#include "../sources.h"
 #include "wick/trace_events.h"
 
 enum {
-    BYTE_ORDER_MARK = 0xfeff,
-    MAX_SOURCE_BYTES = 8 << 20,
     MAX_ANNOUNCED_BYTES = 32 << 20, /* of text at one time; further files go without their maps */
 };
 
@@ -14,44 +13,16 @@ typedef struct {
     bool scheduled;
 } debugger_state;
 
-/* All that the work queue needs to read a script. */
+/* It stands in for a call's data while scripts are announced. */
 typedef struct {
-    wk_script script;
-    wk_file_access *access; /* NULL if there is nowhere to read it from */
-} source;
+    GArray *sources;
+    wk_step *next;
+    void *data;
+    GDestroyNotify free_data;
+} announcement;
 
 static debugger_state *state_of(wk_call *call) {
     return wk_session_state(call->session, &wk_debugger_domain);
-}
-
-static void clear_source(void *data) {
-    g_clear_pointer(&((source *)data)->access, wk_file_access_unref);
-}
-
-/* Gives the call an empty GArray of sources as its data. */
-static void begin_sources(wk_call *call) {
-    GArray *sources = g_array_new(false, false, sizeof(source));
-    g_array_set_clear_func(sources, clear_source);
-    wk_call_set_data(call, sources, (GDestroyNotify)g_array_unref);
-}
-
-static void add_source(wk_call *call, const wk_script *script) {
-    const wk_server_options *options = &call->service->options;
-    wk_file_access *access = options->engine ? wk_engine_file_access(options->engine, script->pid)
-                                             : options->source_root;
-    source row = {*script, access ? wk_file_access_ref(access) : NULL};
-    g_array_append_val((GArray *)call->data, row);
-}
-
-static char *read_text(const source *from, GError **error) {
-    g_autoptr(GBytes) content =
-        wk_file_access_read(from->access, from->script.file, MAX_SOURCE_BYTES, error);
-    if (!content)
-        return NULL;
-    size_t size;
-    const char *bytes = g_bytes_get_data(content, &size);
-    g_autofree char *text = g_utf8_make_valid(size ? bytes : "", (gssize)size);
-    return g_strdup(g_utf8_get_char(text) == BYTE_ORDER_MARK ? g_utf8_next_char(text) : text);
 }
 
 static void append_bytes(const char *text, size_t length, void *string) {
@@ -110,12 +81,11 @@ static void write_script(wk_call *call, const wk_script *script, const char *tex
 }
 
 static void write_scripts(wk_call *call) {
-    const GArray *sources = call->data;
+    const GArray *sources = ((announcement *)call->data)->sources;
     size_t bytes = 0;
     for (guint i = 0; i < sources->len; i++) {
-        const source *from = &g_array_index(sources, source, i);
-        g_autofree char *text =
-            from->access && bytes < MAX_ANNOUNCED_BYTES ? read_text(from, NULL) : NULL;
+        const wk_source *from = &g_array_index(sources, wk_source, i);
+        g_autofree char *text = bytes < MAX_ANNOUNCED_BYTES ? wk_source_read(from, NULL) : NULL;
         bytes += text ? strlen(text) : 0;
         write_script(call, &from->script, text);
     }
@@ -126,12 +96,33 @@ static bool has_news(const debugger_state *state) {
            state->announced < wk_scripts_count(wk_session_service(state->session)->scripts);
 }
 
+static void free_announcement(void *data) {
+    announcement *news = data;
+    if (news->free_data)
+        news->free_data(news->data);
+    g_array_unref(news->sources);
+    g_free(news);
+}
+
+static void after_announcement(wk_call *call) {
+    announcement *news = call->data;
+    announcement saved = *news;
+    news->free_data = NULL;
+    wk_call_set_data(call, saved.data, saved.free_data);
+    if (saved.next)
+        saved.next(call);
+}
+
 void wk_debugger_announce(wk_call *call, wk_step *next) {
     debugger_state *state = state_of(call);
-    begin_sources(call);
+    announcement *news = g_new(announcement, 1);
+    *news = (announcement){wk_sources_new(), next, call->data, call->free_data};
+    call->data = news;
+    call->free_data = free_announcement;
     while (has_news(state))
-        add_source(call, wk_scripts_at(call->service->scripts, state->announced++));
-    wk_call_offload(call, write_scripts, next);
+        wk_sources_add(news->sources, call->service,
+                       wk_scripts_at(call->service->scripts, state->announced++));
+    wk_call_offload(call, write_scripts, after_announcement);
 }
 
 static void announce_news(wk_call *call) {
@@ -172,21 +163,13 @@ static void disable(wk_call *call) {
 }
 
 static void write_source(wk_call *call) {
-    const source *from = &g_array_index((GArray *)call->data, source, 0);
     g_autoptr(GError) error = NULL;
-    g_autofree char *text = from->access ? read_text(from, &error) : NULL;
+    g_autofree char *text =
+        wk_source_read(&g_array_index((GArray *)call->data, wk_source, 0), &error);
     if (text)
         wk_json_string(wk_call_reply(call), "scriptSource", text);
-    else if (error)
-        wk_call_fail(call, WK_RPC_SERVER_ERROR, "%s", error->message);
-    else if (call->service->options.engine)
-        wk_call_fail(call, WK_RPC_SERVER_ERROR,
-                     "cannot read %s: the files of process %d are out of reach", from->script.file,
-                     from->script.pid);
     else
-        wk_call_fail(call, WK_RPC_SERVER_ERROR,
-                     "cannot read %s: a saved profile has no sources; pass --source-root DIRECTORY",
-                     from->script.file);
+        wk_call_fail(call, WK_RPC_SERVER_ERROR, "%s", error->message);
 }
 
 static void get_script_source(wk_call *call) {
@@ -198,8 +181,8 @@ static void get_script_source(wk_call *call) {
                      "no script has this id; take one from Debugger.scriptParsed");
         return;
     }
-    begin_sources(call);
-    add_source(call, script);
+    wk_call_set_data(call, wk_sources_new(), (GDestroyNotify)g_array_unref);
+    wk_sources_add(call->data, call->service, script);
     wk_call_offload(call, write_source, NULL);
 }
 

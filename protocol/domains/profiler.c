@@ -1,18 +1,30 @@
-/* The Profiler domain: a period as one .cpuprofile. */
+/* The Profiler domain: a period as one .cpuprofile, and type profiles. */
 #include "../period.h"
 #include "../session.h"
+#include "../type_profile.h"
 #include "wick/format.h"
 
-static wk_period *period_of(wk_call *call) {
+typedef struct {
+    wk_period period;
+    wk_type_profile types;
+} profiler_state;
+
+static profiler_state *state_of(wk_call *call) {
     return wk_session_state(call->session, &wk_profiler_domain);
 }
 
+static void clear_state(void *data) {
+    profiler_state *state = data;
+    wk_period_clear(&state->period);
+    wk_type_profile_clear(&state->types);
+}
+
 static void disable(wk_call *call) {
-    wk_period_clear(period_of(call));
+    clear_state(state_of(call));
 }
 
 static void start(wk_call *call) {
-    wk_period_start(period_of(call), call);
+    wk_period_start(&state_of(call)->period, call);
 }
 
 static void write_profile(wk_call *call) {
@@ -30,7 +42,19 @@ static void send_profile(wk_call *call) {
 }
 
 static void stop(wk_call *call) {
-    wk_period_stop(period_of(call), call, "Profiler.start", send_profile);
+    wk_period_stop(&state_of(call)->period, call, "Profiler.start", send_profile);
+}
+
+static void start_type_profile(wk_call *call) {
+    wk_type_profile_start(&state_of(call)->types, call);
+}
+
+static void take_type_profile(wk_call *call) {
+    wk_type_profile_take(&state_of(call)->types, call);
+}
+
+static void stop_type_profile(wk_call *call) {
+    wk_type_profile_stop(&state_of(call)->types, call);
 }
 
 static const wk_method methods[] = {
@@ -39,7 +63,10 @@ static const wk_method methods[] = {
     {"setSamplingInterval", NULL}, /* all clients share one sampler */
     {"start", start},
     {"stop", stop},
+    {"startTypeProfile", start_type_profile},
+    {"takeTypeProfile", take_type_profile},
+    {"stopTypeProfile", stop_type_profile},
     {0},
 };
 
-const wk_domain wk_profiler_domain = {"Profiler", methods, sizeof(wk_period), wk_period_clear};
+const wk_domain wk_profiler_domain = {"Profiler", methods, sizeof(profiler_state), clear_state};

@@ -3,11 +3,13 @@
 #include "../results.h"
 #include "../session.h"
 #include "../subscription.h"
+#include "../type_claim.h"
 #include "wick/flame_tree.h"
 
 typedef struct {
     wk_subscription subscription;
     wk_period period;
+    wk_type_claim types;
 } wick_state;
 
 static wick_state *state_of(wk_call *call) {
@@ -18,6 +20,7 @@ static void clear_state(void *data) {
     wick_state *state = data;
     wk_subscription_clear(&state->subscription);
     wk_period_clear(&state->period);
+    wk_type_claim_clear(&state->types);
 }
 
 static bool require_engine(wk_call *call) {
@@ -224,6 +227,15 @@ static void unsubscribe(wk_call *call) {
     wk_subscription_clear(&state_of(call)->subscription);
 }
 
+static void start_types(wk_call *call) {
+    if (require_engine(call))
+        wk_type_claim_start(&state_of(call)->types, call);
+}
+
+static void stop_types(wk_call *call) {
+    wk_type_claim_stop(&state_of(call)->types, call);
+}
+
 static const wk_method methods[] = {
     {"listProcesses", list_processes},
     {"attach", attach},
@@ -236,6 +248,8 @@ static const wk_method methods[] = {
     {"export", export},
     {"startCapture", start_capture},
     {"stopCapture", stop_capture},
+    {"startTypes", start_types},
+    {"stopTypes", stop_types},
     {0},
 };
 

@@ -36,6 +36,42 @@ export interface ProfilerProfile {
   timeDeltas?: number[];
 }
 
+/** One type. */
+export interface ProfilerTypeObject {
+  /** Such as `list[int]`. A class is qualified by its module. */
+  name: string;
+}
+
+/** The types of one parameter or return value. */
+export interface ProfilerTypeProfileEntry {
+  /** Just past the parameter's name, or for a return value past the function's last token. It counts UTF-16 units of the text that `Debugger.getScriptSource` returns. */
+  offset: number;
+  /** Most frequent first. */
+  types: ProfilerTypeObject[];
+}
+
+/** The types of one file. */
+export interface ProfilerScriptTypeProfile {
+  /** As in `Debugger.scriptParsed`. */
+  scriptId: RuntimeScriptId;
+  /** Likewise. */
+  url: string;
+  /** By rising offset. */
+  entries: ProfilerTypeProfileEntry[];
+}
+
+/** A function whose types have no offsets, because its source is missing or has changed. */
+export interface ProfilerOmittedFunction {
+  /** Qualified. */
+  functionName: string;
+  /** Of its file. */
+  url: string;
+  /** Of the definition when it was compiled, from 1. */
+  line: number;
+  /** One line. */
+  reason: string;
+}
+
 /** Identifies a source file; `0` is no file. */
 export type RuntimeScriptId = string;
 
@@ -372,7 +408,7 @@ export interface Commands {
     params: Record<string, never>;
     result: Record<string, never>;
   };
-  /** Discards this connection's recording, if it has one. */
+  /** Discards this connection's recording and type profile, if it has them. */
   "Profiler.disable": {
     params: Record<string, never>;
     result: Record<string, never>;
@@ -399,6 +435,35 @@ export interface Commands {
       /** The recording reached its size limit, and holds only the time before that. */
       dataLossOccurred?: boolean;
     };
+  };
+  /** Loads an agent into each target and collects types for this connection. An absent option is as on the daemon's command line. Starting again keeps what was collected, and applies the new options. */
+  "Profiler.startTypeProfile": {
+    params: {
+      /** Libraries and the standard library too, as with `--internal`. */
+      inspectInternal?: boolean;
+      /** These packages too, as with `--include`. */
+      include?: string[];
+      /** No sampling, as with `--types=all`. */
+      everyCall?: boolean;
+    };
+    result: Record<string, never>;
+  };
+  /** Returns what was seen since this connection's start or last take, and clears it. Under `wick view` the first take is all the saved types. */
+  "Profiler.takeTypeProfile": {
+    params: Record<string, never>;
+    result: {
+      /** One for each file that has entries. */
+      result: ProfilerScriptTypeProfile[];
+      /** Calls may have gone unseen. */
+      sampled?: boolean;
+      /** What was seen but is not in `result`. */
+      omitted?: ProfilerOmittedFunction[];
+    };
+  };
+  /** Discards what has not been taken. Collection ends unless something else still asks for it. */
+  "Profiler.stopTypeProfile": {
+    params: Record<string, never>;
+    result: Record<string, never>;
   };
   /** Announces the context before it replies. */
   "Runtime.enable": {
@@ -565,6 +630,23 @@ export interface Commands {
       /** The recording reached its size limit, and holds only the time before that. */
       dataLossOccurred?: boolean;
     };
+  };
+  /** Collects types from every target, present or later, until `stopTypes` or the end of this connection. They arrive in the stream's batches. An absent option is as on the daemon's command line, and starting again applies the new options. */
+  "Wick.startTypes": {
+    params: {
+      /** Libraries and the standard library too, as with `--internal`. */
+      inspectInternal?: boolean;
+      /** These packages too, as with `--include`. */
+      include?: string[];
+      /** No sampling, as with `--types=all`. */
+      everyCall?: boolean;
+    };
+    result: Record<string, never>;
+  };
+  /** Withdraws the `startTypes` of this connection, and replies once the last types are in the recording. */
+  "Wick.stopTypes": {
+    params: Record<string, never>;
+    result: Record<string, never>;
   };
 }
 

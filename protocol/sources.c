@@ -1,0 +1,56 @@
+#include "sources.h"
+
+#include "wick/language.h"
+
+static void clear_source(void *data) {
+    g_ptr_array_unref(((wk_source *)data)->accesses);
+}
+
+GArray *wk_sources_new(void) {
+    GArray *sources = g_array_new(false, false, sizeof(wk_source));
+    g_array_set_clear_func(sources, clear_source);
+    return sources;
+}
+
+static void add_access(const wk_source *source, wk_file_access *access) {
+    if (access)
+        g_ptr_array_add(source->accesses, wk_file_access_ref(access));
+}
+
+void wk_sources_add(GArray *sources, const wk_service *service, const wk_script *script) {
+    const wk_server_options *options = &service->options;
+    wk_source source = {*script,
+                        g_ptr_array_new_with_free_func((GDestroyNotify)wk_file_access_unref),
+                        .is_saved = !options->engine};
+    if (source.is_saved)
+        add_access(&source, options->source_root);
+    else if (script->pid)
+        add_access(&source, wk_engine_file_access(options->engine, script->pid));
+    for (uint32_t id = 0; !source.is_saved && id < script->possible_processes; id++) {
+        pid_t pid = wk_recording_process(options->recording, id)->pid;
+        add_access(&source, wk_engine_file_access(options->engine, pid));
+    }
+    g_array_append_val(sources, source);
+}
+
+char *wk_source_read(const wk_source *source, GError **error) {
+    const char *file = source->script.file;
+    if (!source->accesses->len) {
+        wk_fail(error, WK_ERROR_NOT_FOUND, "cannot read %s: %s", file,
+                source->is_saved ? "a saved profile has no sources; pass --source-root DIRECTORY"
+                                 : "the files of its process are out of reach");
+        return NULL;
+    }
+    g_autofree char *text = wk_read_source(source->accesses->pdata[0], file, error);
+    for (guint i = 1; text && i < source->accesses->len; i++) {
+        g_autofree char *other = wk_read_source(source->accesses->pdata[i], file, error);
+        if (!other)
+            return NULL;
+        if (!g_str_equal(text, other)) {
+            wk_fail(error, WK_ERROR_FAILED,
+                    "cannot read %s: it differs between the processes; attach to one alone", file);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&text);
+}
