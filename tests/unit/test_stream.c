@@ -73,6 +73,13 @@ static void sends_frames_once_and_tells_a_live_reader_of_a_cut(void) {
     "{'samples':{'unitNs':" #unit ",'thread':[" #thread "],'skip':[" #skip "],'wall':[" #wall      \
     "],'cpu':[0],'count':[1],'stack':[" #stack "],'state':[" #state "]}}"
 
+#define FUNCTION(names, kinds)                                                                     \
+    "'functions':[{'frame':1,'module':'','kind':0,'lastLine':0,"                                   \
+    "'parameters':{'name':" names ",'kind':" kinds "}}]"
+#define TYPE(function, slot, type, count)                                                          \
+    "{" FUNCTION("['a']", "[1]") ",'types':{'function':[" #function "],'slot':[" #slot             \
+                                 "],'type':['" type "'],'count':[" #count "],'sampled':[0]}}"
+
 static const struct {
     const char *batch, *cause;
 } BAD_BATCHES[] = {
@@ -98,6 +105,17 @@ static const struct {
     {"{'processes':[7]}", "processes[0].id is missing"},
     {"{'threads':[{'id':0,'process':1}]}", "threads[0].process is 1, which is not defined"},
     {"{'threads':[{'id':0,'process':0,'tid':1,'name':'','startNs':0,'kind':'x'}]}", "kind is nei"},
+    {"{'functions':[{'frame':3}]}", "functions[0].frame is 3, which is not defined"},
+    {"{'functions':[{'frame':1,'module':'','kind':4}]}", "functions[0].kind is 4"},
+    {"{'functions':[{'frame':1,'module':'','kind':0,'lastLine':0}]}", "parameters is missing"},
+    {"{" FUNCTION("['a','b']", "[2,2]") "}", "functions[0].parameters.kind[1] is out of order"},
+    {"{" FUNCTION("['a']", "[]") "}", "functions[0].parameters.kind has 0 rows, but"},
+    {TYPE(1, 0, "int", 1), "types.function[0] is 1, which is not defined"},
+    {TYPE(0, 1, "int", 1), "types.slot[0] is 1, above 0"},
+    {TYPE(0, -5, "", 1), "types.slot[0] is -5, below -4"},
+    {TYPE(0, 0, "", 1), "types.type[0] is empty"},
+    {TYPE(0, -4, "int", 1), "types.type[0] is given for a call"},
+    {TYPE(0, 0, "int", -1), "types.count[0] is -1, below 0"},
     {"{'stats':{'ticks':-1}}", "stats.ticks is -1, below 0"},
     {"{'notices':[1]}", "notices[0] is not a string"},
     {"{'format':'wick'}", "a second recording starts here"},

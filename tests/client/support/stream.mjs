@@ -20,6 +20,7 @@ export class StreamWriter {
   #frames = new Map();
   #stacks = new Map();
   #threads = new Map();
+  #functions = new Map();
 
   /**
    * A row is {stack, ms, cpuMs, thread, kind, state, calls}. A stack lists frames from the outermost,
@@ -36,6 +37,39 @@ export class StreamWriter {
     for (const row of rows) this.#addWeight(batch, row);
     if (batch.samples) batch.samples.unitNs = 1000;
     return batch;
+  }
+
+  /**
+   * A batch of types. A function is a frame with {module, kind, lastLine, sampled, calls, raises,
+   * parameters, returns, yields}. A parameter is {name, kind, types}, and types are {type: count}.
+   */
+  types(functions) {
+    const batch = { functions: [] };
+    for (const each of functions) {
+      const { parameters = [], calls = 1, raises, returns, yields, sampled } = each;
+      const id = this.#function(batch, each);
+      const slots = [{ '': calls }, raises && { '': raises }, yields, returns];
+      [...slots, ...parameters.map(({ types }) => types)].forEach((types, i) => {
+        for (const [type, count] of Object.entries(types ?? {})) {
+          addRow(batch, 'types', { function: id, slot: i - 4, type, count, sampled: +!!sampled });
+        }
+      });
+    }
+    return batch;
+  }
+
+  #function(batch, { module = 'job', kind = 0, lastLine = 0, parameters = [], ...frame }) {
+    const columns = {
+      name: parameters.map(({ name }) => name),
+      kind: parameters.map((parameter) => parameter.kind ?? 1),
+    };
+    const row = { frame: this.#frame(batch, frame), module, kind, lastLine, parameters: columns };
+    const key = JSON.stringify(row);
+    if (!this.#functions.has(key)) {
+      this.#functions.set(key, this.#functions.size);
+      batch.functions.push(row);
+    }
+    return this.#functions.get(key);
   }
 
   #addWeight(batch, { stack, ms, state = 'running', calls, ...row }) {
@@ -59,12 +93,15 @@ export class StreamWriter {
     return this.#threads.get(name);
   }
 
+  #frame(batch, { name, file = '/app/job.py', line = 1, category = 'own' }) {
+    const row = { name, file, line, language: 'python', category: CATEGORIES.indexOf(category) };
+    return this.#intern(batch, 'frames', this.#frames, row);
+  }
+
   #stack(batch, parent, description) {
     const frame = typeof description === 'string' ? { name: description } : description;
-    const { name, file = '/app/job.py', line = 1, category = 'own', at = line } = frame;
-    const row = { name, file, line, language: 'python', category: CATEGORIES.indexOf(category) };
-    const id = this.#intern(batch, 'frames', this.#frames, row);
-    return this.#intern(batch, 'stacks', this.#stacks, { parent, frame: id, line: at });
+    const row = { parent, frame: this.#frame(batch, frame), line: frame.at ?? frame.line ?? 1 };
+    return this.#intern(batch, 'stacks', this.#stacks, row);
   }
 
   #intern(batch, table, ids, row) {

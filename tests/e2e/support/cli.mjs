@@ -28,6 +28,7 @@ function checker(name) {
 /** These run the command with --json, and check what it prints against its schema. */
 export const report = checker('report');
 export const dump = checker('dump');
+export const types = checker('types');
 
 /** Asserts that wick fails with one line that matches `pattern`. */
 export async function assertRefused(args, pattern, status = 2, options = {}) {
