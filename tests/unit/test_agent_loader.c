@@ -227,6 +227,21 @@ static void lets_the_job_end_with_its_last_thread(void) {
     CHECK_INT(await_end(&host), 0);
 }
 
+/* The shell goes from one program to the next, so every address keeps changing. */
+static void survives_exec_at_any_moment(void) {
+    const char *script =
+        "[ $1 = 0 ] && exit 0; [ $1 = 300 ] && echo $$; exec sh -c \"$0\" \"$0\" $(($1 - 1))";
+    job host = start_program((const char *[]){"sh", "-c", script, script, "300", NULL});
+    wk_agent_request request = echo_request("");
+    for (wk_procfs_stat stat; wk_procfs_read_stat(host.pid, &stat, NULL) && !stat.exiting;) {
+        g_autoptr(GError) error = NULL;
+        wk_autoclose int channel = wk_agent_load(host.pid, &request, &error);
+        check_that(channel >= 0 || error->code == WK_ERROR_NOT_FOUND, error ? error->message : "",
+                   "exec");
+    }
+    CHECK_INT(await_end(&host), 0);
+}
+
 static void refuses_with_the_reason(void) {
     job host = start_host("read");
     wk_agent_request request = echo_request("");
@@ -296,5 +311,6 @@ CHECK_MAIN(TEST(runs_on_its_own_thread_with_imports), TEST(keeps_registers_errno
            TEST(leaks_nothing_in_500_rounds), TEST(tells_builds_apart),
            TEST(lets_one_of_several_wicks_in), TEST(forked_child_starts_clean),
            TEST(spares_a_job_that_reuses_its_descriptor), TEST(lets_the_job_change_user),
-           TEST(lets_the_job_end_with_its_last_thread), TEST(refuses_with_the_reason),
-           TEST(leaves_a_wait_that_cannot_be_resumed), TEST(loads_into_python))
+           TEST(lets_the_job_end_with_its_last_thread), TEST(survives_exec_at_any_moment),
+           TEST(refuses_with_the_reason), TEST(leaves_a_wait_that_cannot_be_resumed),
+           TEST(loads_into_python))

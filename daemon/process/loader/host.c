@@ -94,11 +94,13 @@ static bool open_library(pid_t pid, uint64_t start, wk_library *library, uint64_
             *dynamic = address;
         if (segments[i].p_type != PT_LOAD)
             continue;
-        library->end = address + segments[i].p_memsz;
         if (address < library->padding_end) /* this segment shares the page */
             library->padding_end = library->padding_start;
-        if ((segments[i].p_flags & PF_W) && !library->data_start)
+        if ((segments[i].p_flags & PF_W) && !library->data_start) {
+            library->gap_start = page_end(library->end);
             library->data_start = address;
+        }
+        library->end = address + segments[i].p_memsz;
         if (segments[i].p_flags == (PF_R | PF_X)) {
             library->padding_start = library->end;
             library->padding_end = page_end(library->end);
@@ -150,7 +152,7 @@ static uint64_t find_linkers_list(const wk_library *program, uint64_t dynamic) {
 }
 
 static void add_library(wk_host *host, const wk_library *library, uint64_t linker, uint64_t vdso) {
-    if (wk_library_has(library, vdso)) {
+    if (library->start == vdso) {
         host->vdso = *library; /* it has namesakes of libc's functions, which are not for us */
         return;
     }
@@ -167,9 +169,14 @@ static void add_library(wk_host *host, const wk_library *library, uint64_t linke
         host->libc = *library;
 }
 
+static bool has_initialised_libc(const wk_host *host) {
+    uint64_t environment = 0, address = wk_host_symbol(host, "__environ", 0);
+    return wk_memory_read(host->pid, address, &environment, sizeof environment) && environment;
+}
+
 static bool read_libraries(wk_host *host, GArray *mappings, uint64_t list, uint64_t vdso) {
     struct r_debug head;
-    if (!wk_memory_read(host->pid, list, &head, sizeof head) || head.r_state != RT_CONSISTENT)
+    if (!wk_memory_read(host->pid, list, &head, sizeof head))
         return false;
     g_clear_pointer(&host->libraries, g_array_unref);
     host->libraries = g_array_new(false, false, sizeof(wk_library));
@@ -184,7 +191,9 @@ static bool read_libraries(wk_host *host, GArray *mappings, uint64_t list, uint6
                             &dynamic))
             add_library(host, &library, head.r_brk, vdso);
     }
-    return host->libc.end && host->linker.end;
+    /* Only the first, unfinished load matters. Later ones may follow each other without a pause. */
+    return host->libc.end && host->linker.end &&
+           (head.r_state == RT_CONSISTENT || has_initialised_libc(host));
 }
 
 /* A child of vfork runs in its parent's memory. */
@@ -212,8 +221,7 @@ bool wk_host_survey(wk_host *host, GError **error) {
         return wk_host_refuse(host, error, WK_ERROR_UNSUPPORTED,
                               "it is not a dynamically linked 64-bit program");
     if (!is_ready)
-        return wk_host_refuse(host, error, WK_ERROR_NOT_READY,
-                              "it is still starting or loading a library; try again");
+        return wk_host_refuse(host, error, WK_ERROR_NOT_READY, "it is still starting; try again");
     host->is_glibc = wk_image_export(&host->libc.image, "gnu_get_libc_version");
     return true;
 }

@@ -7,7 +7,7 @@
 typedef struct {
     wk_image image;
     uint64_t start, end;
-    uint64_t data_start;
+    uint64_t gap_start, data_start;      /* the kernel may put other things between these */
     uint64_t padding_start, padding_end; /* executable, but past the end of its code */
 } wk_library;
 
@@ -28,7 +28,7 @@ bool wk_host_open(wk_host *host, pid_t pid, GError **error);
 void wk_host_close(wk_host *host);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(wk_host, wk_host_close)
 
-/* Finds the libraries. NOT_READY while the dynamic linker is changing its list. */
+/* Finds the libraries. NOT_READY until the dynamic linker has loaded the program. */
 bool wk_host_survey(wk_host *host, GError **error);
 
 /* False once the process has gone or called exec, which makes every address here wrong. */
@@ -52,5 +52,6 @@ bool wk_host_refuse(const wk_host *host, GError **error, wk_error_code code, con
                     ...);
 
 static inline bool wk_library_has(const wk_library *library, uint64_t address) {
-    return address >= library->start && address < library->end;
+    return address >= library->start && address < library->end &&
+           (address < library->gap_start || address >= library->data_start);
 }

@@ -237,14 +237,20 @@ static bool attempt(load *self, GError **error) {
     return true;
 }
 
+/* After an exec, whatever failed may have failed only because the addresses were the old ones. */
+static bool is_worth_retrying(const load *self) {
+    const wk_host *host = &self->host;
+    bool has_changed = host->libc.end && !wk_host_is_unchanged(host);
+    return (self->error->code == WK_ERROR_NOT_READY || has_changed) && age_ns(self) < PATIENCE_NS;
+}
+
 static void *run_tracer(void *context) {
     load *self = context;
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
     prctl(PR_SET_TIMERSLACK, 1); /* the job's thread waits whenever this one oversleeps */
-    while (!attempt(self, &self->error) && self->error->code == WK_ERROR_NOT_READY &&
-           age_ns(self) < PATIENCE_NS) {
+    while (!attempt(self, &self->error) && is_worth_retrying(self)) {
         g_clear_error(&self->error);
         int64_t longest_us = CLAMP(age_ns(self) / 50 / WK_MICROSECOND, 400, 4000);
         g_usleep(g_random_int_range(100, (int)longest_us));
