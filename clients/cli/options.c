@@ -277,5 +277,6 @@ wk_engine_options cli_engine_options(const cli_options *options) {
 wk_types_options cli_types_options(const cli_options *options) {
     return (wk_types_options){.every_call = options->all_types,
                               .internal = (options->given & CLI_INTERNAL) != 0,
-                              .include = (char *const *)options->includes->pdata};
+                              .include = options->includes ? (char *const *)options->includes->pdata
+                                                           : NULL};
 }

@@ -54,7 +54,7 @@ test('a file cut at any byte gives every whole batch before the cut', async () =
 test('unknown members, blank lines, CRLF and a missing last newline are harmless', async () => {
   const lines = jsonLines([
     { ...HEADER, more: 1 },
-    { ...batchOf([ROW]), types: {} },
+    { ...batchOf([ROW]), later: {} },
   ]);
   const text = `${lines}\n{"complete":true}`.replaceAll('\n', '\r\n');
   const { recording, complete } = await read(gzipSync(text));

@@ -143,6 +143,7 @@ test('stubs', async (t) => {
     const functions = [
       ...['../evil', `${directory}/evil`, 'a..b', '', odd].map((module) => ({ name: 'f', module })),
       { name: 'f', module: '__main__', file: '/app/...py' },
+      { name: 'evil', file: '<string>' },
       { name: odd },
       { name: 'pass' },
       { name: 'g', parameters: [{ name: odd }] },

@@ -251,10 +251,11 @@ static void write_files(stub_set *set) {
     }
 }
 
-/* Checkers bring their own stubs for the standard library, and refuse others. */
+/* Checkers bring their own stubs for the standard library, and refuse others. Code from a file
+ * such as <string> was generated, as a dataclass's helpers are, and only borrows a module. */
 static bool is_wanted(const wk_signature *signature) {
     return g_str_equal(signature->frame->language, wk_python_language.name) &&
-           signature->frame->category != WK_CATEGORY_STDLIB;
+           signature->frame->category != WK_CATEGORY_STDLIB && signature->frame->file[0] != '<';
 }
 
 wk_stub_counts py_write_stubs(const GArray *signatures, const wk_stub_options *options) {
