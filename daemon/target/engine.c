@@ -147,7 +147,7 @@ wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
     engine->options.thread_glob = g_strdup(options->thread_glob);
     engine->recording = recording;
     engine->feed = wk_feed_new(recording);
-    engine->types = wk_type_collector_new(loop, recording, options->no_inject);
+    engine->types = wk_type_collector_new(loop, recording, options);
     engine->accesses = g_array_new(false, false, sizeof(known_access));
     g_array_set_clear_func(engine->accesses, clear_access);
     wk_mailbox *mailbox = &engine->mailbox;

@@ -12,15 +12,13 @@ enum {
     NO_CLAIM = 0
 };
 
-#define NO_ROW UINT32_MAX
-
 typedef struct {
     uint32_t id;
     wk_types_options options;
 } claim;
 
 typedef struct {
-    uint32_t row; /* in the sampler's recording; NO_ROW for a job that it has yet to find */
+    uint32_t row; /* in the sampler's recording */
     uint64_t serial;
     bool ended;
     bool is_newborn;   /* it started during collection, so all of its calls are expected */
@@ -44,7 +42,8 @@ typedef struct {
 
 struct wk_type_collector {
     wk_recording *recording;
-    bool no_inject;
+    bool no_inject, no_children;
+    wk_start_gate *gate; /* of the job that was launched last, or NULL */
     GArray *claims, *waiters;
     GPtrArray *processes;
     uint32_t last_claim, generation;
@@ -109,6 +108,7 @@ static void send_errand(wk_type_collector *collector, process *each, bool is_far
     each->errand.is_farewell = is_farewell;
     each->errand.options = merge_claims(collector->claims);
     each->errand.collection = each->collection;
+    each->errand.gate = collector->gate ? wk_start_gate_ref(collector->gate) : NULL;
     /* Until the agent has answered, either the old options or the new may be in force. */
     each->sampled =
         (each->collection && each->sampled) || (!is_farewell && !each->errand.options.every_call);
@@ -165,14 +165,16 @@ static void take_back(wk_type_collector *collector, process *each) {
 }
 
 static void reconcile(wk_type_collector *collector) {
+    if (!collector->claims->len || collector->closed)
+        g_clear_pointer(&collector->gate, wk_start_gate_unref);
     for (guint i = collector->processes->len; i-- > 0;) {
         process *each = collector->processes->pdata[i];
         bool wanted = collector->claims->len && !each->ended;
         if (each->is_busy)
             continue;
-        if (wanted && each->row != NO_ROW && each->generation != collector->generation)
+        if (wanted && each->generation != collector->generation)
             send_errand(collector, each, false);
-        else if (!wanted && (each->collection || each->errand.gate))
+        else if (!wanted && each->collection)
             send_errand(collector, each, true);
         else if (each->ended)
             g_ptr_array_remove_index(collector->processes, i);
@@ -260,11 +262,13 @@ static void make_progress(uv_async_t *handle) {
     }
 }
 
-wk_type_collector *wk_type_collector_new(uv_loop_t *loop, wk_recording *recording, bool no_inject) {
+wk_type_collector *wk_type_collector_new(uv_loop_t *loop, wk_recording *recording,
+                                         const wk_engine_options *options) {
     wk_type_collector *collector = g_new(wk_type_collector, 1);
     *collector = (wk_type_collector){
         .recording = recording,
-        .no_inject = no_inject,
+        .no_inject = options->no_inject,
+        .no_children = options->no_children,
         .claims = g_array_new(false, false, sizeof(claim)),
         .waiters = g_array_new(false, false, sizeof(waiter)),
         .processes = g_ptr_array_new_with_free_func(free_process),
@@ -286,12 +290,12 @@ void wk_type_collector_close(wk_type_collector *collector, void (*done)(void *da
     uv_async_send(&collector->wake_up);
 }
 
-static process *add_process(wk_type_collector *collector, pid_t pid) {
+static process *add_process(wk_type_collector *collector, const wk_process *row) {
     process *each = g_new(process, 1);
-    *each = (process){.row = NO_ROW,
+    *each = (process){.row = row->id,
                       .serial = collector->next_serial++,
                       .is_newborn = collector->claims->len > 0,
-                      .errand.pid = pid};
+                      .errand.pid = row->pid};
     g_ptr_array_add(collector->processes, each);
     return each;
 }
@@ -299,7 +303,7 @@ static process *add_process(wk_type_collector *collector, pid_t pid) {
 static process *find_process(const wk_type_collector *collector, const wk_process *row) {
     for (guint i = 0; i < collector->processes->len; i++) {
         process *each = collector->processes->pdata[i];
-        if (each->row == row->id || (each->row == NO_ROW && each->errand.pid == row->pid))
+        if (each->row == row->id)
             return each;
     }
     return NULL;
@@ -309,8 +313,7 @@ void wk_type_collector_observe(wk_type_collector *collector, const wk_batch *bat
     for (guint i = 0; i < batch->processes->len; i++) {
         const wk_process *row = &g_array_index(batch->processes, wk_process, i);
         process *each = find_process(collector, row);
-        each = each ? each : add_process(collector, row->pid);
-        each->row = row->id;
+        each = each ? each : add_process(collector, row);
         each->ended = row->end_ns != WK_NOT_ENDED;
     }
     reconcile(collector);
@@ -346,9 +349,6 @@ pid_t wk_type_collector_launch(wk_type_collector *collector, const wk_launch_opt
                                GError **error) {
     if (!collector->claims->len)
         return wk_launch(options, error);
-    wk_start_gate *gate = NULL;
-    pid_t pid = wk_launch_at_gate(options, &gate, error);
-    if (pid > 0)
-        add_process(collector, pid)->errand.gate = gate;
-    return pid;
+    g_clear_pointer(&collector->gate, wk_start_gate_unref);
+    return wk_launch_at_gate(options, !collector->no_children, &collector->gate, error);
 }

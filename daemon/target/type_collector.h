@@ -6,7 +6,8 @@
 
 typedef struct wk_type_collector wk_type_collector;
 
-wk_type_collector *wk_type_collector_new(uv_loop_t *loop, wk_recording *recording, bool no_inject);
+wk_type_collector *wk_type_collector_new(uv_loop_t *loop, wk_recording *recording,
+                                         const wk_engine_options *options);
 
 /* Gives up every claim. Once the last types are in the recording it calls `done`, and is freed. */
 void wk_type_collector_close(wk_type_collector *collector, void (*done)(void *data), void *data);

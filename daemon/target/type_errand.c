@@ -51,11 +51,13 @@ static bool connect_agent(wk_type_errand *errand) {
 
 void wk_type_errand_run(wk_type_errand *errand) {
     if (errand->gate)
-        wk_start_gate_wait(errand->gate);
+        wk_start_gate_wait(errand->gate, errand->pid);
     bool stays = !errand->is_farewell && (errand->collection || connect_agent(errand)) &&
                  errand->operations->configure(errand->collection, &errand->options,
                                                &errand->script_has_begun, &errand->error);
-    g_clear_pointer(&errand->gate, wk_start_gate_open);
+    if (errand->gate)
+        wk_start_gate_open(errand->gate, errand->pid);
+    g_clear_pointer(&errand->gate, wk_start_gate_unref);
     if (!stays && errand->collection)
         errand->operations->disconnect(errand->collection);
 }
@@ -74,14 +76,20 @@ static wk_gate_verdict judge_job(pid_t pid) {
     return types->can_start(attachment.session) ? WK_GATE_HOLD : WK_GATE_NOT_YET;
 }
 
-static void set_gate(pid_t pid, void *gate) {
-    *(wk_start_gate **)gate = wk_start_gate_new(pid, judge_job);
+typedef struct {
+    bool follow_forks;
+    wk_start_gate *gate;
+} gate_order;
+
+static void set_gate(pid_t pid, void *data) {
+    gate_order *order = data;
+    order->gate = wk_start_gate_new(pid, order->follow_forks, judge_job);
 }
 
-pid_t wk_launch_at_gate(const wk_launch_options *options, wk_start_gate **gate, GError **error) {
-    *gate = NULL;
-    pid_t pid = wk_launch_watched(options, set_gate, gate, error);
-    if (pid < 0)
-        g_clear_pointer(gate, wk_start_gate_open);
+pid_t wk_launch_at_gate(const wk_launch_options *options, bool follow_forks, wk_start_gate **gate,
+                        GError **error) {
+    gate_order order = {.follow_forks = follow_forks};
+    pid_t pid = wk_launch_watched(options, set_gate, &order, error);
+    *gate = order.gate;
     return pid;
 }

@@ -9,7 +9,7 @@ typedef struct {
     pid_t pid;
     bool is_farewell;
     wk_types_options options; /* it owns `include` */
-    wk_start_gate *gate;      /* that the process waits at, or NULL; the errand opens it */
+    wk_start_gate *gate;      /* that the process may wait at, or NULL; the errand releases it */
 
     /* NULL before the first errand, which sets them if it gets so far. */
     const wk_types_operations *operations;
@@ -21,5 +21,6 @@ typedef struct {
 
 void wk_type_errand_run(wk_type_errand *errand);
 
-/* wk_launch, with a gate that holds the job once its runtime could take an agent. */
-pid_t wk_launch_at_gate(const wk_launch_options *options, wk_start_gate **gate, GError **error);
+/* wk_launch, with a gate that holds each process once its runtime could take an agent. */
+pid_t wk_launch_at_gate(const wk_launch_options *options, bool follow_forks, wk_start_gate **gate,
+                        GError **error);

@@ -1,11 +1,13 @@
-/* Makes a job that Wick starts wait at a chosen point of its start-up, without changing its
- * environment or arguments.
+/* Makes the processes of a job that Wick starts wait at a chosen point of their start-up, without
+ * changing their environment or arguments.
  *
- * The job's first thread is traced from one system call to the next, through exec but not through
- * fork, for five seconds at most. At the chosen point it is sent to sleep and is traced no longer,
- * so an agent can be loaded. The sleep ends by itself after a few seconds, should Wick die. */
+ * The job's first thread is traced from one system call to the next, through exec and fork, for
+ * five seconds at most. A process that reaches the chosen point is sent to sleep, and neither it
+ * nor its children are traced any longer, so an agent can be loaded. The sleep ends by itself after
+ * a few seconds, should Wick die. Any thread may use a gate. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 typedef enum {
@@ -17,12 +19,16 @@ typedef enum {
 
 typedef struct wk_start_gate wk_start_gate;
 
-/* For a child that has yet to call exec. `judge` is asked on another thread, while the job is
+/* For a child that has yet to call exec. `judge` is asked on another thread, while a process is
  * stopped just after it has looked up a file. A job that cannot be traced simply does not wait. */
-wk_start_gate *wk_start_gate_new(pid_t pid, wk_gate_verdict (*judge)(pid_t pid));
+wk_start_gate *wk_start_gate_new(pid_t pid, bool follow_forks, wk_gate_verdict (*judge)(pid_t pid));
 
-/* Blocks until the job is asleep at the gate, or never will be. */
-void wk_start_gate_wait(wk_start_gate *gate);
+/* Dropping the last reference lets every process go on, which may block for a moment. */
+wk_start_gate *wk_start_gate_ref(wk_start_gate *gate);
+void wk_start_gate_unref(wk_start_gate *gate);
 
-/* Lets the job go on, and frees the gate. It may block for a moment. */
-void wk_start_gate_open(wk_start_gate *gate);
+/* Blocks until the process is asleep at the gate, or never will be. */
+void wk_start_gate_wait(wk_start_gate *gate, pid_t pid);
+
+/* Lets it go on, if it is asleep there. */
+void wk_start_gate_open(wk_start_gate *gate, pid_t pid);

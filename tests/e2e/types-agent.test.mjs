@@ -189,6 +189,13 @@ test('a job is held through exec, and sees nothing of it in its environment', as
   assert.equal(stdout, (await launch(t, [], command)).stdout);
 });
 
+test('each script that a launcher starts is held, and one that is killed is seen to end', async (t) => {
+  const steps = `sh -c 'kill -KILL $$'; "$0" -c "$1"; timeout 60 "$0" -c "$1"; exit 7`;
+  const command = ['sh', '-c', steps, PYTHON, 'def f(x): pass\nf(1)'];
+  const { status, types } = await launch(t, ['--types=all'], command);
+  assert.deepEqual([status, types.f.calls, types.f.sampled], [7, 2, false]);
+});
+
 test('libraries are left out unless they are asked for', async (t) => {
   const packages = join(tempDir(t), 'site-packages');
   mkdirSync(packages);

@@ -9,180 +9,206 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
 
-#include "hold.h"
+#include "gate_sleep.h"
 #include "wick/cleanup.h"
 #include "wick/clock.h"
 #include "wick/procfs.h"
 
 #define TRACING_NS (5 * WK_SECOND)
 
+/* Each slows a launcher by some tens of microseconds. */
 enum {
-    MOST_STOPS = 20000,
-    SLEEP_MS = 5000,
-    SLEEP_FRAME_BYTES = 512 /* the C library's poll goes no deeper into the stack */
+    MOST_STOPS = 30000
 };
+
+typedef struct {
+    pid_t pid;
+    bool may_have_new_code;
+} tracee;
 
 struct wk_start_gate {
-    pid_t pid;
+    pid_t root;
+    bool follow_forks;
     wk_gate_verdict (*judge)(pid_t pid);
     GThread *tracer;
-    GAsyncQueue *seized;
-    bool may_have_new_code;
-    wk_host host;
-    uint64_t sleep_stack; /* where the sleep's frames begin; 0 if it is not asleep */
-    int64_t sleep_ends_ns;
+    _Atomic pid_t tracer_id; /* set once the root has been seized, or could not be */
+    _Atomic bool is_over;
+    GArray *tracees; /* the tracer's own */
+    GMutex lock;
+    GHashTable *sleepers; /* pid -> wk_gate_sleep, under the lock */
 };
 
-static bool request(const wk_start_gate *gate, int what, uintptr_t data) {
-    return ptrace(what, gate->pid, NULL, data) == 0;
-}
-
-static bool move_registers(const wk_start_gate *gate, int what, wk_registers *registers) {
-    struct iovec vector = {registers, sizeof *registers};
-    return ptrace(what, gate->pid, (uintptr_t)NT_PRSTATUS, &vector) == 0;
-}
-
-static bool has_ended(const wk_start_gate *gate) {
-    wk_procfs_stat stat;
-    return !wk_procfs_read_stat(gate->pid, &stat, NULL) || stat.exiting;
-}
-
-/* Polls, since the job's parent is waiting for it too and may take the report of a stop. */
-static bool await_stop(const wk_start_gate *gate, int64_t until_ns, siginfo_t *stop) {
-    for (int64_t start_ns = wk_now_ns(); !request(gate, PTRACE_GETSIGINFO, (uintptr_t)stop);) {
-        int64_t waited_us = (wk_now_ns() - start_ns) / WK_MICROSECOND;
-        if (wk_now_ns() > until_ns || (waited_us > 1000 && has_ended(gate)))
-            return false;
-        g_usleep((gulong)CLAMP(waited_us / 8, 10, 1000));
-    }
-    return true;
+static bool request(pid_t pid, int what, uintptr_t data) {
+    return ptrace(what, pid, NULL, data) == 0;
 }
 
 /* A program that is traced does not get the rights that its file carries. */
-static bool gains_rights(const wk_start_gate *gate, uint64_t path_address) {
-    g_autofree char *memory_path = g_strdup_printf("/proc/%d/mem", gate->pid);
+static bool gains_rights(pid_t pid, uint64_t path_address) {
+    g_autofree char *memory_path = g_strdup_printf("/proc/%d/mem", pid);
     wk_autoclose int memory = open(memory_path, O_RDONLY | O_CLOEXEC);
     char name[PATH_MAX + 1] = {0};
     if (memory < 0 || pread(memory, name, PATH_MAX, (off_t)path_address) <= 0)
         return true;
     g_autofree char *path =
-        g_strdup_printf("/proc/%d/%s/%s", gate->pid, name[0] == '/' ? "root" : "cwd", name);
+        g_strdup_printf("/proc/%d/%s/%s", pid, name[0] == '/' ? "root" : "cwd", name);
     struct stat file;
     return stat(path, &file) == 0 && (file.st_mode & (S_ISUID | S_ISGID) ||
                                       getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-/* The stub that makes the call restores the registers by itself. */
-static void send_to_sleep(wk_start_gate *gate, wk_registers *registers) {
-    wk_host *host = &gate->host;
-    if (!wk_host_open(host, gate->pid, NULL) || !wk_host_survey(host, NULL) ||
-        !wk_host_place_stub(host, NULL))
-        return;
-    uint64_t function = wk_image_export(&host->libc.image, "poll"), result = 0;
-    const uint64_t arguments[7] = {0, 0, SLEEP_MS};
-    /* A signal is as good a reason to go on as any. */
-    if (function &&
-        wk_cpu_divert_to_call(gate->pid, registers, host->stub, function, arguments, 0, &result) &&
-        move_registers(gate, PTRACE_SETREGSET, registers)) {
-        gate->sleep_stack = wk_cpu_sp(registers);
-        gate->sleep_ends_ns = wk_now_ns() + SLEEP_MS * WK_MILLISECOND;
-    }
+/* These two return false if the process is to be traced no further. */
+
+static bool before_syscall(wk_start_gate *gate, pid_t pid, const wk_syscall *call) {
+    /* A debugger or a leak checker in the job must find nothing traced. */
+    if (call->number == SYS_ptrace ||
+        (call->number == SYS_prctl && call->arguments[0] == PR_SET_PTRACER))
+        gate->is_over = true;
+    if (call->number == SYS_execve)
+        return !gains_rights(pid, call->arguments[0]);
+    return call->number != SYS_execveat && call->number != SYS_exit_group;
 }
 
-/* Returns false when the tracing is over. */
-static bool pass_syscall(wk_start_gate *gate) {
+static bool at_syscall(wk_start_gate *gate, tracee *each) {
     wk_registers registers;
-    if (!move_registers(gate, PTRACE_GETREGSET, &registers))
+    struct iovec vector = {&registers, sizeof registers};
+    if (ptrace(PTRACE_GETREGSET, each->pid, (uintptr_t)NT_PRSTATUS, &vector) != 0)
         return false;
     wk_syscall call = wk_cpu_syscall(&registers);
     long number = wk_cpu_generic_syscall(call.number);
-    if (call.result == -ENOSYS) /* it has yet to be made */
-        return number != SYS_execveat && number != SYS_ptrace &&
-               (number != SYS_execve || !gains_rights(gate, call.arguments[0]));
-    gate->may_have_new_code |= number == SYS_execve || number == SYS_mprotect;
+    if (call.result == -ENOSYS)
+        return before_syscall(gate, each->pid, &call);
+    each->may_have_new_code |= number == SYS_execve || number == SYS_mprotect;
     /* The C library holds none of its locks in these. */
-    if (!gate->may_have_new_code ||
+    if (!each->may_have_new_code ||
         (number != SYS_openat && number != SYS_newfstatat && number != SYS_statx))
         return true;
-    wk_gate_verdict verdict = gate->judge(gate->pid);
-    gate->may_have_new_code = verdict == WK_GATE_NOT_YET;
-    if (verdict == WK_GATE_HOLD)
-        send_to_sleep(gate, &registers);
+    wk_gate_verdict verdict = gate->judge(each->pid);
+    each->may_have_new_code = verdict == WK_GATE_NOT_YET;
+    wk_gate_sleep *sleep =
+        verdict == WK_GATE_HOLD ? wk_gate_sleep_begin(each->pid, &registers) : NULL;
+    if (sleep) {
+        g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&gate->lock);
+        g_hash_table_insert(gate->sleepers, GINT_TO_POINTER(each->pid), sleep);
+    }
     return verdict != WK_GATE_HOLD && verdict != WK_GATE_NEVER;
 }
 
-/* If the job is running when this gives up, the end of the thread lets it go. */
+/* Resumes or detaches a process that has stopped. False if it is traced no longer. */
+static bool pass_stop(wk_start_gate *gate, guint index, const siginfo_t *stop) {
+    tracee *each = &g_array_index(gate->tracees, tracee, index);
+    pid_t pid = each->pid;
+    int event = stop->si_code > 0 ? stop->si_code >> 8 : 0;
+    bool is_syscall = stop->si_signo == SIGTRAP && stop->si_code == (SIGTRAP | 0x80);
+    bool stays = is_syscall ? at_syscall(gate, each) : !event || stop->si_signo == SIGTRAP;
+    unsigned long child = 0;
+    if ((event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK) &&
+        request(pid, PTRACE_GETEVENTMSG, (uintptr_t)&child))
+        g_array_append_val(gate->tracees, ((tracee){(pid_t)child, false}));
+    /* At the very end it stays stopped, so that all are let go at one moment. */
+    if (!gate->is_over)
+        request(pid, stays ? PTRACE_SYSCALL : PTRACE_DETACH,
+                event || is_syscall ? 0 : (uintptr_t)stop->si_signo);
+    return stays;
+}
+
+/* A parent hears of its child's death only after the tracer has. The root's status is left for
+ * whoever started it. */
+static bool has_ended(const wk_start_gate *gate, pid_t pid) {
+    siginfo_t end = {0};
+    if (waitid(P_PID, pid, &end, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+        return true;
+    if (!end.si_pid || end.si_code == CLD_TRAPPED)
+        return false;
+    if (pid != gate->root)
+        waitid(P_PID, pid, &end, WEXITED | WNOHANG | __WALL);
+    return true;
+}
+
+/* Polls, since the job's parent is waiting for it too and may take the report of a stop. Returns
+ * the number of stops. */
+static int pass_stops(wk_start_gate *gate) {
+    int stops = 0;
+    for (guint i = gate->tracees->len; i-- > 0 && !gate->is_over;) {
+        pid_t pid = g_array_index(gate->tracees, tracee, i).pid;
+        siginfo_t stop;
+        bool has_stopped = request(pid, PTRACE_GETSIGINFO, (uintptr_t)&stop);
+        stops += has_stopped;
+        if (has_stopped ? !pass_stop(gate, i, &stop) : has_ended(gate, pid))
+            g_array_remove_index(gate->tracees, i);
+    }
+    return stops;
+}
+
+/* The end of this thread lets go of all that it still traces. */
 static void *trace(void *data) {
     wk_start_gate *gate = data;
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
     prctl(PR_SET_TIMERSLACK, 1);
-    int64_t until_ns = wk_now_ns() + TRACING_NS;
-    siginfo_t stop;
-    bool goes_on =
-        request(gate, PTRACE_SEIZE, PTRACE_O_TRACESYSGOOD) && request(gate, PTRACE_INTERRUPT, 0);
-    g_async_queue_push(gate->seized, gate);
-    for (int stops = 1; goes_on && await_stop(gate, until_ns, &stop); stops++) {
-        bool is_event = stop.si_code >> 8 == PTRACE_EVENT_STOP;
-        bool is_syscall = stop.si_signo == SIGTRAP && stop.si_code == (SIGTRAP | 0x80);
-        goes_on = is_syscall ? pass_syscall(gate) : !is_event || stop.si_signo == SIGTRAP;
-        goes_on = goes_on && stops < MOST_STOPS && wk_now_ns() < until_ns;
-        request(gate, goes_on ? PTRACE_SYSCALL : PTRACE_DETACH,
-                is_event || is_syscall ? 0 : (uintptr_t)stop.si_signo);
+    uintptr_t forks = gate->follow_forks ? PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0;
+    if (request(gate->root, PTRACE_SEIZE, PTRACE_O_TRACESYSGOOD | forks) &&
+        request(gate->root, PTRACE_INTERRUPT, 0))
+        g_array_append_val(gate->tracees, ((tracee){gate->root, false}));
+    gate->tracer_id = gettid();
+    int64_t start_ns = wk_now_ns(), busy_ns = start_ns;
+    for (int stops = 0; gate->tracees->len && !gate->is_over && stops < MOST_STOPS &&
+                        wk_now_ns() - start_ns < TRACING_NS;) {
+        int more = pass_stops(gate);
+        stops += more;
+        if (more)
+            busy_ns = wk_now_ns();
+        else
+            g_usleep((gulong)CLAMP((wk_now_ns() - busy_ns) / 8 / WK_MICROSECOND, 10, 1000));
     }
     return NULL;
 }
 
-wk_start_gate *wk_start_gate_new(pid_t pid, wk_gate_verdict (*judge)(pid_t pid)) {
-    wk_start_gate *gate = g_new(wk_start_gate, 1);
-    *gate = (wk_start_gate){.pid = pid, .judge = judge, .seized = g_async_queue_new()};
+wk_start_gate *wk_start_gate_new(pid_t pid, bool follow_forks,
+                                 wk_gate_verdict (*judge)(pid_t pid)) {
+    wk_start_gate *gate = g_atomic_rc_box_new0(wk_start_gate);
+    gate->root = pid;
+    gate->follow_forks = follow_forks;
+    gate->judge = judge;
+    gate->tracees = g_array_new(false, false, sizeof(tracee));
+    gate->sleepers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)wk_gate_sleep_end);
+    g_mutex_init(&gate->lock);
     gate->tracer = g_thread_try_new("wick-gate", trace, gate, NULL);
-    if (gate->tracer)
-        g_async_queue_pop(gate->seized);
+    while (gate->tracer && !gate->tracer_id)
+        g_usleep(50);
     return gate;
 }
 
-void wk_start_gate_wait(wk_start_gate *gate) {
+wk_start_gate *wk_start_gate_ref(wk_start_gate *gate) {
+    return g_atomic_rc_box_acquire(gate);
+}
+
+static void clear_gate(void *data) {
+    wk_start_gate *gate = data;
+    gate->is_over = true;
     g_clear_pointer(&gate->tracer, g_thread_join);
+    g_hash_table_unref(gate->sleepers);
+    g_array_unref(gate->tracees);
+    g_mutex_clear(&gate->lock);
 }
 
-/* Makes the sleep return as though its time were up. False if it is worth trying again. */
-static bool wake(const wk_start_gate *gate) {
-    wk_candidate candidate = wk_candidate_observe(&gate->host, gate->pid);
-    if (candidate.fitness != WK_THREAD_RESTARTS)
-        return candidate.fitness != WK_THREAD_RUNNING;
-    g_auto(wk_hold) hold = {0};
-    if (!wk_hold_begin(&hold, &gate->host, &candidate, NULL))
-        return true;
-    wk_syscall call = wk_cpu_syscall(&hold.registers);
-    if (gate->sleep_stack - wk_cpu_sp(&hold.registers) > SLEEP_FRAME_BYTES || call.arguments[0] ||
-        call.arguments[1] || call.arguments[2] != SLEEP_MS)
-        return true;
-    if (call.result != WK_RESTART_WITH_TIME_LEFT)
-        return false;
-    call.result = 0;
-    wk_cpu_set_syscall(&hold.registers, &call);
-    return move_registers(gate, PTRACE_SETREGSET, &hold.registers);
+void wk_start_gate_unref(wk_start_gate *gate) {
+    g_atomic_rc_box_release_full(gate, clear_gate);
 }
 
-static void *wake_in_time(void *data) {
-    const wk_start_gate *gate = data;
-    while (wk_now_ns() < gate->sleep_ends_ns && !wake(gate))
-        g_usleep(200);
-    return NULL;
+void wk_start_gate_wait(wk_start_gate *gate, pid_t pid) {
+    while (gate->tracer && wk_procfs_status_number(pid, "TracerPid") == gate->tracer_id)
+        g_usleep(1000);
 }
 
-void wk_start_gate_open(wk_start_gate *gate) {
-    wk_start_gate_wait(gate);
-    GThread *waker =
-        gate->sleep_stack ? g_thread_try_new("wick-gate", wake_in_time, gate, NULL) : NULL;
-    if (waker)
-        g_thread_join(waker);
-    if (gate->host.pid)
-        wk_host_close(&gate->host);
-    g_async_queue_unref(gate->seized);
-    g_free(gate);
+void wk_start_gate_open(wk_start_gate *gate, pid_t pid) {
+    void *sleep = NULL;
+    g_mutex_lock(&gate->lock);
+    g_hash_table_steal_extended(gate->sleepers, GINT_TO_POINTER(pid), NULL, &sleep);
+    g_mutex_unlock(&gate->lock);
+    if (sleep)
+        wk_gate_sleep_end(sleep);
 }
