@@ -1,5 +1,7 @@
 #include "wick/snapshot.h"
 
+#include <string.h>
+
 enum {
     EPOCH_ROUNDS = 32, /* memory leaves the plan after one or two epochs without use */
     MERGE_GAP = 1024,  /* cheaper to copy than another range is to set up, and less than a page */
@@ -18,6 +20,7 @@ typedef struct {
     extent whole;
     extent used, used_before; /* in this epoch and in the last */
     uint32_t offset;          /* of its copy in the buffer */
+    uint32_t range;           /* its place in the round's read, from 1 */
     bool copied;
 } span;
 
@@ -26,8 +29,8 @@ struct wk_snapshot {
     GArray *spans; /* the planned ones by rising address, then those that this round added */
     uint32_t planned;
     uint32_t last_found;
-    uint32_t first_range;
     uint32_t rounds;
+    uint64_t leaders[WK_SNAPSHOT_LEADERS];
     GByteArray *buffer;
 };
 
@@ -49,6 +52,10 @@ static extent hull(extent left, extent right) {
     if (!left.end || !right.end)
         return left.end ? left : right;
     return (extent){MIN(left.start, right.start), MAX(left.end, right.end)};
+}
+
+static bool covers(extent whole, uint64_t address) {
+    return address >= whole.start && address < whole.end;
 }
 
 static span *span_at(const wk_snapshot *snapshot, uint32_t index) {
@@ -86,6 +93,15 @@ static void replan(wk_snapshot *snapshot, bool new_epoch) {
     g_array_set_size(snapshot->spans, kept);
 }
 
+static void add_range(const wk_snapshot *snapshot, span *each, GArray *ranges) {
+    if (each->range)
+        return;
+    wk_memory_range range = {each->whole.start, snapshot->buffer->data + each->offset,
+                             (uint32_t)(each->whole.end - each->whole.start), false};
+    g_array_append_val(ranges, range);
+    each->range = ranges->len;
+}
+
 void wk_snapshot_plan(wk_snapshot *snapshot, GArray *ranges) {
     bool new_epoch = ++snapshot->rounds % EPOCH_ROUNDS == 0;
     if (new_epoch || snapshot->spans->len > snapshot->planned)
@@ -94,6 +110,7 @@ void wk_snapshot_plan(wk_snapshot *snapshot, GArray *ranges) {
     for (uint32_t i = 0; i < snapshot->spans->len; i++) {
         span *each = span_at(snapshot, i);
         each->offset = size;
+        each->range = 0;
         if (each->whole.end - each->whole.start > MOST_BYTES - size)
             g_array_set_size(snapshot->spans, i);
         else
@@ -101,20 +118,37 @@ void wk_snapshot_plan(wk_snapshot *snapshot, GArray *ranges) {
     }
     g_byte_array_set_size(snapshot->buffer, size);
     snapshot->planned = snapshot->spans->len;
-    snapshot->first_range = ranges->len;
     snapshot->last_found = 0;
-    for (uint32_t i = 0; i < snapshot->planned; i++) {
-        const span *each = span_at(snapshot, i);
-        wk_memory_range range = {each->whole.start, snapshot->buffer->data + each->offset,
-                                 (uint32_t)(each->whole.end - each->whole.start), false};
-        g_array_append_val(ranges, range);
+    for (size_t leader = 0; leader < WK_SNAPSHOT_LEADERS; leader++) {
+        uint64_t address = snapshot->leaders[leader];
+        for (uint32_t i = 0; i < snapshot->planned; i++)
+            if (covers(span_at(snapshot, i)->whole, address))
+                add_range(snapshot, span_at(snapshot, i), ranges);
     }
+    for (uint32_t i = 0; i < snapshot->planned; i++)
+        add_range(snapshot, span_at(snapshot, i), ranges);
+}
+
+void wk_snapshot_forget(wk_snapshot *snapshot) {
+    for (uint32_t i = 0; i < snapshot->spans->len; i++) {
+        span *each = span_at(snapshot, i);
+        bool leads = false;
+        for (size_t leader = 0; leader < WK_SNAPSHOT_LEADERS; leader++)
+            leads |= covers(each->used, snapshot->leaders[leader]);
+        if (!leads)
+            each->used = each->used_before = (extent){0};
+    }
+    snapshot->rounds = EPOCH_ROUNDS - 1;
+}
+
+void wk_snapshot_lead_with(wk_snapshot *snapshot, const uint64_t addresses[WK_SNAPSHOT_LEADERS]) {
+    memcpy(snapshot->leaders, addresses, sizeof snapshot->leaders);
 }
 
 void wk_snapshot_take(wk_snapshot *snapshot, const GArray *ranges) {
     for (uint32_t i = 0; i < snapshot->planned; i++) {
         span *each = span_at(snapshot, i);
-        each->copied = g_array_index(ranges, wk_memory_range, snapshot->first_range + i).copied;
+        each->copied = g_array_index(ranges, wk_memory_range, each->range - 1).copied;
         if (!each->copied)
             each->used = each->used_before = (extent){0};
     }
@@ -181,8 +215,19 @@ const uint8_t *wk_snapshot_get(wk_snapshot *snapshot, uint64_t address, size_t s
     return copy_of(snapshot, each, address);
 }
 
+const uint8_t *wk_snapshot_fetch(wk_snapshot *snapshot, uint64_t address, size_t size) {
+    extent wanted = {address, address + size};
+    span *each = find(snapshot, wanted);
+    return copy_of(snapshot, each ? each : read_now(snapshot, wanted), address);
+}
+
 const uint8_t *wk_snapshot_peek(wk_snapshot *snapshot, uint64_t address, size_t size) {
     return copy_of(snapshot, find(snapshot, (extent){address, address + size}), address);
+}
+
+bool wk_snapshot_was_planned(wk_snapshot *snapshot, uint64_t address) {
+    const span *each = find(snapshot, (extent){address, address + 1});
+    return each && each->range;
 }
 
 void wk_snapshot_want(wk_snapshot *snapshot, uint64_t address, size_t size) {

@@ -52,6 +52,7 @@ struct wk_thread_watch {
     int64_t cpu_ns; /* the thread's total, as readings have told it */
     scheduler_counts counts;
     int64_t preempted_ns; /* the part of the wait for a core since `counts` that records showed */
+    int64_t recent_cpu_ns, recent_core_wait_ns; /* decaying sums, while polling */
     int64_t audit_ns, audit_switches;
     int64_t kernel_tick_ns;
 };
@@ -225,6 +226,10 @@ static void read_by_polling(wk_thread_watch *watch, const wk_tick *tick) {
         watch->unread || watch->placement != BLOCKED || counts.switches != watch->counts.switches;
     if (!reading->ran)
         return;
+    watch->recent_cpu_ns += counts.cpu_ns - watch->counts.cpu_ns - watch->recent_cpu_ns / 32;
+    watch->recent_core_wait_ns +=
+        counts.core_wait_ns - watch->counts.core_wait_ns - watch->recent_core_wait_ns / 32;
+    reading->maybe_just_woken = 4 * watch->recent_core_wait_ns > watch->recent_cpu_ns;
     take_counts(watch, counts, (watch->read_ns + tick->now_ns) / 2);
     int64_t interval_ns = tick->now_ns - watch->read_ns;
     reading->at_rest = read_wait(watch, tick->now_ns);
@@ -255,7 +260,7 @@ const wk_thread_reading *wk_thread_watch_read(wk_thread_watch *watch, const wk_t
     wk_thread_reading *reading = &watch->reading;
     int64_t cpu_before_ns = watch->cpu_ns;
     reading->core_wait_ns = 0;
-    reading->executed = false;
+    reading->executed = reading->maybe_just_woken = false;
     if (watch->ring.page && wk_switch_ring_overflowed(&watch->ring))
         use_ring(watch, false);
     reading->polled = !watch->ring.page;

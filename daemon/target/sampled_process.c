@@ -34,6 +34,7 @@ struct wk_sampled_process {
     GArray *births;
     uint32_t ticks, audits;
     bool polls;
+    bool reads_all; /* the next tick reads every thread, and compares them with the process */
     bool warned_of_unwatched_threads;
     int task_directory;
     int memory_file; /* tied to one address space, so it reads as empty after exec */
@@ -177,7 +178,7 @@ static void read_threads(wk_sampled_process *process, const wk_tick *tick) {
     for (uint32_t i = 0; i < count; i++) {
         wk_sampled_thread *thread = process->threads->pdata[i];
         bool skip = wk_thread_watch_is_unchanged(thread->watch, tick->now_ns);
-        if (!skip && wk_thread_watch_can_wait(thread->watch, tick->now_ns)) {
+        if (!skip && !process->reads_all && wk_thread_watch_can_wait(thread->watch, tick->now_ns)) {
             process->polls = true;
             skip = (i + count - turn % count) % count >= SLEEPERS_PER_TICK &&
                    thread->inner_tid != likely;
@@ -248,31 +249,10 @@ static bool any_read_by_polling(const wk_sampled_process *process) {
     return false;
 }
 
-bool wk_sampled_process_tick(wk_sampled_process *process, const wk_tick *tick, int64_t period_ns,
-                             GArray *children) {
-    wk_tick own_tick = *tick;
-    own_tick.births = process->births;
-    process->context.period_ns = period_ns;
-    g_ptr_array_set_size(process->read_now, 0);
-    g_array_set_size(process->requests, 0);
-    read_threads(process, &own_tick);
-    if (!read_stacks(process))
-        return false;
-    bool births_unknown = any_read_by_polling(process);
-    record_threads(process, tick->now_ns);
-    welcome_births(process, children);
-    if (!process->threads->len || (births_unknown && thread_count_differs(process)))
-        scan_threads(process, true);
-    return process->threads->len > 0;
-}
-
 /* Threads that start and end between two ticks leave nothing behind but the process's CPU time. */
-static void account_for_unseen_threads(wk_sampled_process *process) {
+static void account_for_unseen_threads(wk_sampled_process *process, int64_t process_cpu_ns) {
     wk_process_context *context = &process->context;
-    int64_t unseen_ns = 0;
-    if (context->thread_glob || !read_process_cpu(process, &unseen_ns))
-        return;
-    unseen_ns -= context->accounted_cpu_ns;
+    int64_t unseen_ns = process_cpu_ns - context->accounted_cpu_ns;
     for (guint i = 0; i < process->threads->len; i++) {
         const wk_sampled_thread *thread = process->threads->pdata[i];
         unseen_ns -= thread->shown ? 0 : thread->unshown_cpu_ns;
@@ -296,6 +276,30 @@ static void account_for_unseen_threads(wk_sampled_process *process) {
     context->accounted_cpu_ns += unseen_ns;
 }
 
+bool wk_sampled_process_tick(wk_sampled_process *process, const wk_tick *tick, int64_t period_ns,
+                             GArray *children) {
+    wk_tick own_tick = *tick;
+    own_tick.births = process->births;
+    process->context.period_ns = period_ns;
+    g_ptr_array_set_size(process->read_now, 0);
+    g_array_set_size(process->requests, 0);
+    /* Read before the threads are, so that it is never ahead of them. */
+    int64_t process_cpu_ns = 0;
+    bool compares = process->reads_all && read_process_cpu(process, &process_cpu_ns);
+    read_threads(process, &own_tick);
+    process->reads_all = false;
+    if (!read_stacks(process))
+        return false;
+    bool births_unknown = any_read_by_polling(process);
+    record_threads(process, tick->now_ns);
+    if (compares)
+        account_for_unseen_threads(process, process_cpu_ns);
+    welcome_births(process, children);
+    if (!process->threads->len || (births_unknown && thread_count_differs(process)))
+        scan_threads(process, true);
+    return process->threads->len > 0;
+}
+
 bool wk_sampled_process_audit(wk_sampled_process *process, GArray *children) {
     if (!has_same_address_space(process))
         return false;
@@ -306,13 +310,13 @@ bool wk_sampled_process_audit(wk_sampled_process *process, GArray *children) {
         guint i = (first + turn) % count;
         wk_sampled_thread *thread = process->threads->pdata[i];
         /* The first thread inherits the children of those that end. */
-        if (i == 0 || !thread->name || (thread->active && thread->reading->polled))
+        if (i == 0 || !thread->name || thread->active)
             wk_procfs_add_children(pid, thread->tid, children);
         wk_sampled_thread_audit(thread, &process->context, wk_now_ns());
     }
     if (thread_count_differs(process))
         scan_threads(process, true);
-    account_for_unseen_threads(process);
+    process->reads_all = !process->context.thread_glob;
     return true;
 }
 

@@ -145,6 +145,11 @@ static void add_sample(wk_sampled_thread *thread, const wk_process_context *cont
         state =
             attachment->runtime->sampler->futex_state(attachment->session, reading->futex_address);
 
+    if (state > WK_STATE_RUNNABLE)
+        thread->waiting_stack = thread->stack;
+    else if (reading->maybe_just_woken && thread->stack == thread->waiting_stack)
+        state = WK_STATE_RUNNABLE;
+
     /* The tick that saw the wait stands for the half period before it as well. */
     if (reading->core_wait_ns > 0)
         wk_track_was_runnable(track, reading->core_wait_ns + context->period_ns / 2);

@@ -28,6 +28,7 @@ typedef struct {
     pid_t tid, inner_tid;
     const wk_thread_reading *reading;
     uint32_t stack;
+    uint32_t waiting_stack; /* where it last waited */
     wk_stack_outcome outcome;
     int64_t watched_ns, read_ns;
     int64_t unshown_cpu_ns;

@@ -29,6 +29,7 @@ typedef struct target {
     struct target *parent; /* the nearest followed ancestor, or NULL */
     bool from_birth;
     bool launched;
+    bool was_sampled;
     bool gone;
     wk_sampled_process *sampled;
     GError *refusal; /* why it is not sampled */
@@ -158,11 +159,14 @@ static void start_sampling(wk_targets *targets, target *each) {
                                            each->from_birth, &each->refusal);
     if (!each->sampled) {
         /* Whoever names a process hears of its refusal; for the others a notice is the only way. */
-        if ((each->parent || each->launched) && each->refusal->code == WK_ERROR_UNSUPPORTED)
+        int code = each->refusal->code;
+        if ((each->parent || each->launched || each->was_sampled) &&
+            (code == WK_ERROR_UNSUPPORTED || code == WK_ERROR_PERMISSION))
             tell_once(targets, "not sampled: ", each->refusal);
         return;
     }
     each->from_birth = false;
+    each->was_sampled = true;
     targets->sampled_count++;
     g_autoptr(GError) error = NULL;
     if (!targets->options.no_perf_events && !targets->probed_switch_records &&

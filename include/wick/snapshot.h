@@ -22,8 +22,24 @@ void wk_snapshot_take(wk_snapshot *snapshot, const GArray *ranges);
 /* NULL if the bytes cannot be read. The pointer is good until the next call. */
 const uint8_t *wk_snapshot_get(wk_snapshot *snapshot, uint64_t address, size_t size);
 
-/* The same, but only from what is already copied, and without counting as a use. */
+/* The same without counting as a use, for what may never be needed again. */
+const uint8_t *wk_snapshot_fetch(wk_snapshot *snapshot, uint64_t address, size_t size);
+
+/* The same, but only from what is already copied. */
 const uint8_t *wk_snapshot_peek(wk_snapshot *snapshot, uint64_t address, size_t size);
+
+/* Whether the round's main read copied this byte. */
+bool wk_snapshot_was_planned(wk_snapshot *snapshot, uint64_t address);
 
 /* Counts as a use without reading now, so that later rounds hold these bytes. */
 void wk_snapshot_want(wk_snapshot *snapshot, uint64_t address, size_t size);
+
+/* Drops all from the plan but the leaders below. */
+void wk_snapshot_forget(wk_snapshot *snapshot);
+
+/* Later rounds copy the memory around these addresses first and in this order, so that it is
+ * closest in time. */
+enum {
+    WK_SNAPSHOT_LEADERS = 3
+};
+void wk_snapshot_lead_with(wk_snapshot *snapshot, const uint64_t addresses[WK_SNAPSHOT_LEADERS]);

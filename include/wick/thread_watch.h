@@ -32,6 +32,7 @@ typedef struct {
     bool at_rest;           /* it is certainly off every core */
     bool executed;          /* it called exec */
     bool polled;            /* so births and exec go unreported */
+    bool maybe_just_woken;  /* polling says running, but it often has to wait for a core first */
     bool ended;
     int64_t end_ns;
     int64_t cpu_ns; /* since the last reading; negative when an estimate is corrected */

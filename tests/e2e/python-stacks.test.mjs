@@ -5,6 +5,7 @@ import { dump, report } from './support/cli.mjs';
 import { startWorkload, until } from './support/processes.mjs';
 import { pythonOfVersion, pythons, VERSIONS } from './support/pythons.mjs';
 import {
+  assertWithin,
   recordScene,
   stacksOf,
   startParked,
@@ -76,6 +77,7 @@ onEveryVersion(
     const { stacks } = await recordSamples(t, 'edges.py', [600], python, 3000, ['-r', 3000]);
     const isReal = (frames) => {
       const bare = frames.map((name) => name.split('.').at(-1));
+      if (bare.includes('(callers not seen)')) bare.length = bare.indexOf('(callers not seen)');
       return bare[0] === '<module>' && bare.slice(1).every((x, i) => real.has(`${bare[i]},${x}`));
     };
     const total = weightOf(stacks);
@@ -116,6 +118,12 @@ onEveryVersion('tracers, finalisers and throw() hide no work', async (t, python)
     const isBurning = (frames) => frames[frames.indexOf('burn') - 1]?.endsWith(caller);
     assert.ok(weightOf(stacks, isBurning) > 120_000, `${caller}: ${JSON.stringify(stacks)}`);
   }
+});
+
+onEveryVersion('short steps of many coroutines keep their time', async (t, python) => {
+  const { truth, summary } = await recordScene(t, 'coroutines', { python });
+  const { self } = summary.functions.find(({ name }) => name.endsWith('step'));
+  assertWithin(self, truth.step * 1e6, 0.25, 'CPU time of step');
 });
 
 onEveryVersion('a stack 5,000 deep is whole', async (t, python) => {

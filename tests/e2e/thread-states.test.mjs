@@ -115,6 +115,21 @@ test('time during which Wick was suspended is not given to one stack', async (t)
   });
 });
 
+test('children of threads that have just started are found', async (t) => {
+  assert.equal((await recordScene(t, 'children')).summary.processes.length, 9);
+});
+
+test('a low rate invents no thread', async (t) => {
+  const job = await startWorkload(t, 'split.py', [600]);
+  const wick = await startRecording(t, job.pid, { args: ['-r', 3] });
+  await until(async () => (await report([wick.file])).ticks >= 4);
+  await wick.stop();
+  assert.deepEqual(
+    (await report([wick.file])).threads.map(({ name }) => name),
+    ['MainThread'],
+  );
+});
+
 test('--thread records only the threads that match', async (t) => {
   const job = await startWorkload(t, 'threads.py', [600, 5]);
   const wick = await startRecording(t, job.pid, { args: ['--thread', 'worker-sleep-*'] });

@@ -3,6 +3,7 @@ really happened as JSON.
 
 Usage: scenes.py SCENE
 """
+import asyncio
 import gc
 import hashlib
 import json
@@ -195,6 +196,41 @@ def unusual_callers():
     sys.settrace(tracer)
     callee()
     sys.settrace(None)
+    return {}
+
+
+def coroutines():
+    """Each step yields again sooner than a sampler can follow a pointer to it."""
+    used = {"step": 0.0}
+
+    async def step():
+        start = time.thread_time()
+        for _ in range(2000):
+            pass
+        used["step"] += time.thread_time() - start
+        await asyncio.sleep(0)
+
+    async def handler():
+        while used["step"] < 0.6:
+            await step()
+
+    async def main():
+        await asyncio.gather(*(handler() for _ in range(200)))
+
+    asyncio.run(main())
+    return used
+
+
+def children():
+    """Each thread forks as soon as it starts."""
+
+    def parent():
+        if os.fork() == 0:
+            time.sleep(0.6)
+            os._exit(0)
+        os.wait()
+
+    run_all(*[parent] * 8)
     return {}
 
 

@@ -14,6 +14,11 @@ enum {
     CONTENT_TAIL = 48,
 };
 
+/* CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR, which the inspect module has made public. */
+enum {
+    GENERATOR_FLAGS = 0x20 | 0x80 | 0x200
+};
+
 /* Before 3.12 code has no serial number, and its successor's strings may reuse its strings'
  * addresses too, so their content is checked as well. That is left to a slower beat for code that
  * is old and lives where no other has. */
@@ -126,8 +131,6 @@ static bool load_bytecode(const py_interpreter *python, py_code *code, const uin
         !wk_memory_read(python->pid, code->address + layout->code_size, bytecode, 2 * units))
         return false;
     classify_instructions(layout, code, bytecode);
-    code->makes_generator =
-        !code->is_trampoline && memchr(code->kinds, PY_INSTRUCTION_RETURN, body_start);
     return true;
 }
 
@@ -153,6 +156,7 @@ static py_code *load(const py_interpreter *python, uint64_t address) {
     g_autoptr(py_code) code = g_new0(py_code, 1);
     code->address = address;
     code->first_line = (uint32_t)MAX(py_int(header, layout->code_first_line), 0);
+    code->makes_generator = py_int(header, layout->code_flags) & GENERATOR_FLAGS;
     code->constants = py_word(header, layout->code_constants);
     code->identity = g_new0(py_code_identity, 1);
     memcpy(code->identity->expected, header, layout->code_size);

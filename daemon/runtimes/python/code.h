@@ -27,7 +27,7 @@ typedef struct {
     uint32_t *lines; /* for each unit */
     char *kinds;     /* a py_instruction_kind for each unit; from 3.11 */
     uint32_t frame_size, local_count;
-    bool makes_generator; /* or a coroutine; from 3.11 */
+    bool makes_generator; /* or a coroutine */
     bool is_trampoline;   /* the interpreter's own glue, which no traceback shows */
     char *name, *file;
     uint32_t first_line;

@@ -6,7 +6,7 @@
 
 static const uint8_t *copy_of(py_trail *trail, uint64_t address, size_t size, bool peek) {
     return peek ? wk_snapshot_peek(trail->snapshot, address, size)
-                : wk_snapshot_get(trail->snapshot, address, size);
+                : wk_snapshot_fetch(trail->snapshot, address, size);
 }
 
 static void decode_frame_object(const py_layout *layout, const uint8_t *copy, py_frame *frame) {
@@ -48,7 +48,10 @@ bool py_read_frame(const py_walker *walker, py_trail *trail, uint64_t address, b
         decode_interpreter_frame(layout, copy, frame);
     if (frame->is_generator) {
         copy = copy_of(trail, address - layout->generator_frame + layout->generator_state, 1, peek);
+        frame->was_planned = wk_snapshot_was_planned(trail->snapshot, address);
         frame->is_alive = copy && (int8_t)*copy == layout->state_executing;
+    } else if (!peek) {
+        wk_snapshot_want(trail->snapshot, address, size);
     }
     return true;
 }
@@ -89,12 +92,13 @@ py_chain_end py_follow_back_links(py_walker *walker, py_trail *trail, uint64_t a
     return PY_CHAIN_ENDED;
 }
 
-void py_remember_frame(py_trail *trail, uint64_t address, uint32_t capacity) {
+bool py_remember_frame(py_trail *trail, uint64_t address, uint32_t capacity) {
     for (uint32_t i = 0; i < capacity; i++)
         if (trail->recent[i] == address)
-            return;
+            return true;
     trail->next_recent = trail->next_recent + 1 < capacity ? trail->next_recent + 1 : 0;
     trail->recent[trail->next_recent] = address;
+    return false;
 }
 
 bool py_believe_root(py_trail *trail, const py_walk_start *start, uint64_t address) {

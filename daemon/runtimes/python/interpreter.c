@@ -206,6 +206,10 @@ bool py_locate(pid_t pid, const GArray *mappings, py_interpreter *python, GError
         /* A second copy of the interpreter may be the one that runs. */
         if (examine(python, image, symbols, first_failure ? NULL : &first_failure))
             return true;
+        /* Reads fail while a process exits or calls exec, which says nothing of its build. */
+        if (!wk_image_export(image, SYMBOLS[GET_VERSION]) &&
+            !py_read_word(python, python->code_type))
+            return not_started(python, error);
     }
     if (first_failure)
         g_propagate_error(error, g_steal_pointer(&first_failure));

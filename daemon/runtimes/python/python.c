@@ -1,8 +1,8 @@
 /* The runtime's row: attaching, and one round of stacks for a process. */
 #include "python.h"
 
+#include "interning.h"
 #include "paths.h"
-#include "qualified_names.h"
 #include "thread_names.h"
 #include "thread_states.h"
 #include "types/collection.h"
@@ -20,7 +20,7 @@ typedef struct {
     py_threads *threads;
     py_walker walker;
     py_thread_names thread_names;
-    py_name_index *qualified_names;
+    py_interner *interner;
     GArray *ranges;
     pid_t main_tid;
 } session;
@@ -37,7 +37,7 @@ static void *attach(pid_t pid, const GArray *mappings, wk_stack_table *table, GE
     self->walker.codes = py_code_cache_new(&self->python);
     self->walker.chain = g_array_new(false, false, sizeof(py_frame));
     self->walker.path = g_array_new(false, false, sizeof(py_frame));
-    self->qualified_names = py_name_index_new(&self->python);
+    self->interner = py_interner_new(&self->python, table);
     self->ranges = g_array_new(false, false, sizeof(wk_memory_range));
     self->main_tid = (pid_t)wk_procfs_status_number(pid, "NSpid");
     return self;
@@ -49,57 +49,13 @@ static void detach(void *data) {
     py_code_cache_free(self->walker.codes);
     g_array_unref(self->walker.chain);
     g_array_unref(self->walker.path);
-    py_name_index_free(self->qualified_names);
+    py_interner_free(self->interner);
     g_array_unref(self->ranges);
     g_free(self);
 }
 
 static const char *version(const void *data) {
     return ((const session *)data)->python.version;
-}
-
-static uint32_t intern_function(session *self, guint depth) {
-    py_code *code = g_array_index(self->walker.path, py_frame, depth).code;
-    if (code->frame)
-        return code->frame;
-    int32_t minor = self->python.layout.minor;
-    g_autofree char *qualified =
-        minor < 11 ? py_qualified_name(self->qualified_names, self->walker.path, depth) : NULL;
-    wk_frame frame = {.name = qualified ? qualified : code->name,
-                      .file = code->file,
-                      .language = "python",
-                      .line = code->first_line,
-                      .category = py_category_of(code->file, minor)};
-    return code->frame = wk_intern_frame(self->table, &frame);
-}
-
-/* Looks up only the part of the path that differs from the thread's last one. */
-static uint32_t intern_path(session *self, py_thread *thread, bool truncated) {
-    const GArray *path = self->walker.path;
-    uint32_t stack = truncated ? wk_intern_marker(self->table, WK_ROOT_STACK, "(truncated)") : 0;
-    guint same = truncated ? 0 : thread->interned->len, depth = 0;
-    g_array_set_size(thread->interned, MAX(same, path->len));
-    g_array_set_size(thread->trail.last_path, path->len);
-    for (guint i = 0; i < path->len; i++) {
-        const py_frame *frame = &g_array_index(path, py_frame, i);
-        g_array_index(thread->trail.last_path, uint64_t, i) = frame->address;
-        if (frame->code->is_trampoline)
-            continue;
-        py_interned_frame fresh = {.frame = intern_function(self, i)};
-        fresh.line = frame->unit < 0 ? frame->code->first_line : frame->code->lines[frame->unit];
-        py_interned_frame *last = &g_array_index(thread->interned, py_interned_frame, depth);
-        if (depth >= same || last->frame != fresh.frame || last->line != fresh.line) {
-            same = 0;
-            fresh.stack = wk_intern_stack(self->table, stack, fresh.frame, fresh.line);
-            *last = fresh;
-        }
-        stack = last->stack;
-        depth++;
-    }
-    g_array_set_size(thread->interned, truncated ? 0 : depth);
-    if (truncated) /* its first frame is no root */
-        g_array_set_size(thread->trail.last_path, 0);
-    return stack;
 }
 
 static void read_stack(session *self, wk_stack_request *request) {
@@ -118,7 +74,8 @@ static void read_stack(session *self, wk_stack_request *request) {
     if (!confirmed)
         request->outcome = WK_STACK_UNREADABLE;
     else if (request->outcome == WK_STACK_WHOLE || request->outcome == WK_STACK_TRUNCATED)
-        request->stack = intern_path(self, thread, request->outcome == WK_STACK_TRUNCATED);
+        request->stack = py_intern_path(self->interner, self->walker.path, thread,
+                                        request->outcome == WK_STACK_TRUNCATED);
 }
 
 /* Makes the round's one vectored read. */
@@ -171,7 +128,8 @@ static char *thread_name(void *data, pid_t inner_tid) {
     session *self = data;
     const py_thread *thread = py_threads_find(self->threads, inner_tid);
     char *name =
-        thread ? py_thread_name(&self->python, &self->thread_names, thread->pthread) : NULL;
+        thread ? py_thread_name(&self->python, &self->thread_names, thread->pthread, inner_tid)
+               : NULL;
     /* That is its name even in a program that never imports threading. */
     return !name && inner_tid == self->main_tid ? g_strdup("MainThread") : name;
 }

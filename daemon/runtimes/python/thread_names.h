@@ -5,10 +5,11 @@
 
 /* What has been found so far. It starts as zeros. */
 typedef struct {
-    uint64_t threading_key, active_key, name_key;
+    uint64_t threading_key, active_key, name_key, tid_key;
     uint64_t active;
     int64_t search_due_ns;
 } py_thread_names;
 
 /* For the caller to free; NULL if the threading module does not know this thread. */
-char *py_thread_name(const py_interpreter *python, py_thread_names *names, uint64_t pthread);
+char *py_thread_name(const py_interpreter *python, py_thread_names *names, uint64_t pthread,
+                     pid_t tid);

@@ -31,6 +31,7 @@ struct py_threads {
     GByteArray *copies;
     state_name newest;
     int64_t full_scan_ns;
+    int reads_left; /* in this refresh, however the lists are linked */
 };
 
 static void free_thread(void *data) {
@@ -90,7 +91,6 @@ void py_threads_forget(py_threads *threads, pid_t tid) {
 }
 
 static bool has_thread(const py_threads *threads, uint64_t tid) {
-    /* The process's own /proc, if it has one, would be the only place that lists its inner ids. */
     pid_t pid = threads->python->pid;
     char path[64];
     g_snprintf(path, sizeof path, "/proc/%d/task/%d", pid, (int)tid);
@@ -98,6 +98,7 @@ static bool has_thread(const py_threads *threads, uint64_t tid) {
         return false;
     if (access(path, F_OK) == 0)
         return true;
+    /* The ids of another pid namespace are not listed here, and are taken on trust. */
     return wk_procfs_status_number(pid, "NSpid") != pid;
 }
 
@@ -133,7 +134,7 @@ static py_thread *add_thread(py_threads *threads, pid_t tid) {
     thread->tid = tid;
     thread->trail.snapshot = wk_snapshot_new(threads->python->pid);
     thread->trail.last_path = g_array_new(false, false, sizeof(uint64_t));
-    thread->interned = g_array_new(false, false, sizeof(py_interned_frame));
+    thread->interned = g_array_new(false, true, sizeof(py_interned_frame));
     g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(tid), thread);
     return thread;
 }
@@ -166,17 +167,20 @@ static bool scan_interpreter(py_threads *threads, uint64_t interpreter, uint64_t
     const py_interpreter *python = threads->python;
     const py_layout *layout = &python->layout;
     uint64_t address = py_read_word(python, interpreter + layout->interpreter_threads);
-    for (int count = 0; address && count < MOST_STATES; count++) {
+    for (uint64_t last_serial = UINT64_MAX; address && threads->reads_left-- > 0;) {
         uint8_t copy[LARGEST_STATE];
         if (!wk_memory_read(python->pid, address, copy, threads->state_size) ||
             py_word(copy, layout->thread_interpreter) != interpreter)
             return false;
         state_name name = {address, py_word(copy, layout->thread_serial)};
-        if (count == 0)
+        if (name.serial >= last_serial)
+            return false;
+        if (last_serial == UINT64_MAX)
             *newest = name;
+        last_serial = name.serial;
         if (name.serial <= down_to_serial)
             break;
-        if (!bind(threads, address, copy))
+        if (!bind(threads, address, copy) && threads->frameless->len < MOST_STATES)
             g_array_append_val(threads->frameless, name);
         address = py_word(copy, layout->thread_next);
     }
@@ -216,6 +220,7 @@ static void retry_frameless(py_threads *threads) {
 }
 
 void py_threads_refresh(py_threads *threads, int64_t now_ns) {
+    threads->reads_left = MOST_STATES;
     if (now_ns >= threads->full_scan_ns) {
         scan_all(threads, now_ns);
         return;
@@ -242,12 +247,14 @@ bool py_threads_read_start(py_threads *threads, py_thread *thread, py_walk_start
         start->stack_top = py_word(copy, layout->thread_stack_top);
         start->stack_limit = py_word(copy, layout->thread_stack_limit);
     }
+    uint64_t pointer = 0;
     if (layout->thread_cframe == PY_ABSENT) {
         start->current_frame = py_word(copy, layout->thread_frame);
     } else {
-        uint64_t pointer = py_word(copy, layout->thread_cframe) + layout->cframe_frame;
+        pointer = py_word(copy, layout->thread_cframe) + layout->cframe_frame;
         copy = wk_snapshot_get(snapshot, pointer, sizeof(uint64_t));
         start->current_frame = copy ? py_word(copy, 0) : 0;
     }
+    wk_snapshot_lead_with(snapshot, (uint64_t[]){thread->state, pointer, start->stack_top - 1});
     return true;
 }

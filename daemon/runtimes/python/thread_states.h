@@ -4,7 +4,8 @@
 #include "walk.h"
 
 typedef struct {
-    uint32_t frame, line, stack;
+    wk_stack row;
+    uint32_t id;
 } py_interned_frame;
 
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
     uint64_t serial;  /* tells that state from a later one at its address */
     uint64_t pthread; /* what threading.get_ident returns */
     py_trail trail;
-    GArray *interned; /* py_interned_frame: the last stack, outermost first */
+    GArray *interned; /* py_interned_frame: what was last at each depth */
 } py_thread;
 
 typedef struct py_threads py_threads;

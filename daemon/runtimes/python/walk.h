@@ -22,8 +22,10 @@ typedef struct {
     bool is_marker;       /* no function's frame: it records an entry from C */
     bool is_entry;        /* 3.11 has no markers, and flags the frame that C called instead */
     bool is_generator;
-    bool is_alive; /* for generators, and before 3.11 for all */
-    /* These are set once the frame has been accepted. */
+    bool is_alive;    /* for generators, and before 3.11 for all */
+    bool was_planned; /* it was copied with the rest, and not read afterwards */
+    bool is_detached; /* a generator that yielded before its link to its caller was read */
+                      /* These are set once the frame has been accepted. */
     py_code *code;
     int32_t unit; /* the instruction's index; -1 before the first */
 } py_frame;
@@ -31,7 +33,8 @@ typedef struct {
 /* What the walks of one thread remember. */
 typedef struct {
     wk_snapshot *snapshot;
-    GArray *last_path; /* uint64_t: the last accepted frames, outermost first */
+    GArray *last_path;   /* uint64_t: the last accepted frames, outermost first */
+    uint64_t last_limit; /* of the data stack chunk that the last path ended in */
     uint64_t proposed_root, chain_hash;
     /* Where to look for frames that no link leads to. */
     uint64_t recent[PY_RECENT_FRAMES];
@@ -84,11 +87,11 @@ typedef enum {
 /* Fills `walker->chain`, markers included. */
 py_chain_end py_follow_back_links(py_walker *walker, py_trail *trail, uint64_t address);
 
-/* Keeps an address among the first `capacity` entries of `trail->recent`. */
-void py_remember_frame(py_trail *trail, uint64_t address, uint32_t capacity);
+/* Keeps an address among the first `capacity` of `trail->recent`, and says if it was there. */
+bool py_remember_frame(py_trail *trail, uint64_t address, uint32_t capacity);
 
-/* Whether to believe that the chain's outermost function is the thread's. A link that was being
- * overwritten can end a chain anywhere, so a new root of a running thread has to show twice. */
+/* Whether to believe that a frame with no other sign of it is the thread's outermost. A link that
+ * was being overwritten can end a chain anywhere, so in a running thread it has to show twice. */
 bool py_believe_root(py_trail *trail, const py_walk_start *start, uint64_t address);
 
 uint64_t py_hash_pair(uint64_t first, uint64_t second);

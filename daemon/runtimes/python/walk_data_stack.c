@@ -31,7 +31,7 @@ typedef struct {
     const py_layout *layout;
     int64_t position;    /* in the chain, of the last accepted frame; -1 once the two have parted */
     uint64_t next_slot;  /* where the next frame in the data stack would be */
-    guint doubtful_from; /* see accept_call_from_c; 0 for none */
+    guint doubtful_from; /* see accept_if_alive; 0 for none */
 } walk;
 
 static py_frame *frame_at(const GArray *frames, size_t index) {
@@ -95,9 +95,10 @@ static bool accept_direct_call(walk *self, const py_frame *caller, const py_fram
     }
 }
 
-/* The caller cannot vouch for this, so the callee has to be alive. One that an exception ended
- * looks like one that is making a call, and stays in doubt until a frame above it is executing. */
-static bool accept_call_from_c(walk *self, const py_frame *callee) {
+/* A caller that is in C, or was copied at another moment, cannot vouch for its callee. One that an
+ * exception ended looks like one that is making a call, and stays in doubt until a frame above it
+ * is executing. */
+static bool accept_if_alive(walk *self, const py_frame *callee) {
     if (!marks_execution(self) || callee->depth < 0)
         return true;
     /* It has returned, unless the chain goes on above it, as into a tracer. */
@@ -136,9 +137,9 @@ static bool accept_function(walk *self, const py_frame *caller, py_frame *callee
     /* A frame that has become a generator is popped with its code still in it. */
     if (!marks_execution(self) && callee->code->makes_generator)
         return false;
-    return link == DIRECT
-               ? accept_direct_call(self, caller, callee) && is_plausible(self, caller, callee)
-               : accept_call_from_c(self, callee);
+    if (link == THROUGH_C || caller->is_generator)
+        return accept_if_alive(self, callee);
+    return accept_direct_call(self, caller, callee) && is_plausible(self, caller, callee);
 }
 
 static bool holds_generator(walk *self, const py_frame *caller, const py_frame *generator) {
@@ -164,14 +165,15 @@ static bool accept_generator(walk *self, const py_frame *caller, py_frame *gener
     bool accepted = false;
     if (kind == PY_INSTRUCTION_RESUME && link != UNLINKED && on_chain) {
         py_note_pair(self->walker, caller->instruction, generator->code_address);
+        if (!caller->is_generator)
+            py_note_pair(self->walker, caller->code_address, generator->code_address);
         accepted = true;
     } else if (kind == PY_INSTRUCTION_RESUME) {
         /* It may have yielded since its caller was copied, which clears its link. */
         accepted = py_knows_pair(self->walker, caller->instruction, generator->code_address) &&
                    (link != UNLINKED || holds_generator(self, caller, generator));
     } else if (link == THROUGH_C) {
-        accepted =
-            on_chain || (kind == PY_INSTRUCTION_CALL && holds_generator(self, caller, generator));
+        accepted = on_chain;
     } else if (link == DIRECT) {
         /* Throwing into a chain of generators links them all, and runs only the innermost. */
         accepted = on_chain && (kind == PY_INSTRUCTION_CALL || kind == PY_INSTRUCTION_HIDDEN ||
@@ -192,7 +194,8 @@ static bool find_recent_generator(walk *self, const py_frame *caller, py_frame *
     for (size_t i = 0; i < RECENT_GENERATORS; i++) {
         uint64_t address = self->trail->recent[i];
         if (address && py_read_frame(self->walker, self->trail, address, true, callee) &&
-            accept_generator(self, caller, callee, false) && !is_on_path(self, address))
+            callee->was_planned && accept_generator(self, caller, callee, false) &&
+            !is_on_path(self, address))
             return true;
     }
     return false;
@@ -257,8 +260,10 @@ static bool find_callee(walk *self, const py_frame *caller, py_frame *callee) {
 static void remember_generator(walk *self, uint64_t address) {
     py_trail *trail = self->trail;
     uint64_t state = address - self->layout->generator_frame + self->layout->generator_state;
-    wk_snapshot_want(trail->snapshot, state, address + self->layout->frame_locals - state);
-    py_remember_frame(trail, address, RECENT_GENERATORS);
+    /* Of a server's many coroutines few are seen twice, and planning for them would slow the read.
+     */
+    if (py_remember_frame(trail, address, RECENT_GENERATORS))
+        wk_snapshot_want(trail->snapshot, state, address + self->layout->frame_locals - state);
 }
 
 static void add_to_path(walk *self, const py_frame *frame) {
@@ -273,6 +278,7 @@ static void add_to_path(walk *self, const py_frame *frame) {
 
 static void descend(walk *self, py_frame frame) {
     GArray *path = self->walker->path;
+    self->doubtful_from = 0;
     py_frame callee;
     for (;; frame = callee) {
         add_to_path(self, &frame);
@@ -307,35 +313,112 @@ static void want_headroom(const walk *self) {
         wk_snapshot_want(self->trail->snapshot, top - WORD, WORD + MIN(HEADROOM, limit - top));
 }
 
+/* A generator that a plain function loops over is found from that function's instruction, and a
+ * second chance would count it too often. */
+static bool had_its_chance(walk *self, const py_frame *generator) {
+    const GArray *path = self->walker->path;
+    for (guint i = path->len - MIN(path->len, 4); generator->was_planned && i < path->len; i++)
+        if (py_knows_pair(self->walker, frame_at(path, i)->code_address, generator->code_address))
+            return true;
+    return false;
+}
+
+/* The position on the chain of the outermost generator that the path has missed, or -1. */
+static int64_t find_missed_generator(walk *self, uint64_t *lowest_frame) {
+    const GArray *chain = self->walker->chain;
+    uint64_t lowest = self->start->stack_top;
+    int64_t found = -1;
+    for (guint i = 0; i < MIN(chain->len, PY_TRUNCATED_DEPTH); i++) {
+        py_frame *frame = frame_at(chain, i);
+        if (frame->is_marker)
+            continue;
+        if (!frame->is_generator) {
+            lowest = frame->address;
+        } else if (is_on_path(self, frame->address) || had_its_chance(self, frame)) {
+            break;
+        } else if (py_resolve_frame(self->walker, frame) && frame->code->makes_generator) {
+            found = i;
+            *lowest_frame = lowest;
+        }
+    }
+    return found;
+}
+
+/* A coroutine often yields before it can be read. That it ran is still known, since the current
+ * frame led to it, so it goes on top of the frames that were beneath it. */
+static void add_missed_generator(walk *self) {
+    uint64_t lowest = 0;
+    int64_t position = find_missed_generator(self, &lowest);
+    if (position < 0)
+        return;
+    GArray *path = self->walker->path;
+    for (guint i = 1; i < path->len; i++)
+        if (frame_at(path, i)->address >= lowest &&
+            frame_at(path, i)->address < self->start->stack_limit)
+            g_array_set_size(path, i);
+    py_frame generator = *frame_at(self->walker->chain, position);
+    generator.is_detached = !generator.is_alive || link_between(self, frame_at(path, path->len - 1),
+                                                                &generator) == UNLINKED;
+    self->position = position;
+    self->next_slot = lowest;
+    descend(self, generator);
+}
+
+/* A thread's first frame starts a chunk, and so does a greenlet's. */
+static bool starts_chunk(uint64_t address) {
+    enum {
+        PAGE = 4096,
+        CHUNK_HEADER = 32
+    };
+    return address && address % PAGE <= CHUNK_HEADER;
+}
+
+/* Returns false if the chain says that the thread has no frames. */
+static bool find_root_on_chain(walk *self, py_chain_end end) {
+    const GArray *chain = self->walker->chain;
+    if (end == PY_CHAIN_BROKEN ||
+        (end == PY_CHAIN_ENDED && !is_outermost(frame_at(chain, chain->len - 1))))
+        return true;
+    int64_t position = next_on_chain(self, chain->len);
+    uint64_t root = position < 0 ? 0 : frame_at(chain, position)->address;
+    if (!py_believe_root(self->trail, self->start, root) && !starts_chunk(root) &&
+        end == PY_CHAIN_ENDED)
+        return true;
+    self->position = position;
+    return root != 0;
+}
+
+static bool read_last_root(walk *self, py_frame *root) {
+    const py_trail *trail = self->trail;
+    /* In another chunk it may be another greenlet that runs. */
+    return trail->last_path->len && trail->last_limit == self->start->stack_limit &&
+           py_read_frame(self->walker, self->trail, g_array_index(trail->last_path, uint64_t, 0),
+                         false, root);
+}
+
 wk_stack_outcome py_walk_data_stack(py_walker *walker, py_trail *trail,
                                     const py_walk_start *start) {
     walk self = {walker, trail, start, &walker->python->layout, .position = -1};
     g_array_set_size(walker->path, 0);
     py_chain_end end = py_follow_back_links(walker, trail, start->current_frame);
-    GArray *chain = walker->chain;
-    if (end == PY_CHAIN_TOO_LONG ||
-        (end == PY_CHAIN_ENDED && is_outermost(frame_at(chain, chain->len - 1)))) {
-        self.position = next_on_chain(&self, chain->len);
-        uint64_t root = self.position < 0 ? 0 : frame_at(chain, self.position)->address;
-        if (!py_believe_root(trail, start, root) && end != PY_CHAIN_TOO_LONG)
-            self.position = -1;
-        else if (!root)
-            return WK_STACK_ABSENT;
-    }
-    wk_stack_outcome success = end == PY_CHAIN_TOO_LONG ? WK_STACK_TRUNCATED : WK_STACK_WHOLE;
+    if (!find_root_on_chain(&self, end))
+        return WK_STACK_ABSENT;
     want_headroom(&self);
-    if (self.position >= 0 && start->at_rest && copy_chain(&self))
-        return success;
-
-    py_frame root;
-    if (self.position >= 0)
-        root = *frame_at(chain, self.position);
-    else if (!trail->last_path->len ||
-             !py_read_frame(walker, trail, g_array_index(trail->last_path, uint64_t, 0), false,
-                            &root))
-        return WK_STACK_UNREADABLE;
-    if (!py_resolve_frame(walker, &root))
-        return WK_STACK_UNREADABLE;
-    descend(&self, root);
-    return success;
+    if (self.position < 0 || !start->at_rest || !copy_chain(&self)) {
+        py_frame root;
+        if (self.position >= 0)
+            root = *frame_at(walker->chain, self.position);
+        else if (!read_last_root(&self, &root))
+            return WK_STACK_UNREADABLE;
+        if (!py_resolve_frame(walker, &root))
+            return WK_STACK_UNREADABLE;
+        descend(&self, root);
+        add_missed_generator(&self);
+    }
+    trail->last_limit = start->stack_limit;
+    /* Planning for every greenlet that has run would only put off the copy of the one that does. */
+    if (trail->last_path->len &&
+        g_array_index(trail->last_path, uint64_t, 0) != frame_at(walker->path, 0)->address)
+        wk_snapshot_forget(trail->snapshot);
+    return end == PY_CHAIN_TOO_LONG ? WK_STACK_TRUNCATED : WK_STACK_WHOLE;
 }

@@ -16,7 +16,8 @@ static bool extend_path(py_walker *walker, py_frame *frame) {
     const py_frame *caller = path->len ? frame_at(path, path->len - 1) : NULL;
     if (caller && caller->is_alive && frame->is_alive && frame->previous == caller->address)
         py_note_pair(walker, caller->code_address, frame->code_address);
-    if ((caller && !py_knows_pair(walker, caller->code_address, frame->code_address)) ||
+    if ((caller && !frame->is_detached &&
+         !py_knows_pair(walker, caller->code_address, frame->code_address)) ||
         !py_resolve_frame(walker, frame))
         return false;
     g_array_append_vals(path, frame, 1);
@@ -40,7 +41,7 @@ static bool extend_if_called(py_walker *walker, py_trail *trail, uint64_t addres
 
 /* A throw into a chain of generators links the outer ones without marking them alive. A chain
  * that ends in a live frame, and is the same in two samples, is taken as it is. */
-static bool revive_if_steady(py_walker *walker, py_trail *trail, bool at_rest) {
+static void revive_if_steady(py_walker *walker, py_trail *trail, bool at_rest) {
     GArray *chain = walker->chain;
     uint64_t hash = 0;
     for (guint i = 0; i < chain->len; i++)
@@ -50,21 +51,23 @@ static bool revive_if_steady(py_walker *walker, py_trail *trail, bool at_rest) {
     trail->chain_hash = hash;
     for (guint i = 0; steady && i < chain->len; i++)
         frame_at(chain, i)->is_alive = true;
-    return steady;
 }
 
-/* Goes from the root through frames of earlier samples that are alive and linked. */
-static void retrace(py_walker *walker, py_trail *trail) {
+/* Goes from the root through frames of earlier samples that are alive and linked. Returns how
+ * many of them the last path had. */
+static guint retrace(py_walker *walker, py_trail *trail) {
     const GArray *last = trail->last_path;
     for (guint i = walker->path->len; i < last->len; i++)
         if (!extend_if_called(walker, trail, g_array_index(last, uint64_t, i), false))
             break;
-    bool extended = walker->path->len > 0;
+    guint lasting = walker->path->len;
+    bool extended = lasting > 0;
     for (int step = 0; extended && step < PY_RECENT_FRAMES; step++) {
         extended = false;
         for (size_t i = 0; i < PY_RECENT_FRAMES && !extended; i++)
             extended = extend_if_called(walker, trail, trail->recent[i], true);
     }
+    return lasting;
 }
 
 static void remember_inner_frames(const py_walker *walker, py_trail *trail) {
@@ -79,27 +82,44 @@ static void remember_inner_frames(const py_walker *walker, py_trail *trail) {
     }
 }
 
+/* A generator that yields drops its link, and a frame that is freed reuses it. */
+static void mend_broken_chain(py_walker *walker, py_trail *trail, py_frame *outermost) {
+    GArray *path = walker->path;
+    guint lasting = retrace(walker, trail);
+    if (!path->len || !outermost || !outermost->code->makes_generator)
+        return;
+    /* The thread may have moved on, so the path is cut back to the generator's known caller, or
+     * else to what it shares with the last path. */
+    guint depth = path->len;
+    while (depth > 0 &&
+           !py_knows_pair(walker, frame_at(path, depth - 1)->code_address, outermost->code_address))
+        depth--;
+    outermost->is_detached = depth == 0;
+    g_array_set_size(path, depth ? depth : lasting);
+    extend_by_chain(walker);
+}
+
 wk_stack_outcome py_walk_frame_objects(py_walker *walker, py_trail *trail,
                                        const py_walk_start *start) {
     GArray *chain = walker->chain, *path = walker->path;
     g_array_set_size(path, 0);
     py_chain_end end = py_follow_back_links(walker, trail, start->current_frame);
-    const py_frame *outermost = chain->len ? frame_at(chain, chain->len - 1) : NULL;
     if (end == PY_CHAIN_TOO_LONG) {
         extend_by_chain(walker);
         return path->len ? WK_STACK_TRUNCATED : WK_STACK_UNREADABLE;
     }
-    /* A generator that yields drops its link, and a frame that is freed reuses it. */
-    bool rooted = end == PY_CHAIN_ENDED && outermost && outermost->is_alive &&
-                  py_believe_root(trail, start, outermost->address);
-    bool steady = end == PY_CHAIN_ENDED && revive_if_steady(walker, trail, start->at_rest);
-    if (!rooted || !extend_by_chain(walker))
+    py_frame *outermost =
+        end == PY_CHAIN_ENDED && chain->len ? frame_at(chain, chain->len - 1) : NULL;
+    if (outermost && !py_resolve_frame(walker, outermost))
+        outermost = NULL;
+    bool rooted =
+        outermost && outermost->is_alive &&
+        (py_believe_root(trail, start, outermost->address) || !outermost->code->makes_generator);
+    revive_if_steady(walker, trail, start->at_rest);
+    if (!rooted)
+        mend_broken_chain(walker, trail, outermost);
+    else if (!extend_by_chain(walker))
         retrace(walker, trail);
-    /* In 3.9 the outermost of those generators has no link either. */
-    if (!rooted && steady && path->len)
-        frame_at(chain, chain->len - 1)->previous = frame_at(path, path->len - 1)->address;
-    if (!rooted && end == PY_CHAIN_ENDED && (path->len || (outermost && outermost->is_alive)))
-        extend_by_chain(walker);
     remember_inner_frames(walker, trail);
     return path->len ? WK_STACK_WHOLE : WK_STACK_UNREADABLE;
 }

@@ -1,0 +1,122 @@
+#include "interning.h"
+
+#include "paths.h"
+#include "qualified_names.h"
+
+enum {
+    KNOWN_RESUMERS = 1024,
+    ENOUGH_SIGHTINGS = 2,
+    LONGEST_RESTORED_CHAIN = 64
+};
+
+/* Who has been seen resuming a generator function. Both are frames of the stack table. */
+typedef struct {
+    uint32_t function;
+    uint32_t caller, line; /* the line is 0 if it varies */
+    uint32_t sightings;
+    bool by_generator; /* a plain caller would still be on the stack if it were the right one */
+    bool varies;
+} resumer;
+
+struct py_interner {
+    const py_interpreter *python;
+    wk_stack_table *table;
+    py_name_index *qualified_names;
+    resumer known[KNOWN_RESUMERS];
+};
+
+py_interner *py_interner_new(const py_interpreter *python, wk_stack_table *table) {
+    py_interner *interner = g_new0(py_interner, 1);
+    interner->python = python;
+    interner->table = table;
+    interner->qualified_names = py_name_index_new(python);
+    return interner;
+}
+
+void py_interner_free(py_interner *interner) {
+    py_name_index_free(interner->qualified_names);
+    g_free(interner);
+}
+
+static uint32_t intern_function(py_interner *self, const GArray *path, guint depth) {
+    py_code *code = g_array_index(path, py_frame, depth).code;
+    if (code->frame)
+        return code->frame;
+    int32_t minor = self->python->layout.minor;
+    g_autofree char *qualified =
+        minor < 11 ? py_qualified_name(self->qualified_names, path, depth) : NULL;
+    wk_frame frame = {.name = qualified ? qualified : code->name,
+                      .file = code->file,
+                      .language = "python",
+                      .line = code->first_line,
+                      .category = py_category_of(code->file, minor)};
+    return code->frame = wk_intern_frame(self->table, &frame);
+}
+
+static void note_resumer(py_interner *self, uint32_t function, const wk_stack *caller,
+                         bool by_generator) {
+    resumer *entry = &self->known[function % KNOWN_RESUMERS];
+    if (entry->function != function)
+        *entry = (resumer){function, caller->frame, caller->line, 0, by_generator, false};
+    entry->varies |= entry->caller != caller->frame;
+    entry->line = entry->line == caller->line ? caller->line : 0;
+    entry->sightings += entry->sightings < ENOUGH_SIGHTINGS;
+}
+
+/* A detached generator has lost the frames between it and the stack beneath. Those that have
+ * always been the same are put back; if any may be missing, the stack says so. */
+static uint32_t restore_resumers(py_interner *self, uint32_t stack, uint32_t function) {
+    const resumer *chain[LONGEST_RESTORED_CHAIN];
+    size_t length = 0;
+    bool joined = false;
+    while (length < LONGEST_RESTORED_CHAIN) {
+        const resumer *entry = &self->known[function % KNOWN_RESUMERS];
+        if (entry->function != function || entry->sightings < ENOUGH_SIGHTINGS || entry->varies)
+            break;
+        joined = entry->caller == wk_stack_at(self->table, stack)->frame;
+        if (joined || !entry->by_generator)
+            break;
+        chain[length++] = entry;
+        function = entry->caller;
+    }
+    if (!joined)
+        stack = wk_intern_marker(self->table, stack, "(callers not seen)");
+    while (length-- > 0)
+        stack = wk_intern_stack(self->table, stack, chain[length]->caller, chain[length]->line);
+    return stack;
+}
+
+static uint32_t line_of(const py_frame *frame) {
+    if (frame->is_detached && !frame->is_alive) /* it has moved on to where it yielded */
+        return 0;
+    return frame->unit < 0 ? frame->code->first_line : frame->code->lines[frame->unit];
+}
+
+uint32_t py_intern_path(py_interner *self, const GArray *path, py_thread *thread, bool truncated) {
+    uint32_t stack = truncated ? wk_intern_marker(self->table, WK_ROOT_STACK, "(truncated)") : 0;
+    g_array_set_size(thread->interned, MAX(thread->interned->len, path->len));
+    /* A truncated path's first frame is no root to start from. */
+    g_array_set_size(thread->trail.last_path, truncated ? 0 : path->len);
+    for (guint i = 0; i < path->len; i++) {
+        const py_frame *frame = &g_array_index(path, py_frame, i);
+        if (!truncated)
+            g_array_index(thread->trail.last_path, uint64_t, i) = frame->address;
+        if (frame->code->is_trampoline)
+            continue;
+        uint32_t function = intern_function(self, path, i);
+        if (frame->is_detached)
+            stack = restore_resumers(self, stack, function);
+        else if (frame->is_alive && frame->code->makes_generator)
+            note_resumer(self, function, wk_stack_at(self->table, stack),
+                         i > 0 && frame[-1].code->makes_generator);
+
+        /* Most of a path is as it was, which spares looking it up. */
+        py_interned_frame *last = &g_array_index(thread->interned, py_interned_frame, i);
+        wk_stack row = {stack, function, line_of(frame)};
+        if (!last->id || memcmp(&last->row, &row, sizeof row) != 0)
+            *last =
+                (py_interned_frame){row, wk_intern_stack(self->table, stack, function, row.line)};
+        stack = last->id;
+    }
+    return stack;
+}
