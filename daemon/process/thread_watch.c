@@ -53,6 +53,7 @@ struct wk_thread_watch {
     scheduler_counts counts;
     int64_t preempted_ns; /* the part of the wait for a core since `counts` that records showed */
     int64_t recent_cpu_ns, recent_core_wait_ns; /* decaying sums, while polling */
+    int64_t unshown_running_ns; /* CPU time that no polled reading has called running yet */
     int64_t audit_ns, audit_switches;
     int64_t kernel_tick_ns;
 };
@@ -237,13 +238,16 @@ static void read_by_polling(wk_thread_watch *watch, const wk_tick *tick) {
     watch->placed_ns = tick->now_ns;
     if (reading->at_rest) {
         watch->cpu_ns = counts.cpu_ns;
+        watch->unshown_running_ns = 0;
         return;
     }
     /* The count of a running thread lags by up to a kernel tick, so the time since the last
      * reading stands in for it. Once that gets further ahead, the thread cannot have a core. */
     int64_t most_ns = counts.cpu_ns + watch->kernel_tick_ns;
     int64_t estimate_ns = CLAMP(watch->cpu_ns + interval_ns, counts.cpu_ns, most_ns);
-    bool has_core = 2 * (estimate_ns - watch->cpu_ns) >= MIN(interval_ns, watch->kernel_tick_ns);
+    watch->unshown_running_ns += estimate_ns - watch->cpu_ns;
+    bool has_core = 2 * watch->unshown_running_ns >= interval_ns;
+    watch->unshown_running_ns -= has_core ? interval_ns : 0;
     watch->cpu_ns = estimate_ns;
     report_awake(watch, has_core ? WK_STATE_RUNNING : WK_STATE_RUNNABLE);
 }
@@ -289,12 +293,13 @@ bool wk_thread_watch_can_wait(const wk_thread_watch *watch, int64_t now_ns) {
 /* Records miss the cost of switching, and include time that a hypervisor took away. */
 static int64_t correct_cpu(wk_thread_watch *watch, int64_t now_ns) {
     scheduler_counts counts;
-    if (watch->unread || watch->placement == AWAKE || !read_counts(watch, &counts) ||
-        wk_switch_ring_unread(&watch->ring))
+    if (watch->unread || !read_counts(watch, &counts))
         return 0;
     watch->counts.switches = counts.switches;
     int64_t least_ns = counts.cpu_ns, most_ns = counts.cpu_ns;
-    if (watch->placement == ON_CORE) {
+    if (watch->placement == AWAKE)
+        return 0;
+    if (watch->placement == ON_CORE || wk_switch_ring_unread(&watch->ring)) {
         least_ns -= now_ns - watch->read_ns;
         most_ns += watch->kernel_tick_ns;
     }

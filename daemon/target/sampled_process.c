@@ -285,13 +285,16 @@ bool wk_sampled_process_tick(wk_sampled_process *process, const wk_tick *tick, i
     g_array_set_size(process->requests, 0);
     /* Read before the threads are, so that it is never ahead of them. */
     int64_t process_cpu_ns = 0;
-    bool compares = process->reads_all && read_process_cpu(process, &process_cpu_ns);
+    bool compares = process->reads_all && !process->context.thread_glob &&
+                    read_process_cpu(process, &process_cpu_ns);
     read_threads(process, &own_tick);
-    process->reads_all = false;
     if (!read_stacks(process))
         return false;
     bool births_unknown = any_read_by_polling(process);
     record_threads(process, tick->now_ns);
+    for (guint i = 0; process->reads_all && i < process->threads->len; i++)
+        wk_sampled_thread_correct(process->threads->pdata[i], &process->context);
+    process->reads_all = false;
     if (compares)
         account_for_unseen_threads(process, process_cpu_ns);
     welcome_births(process, children);
@@ -316,7 +319,7 @@ bool wk_sampled_process_audit(wk_sampled_process *process, GArray *children) {
     }
     if (thread_count_differs(process))
         scan_threads(process, true);
-    process->reads_all = !process->context.thread_glob;
+    process->reads_all = true;
     return true;
 }
 

@@ -9,6 +9,7 @@
  * the recording until they have worked this long. */
 #define FOREIGN_THREAD_CPU_NS (10 * WK_MILLISECOND)
 
+#define LONGEST_WAKE_UP_NS (10 * WK_MILLISECOND)
 #define NAME_REFRESH_NS WK_SECOND
 #define IDLE_NAME_REFRESH_NS (4 * WK_SECOND)
 
@@ -47,6 +48,7 @@ wk_sampled_thread *wk_sampled_thread_new(wk_process_context *context, pid_t tid,
 bool wk_sampled_thread_read(wk_sampled_thread *thread, const wk_tick *tick) {
     thread->reading = wk_thread_watch_read(thread->watch, tick);
     thread->active |= thread->reading->ran;
+    thread->uncorrected |= thread->reading->ran;
     return !thread->reading->ended &&
            (thread->reading->ran || thread->outcome == WK_STACK_UNREADABLE);
 }
@@ -135,6 +137,20 @@ static void count_gap(const wk_sampled_thread *thread, const wk_process_context 
     wk_recording_add_gap(context->recording, &gap);
 }
 
+/* Polling cannot see that a woken thread has no core yet, but its stack shows that it has not
+ * moved. The GIL is different: a thread waits for it in the middle of its work. */
+static wk_state discount_wake_up(wk_sampled_thread *thread, wk_state state) {
+    thread->cpu_since_wait_ns += thread->reading->cpu_ns;
+    if (state > WK_STATE_RUNNABLE) {
+        thread->waiting_stack = state == WK_STATE_GIL ? WK_ROOT_STACK : thread->stack;
+        thread->cpu_since_wait_ns = 0;
+    } else if (thread->reading->maybe_just_woken && thread->stack == thread->waiting_stack &&
+               thread->cpu_since_wait_ns < LONGEST_WAKE_UP_NS) {
+        return WK_STATE_RUNNABLE;
+    }
+    return state;
+}
+
 static void add_sample(wk_sampled_thread *thread, const wk_process_context *context,
                        int64_t now_ns) {
     const wk_thread_reading *reading = thread->reading;
@@ -145,10 +161,7 @@ static void add_sample(wk_sampled_thread *thread, const wk_process_context *cont
         state =
             attachment->runtime->sampler->futex_state(attachment->session, reading->futex_address);
 
-    if (state > WK_STATE_RUNNABLE)
-        thread->waiting_stack = thread->stack;
-    else if (reading->maybe_just_woken && thread->stack == thread->waiting_stack)
-        state = WK_STATE_RUNNABLE;
+    state = discount_wake_up(thread, state);
 
     /* The tick that saw the wait stands for the half period before it as well. */
     if (reading->core_wait_ns > 0)
@@ -177,10 +190,14 @@ void wk_sampled_thread_record(wk_sampled_thread *thread, wk_process_context *con
     thread->read_ns = now_ns;
 }
 
+void wk_sampled_thread_correct(wk_sampled_thread *thread, wk_process_context *context) {
+    if (thread->uncorrected)
+        add_cpu(thread, context, wk_thread_watch_audit(thread->watch, wk_now_ns()));
+    thread->uncorrected = false;
+}
+
 void wk_sampled_thread_audit(wk_sampled_thread *thread, wk_process_context *context,
                              int64_t now_ns) {
-    if (thread->active)
-        add_cpu(thread, context, wk_thread_watch_audit(thread->watch, now_ns));
     /* Another thread can rename one that sleeps, but that is rare. */
     int64_t due_ns = thread->name_due_ns + (thread->active ? 0 : IDLE_NAME_REFRESH_NS);
     if (thread->name && now_ns >= due_ns && context->name_lookups_left-- > 0)

@@ -22,13 +22,15 @@ typedef struct {
 typedef struct {
     wk_thread_watch *watch;
     wk_track track;
-    bool shown;  /* it has a row in the recording */
-    bool active; /* it has run since the last audit */
+    bool shown;       /* it has a row in the recording */
+    bool active;      /* it has run since the last audit */
+    bool uncorrected; /* likewise since the last correction */
     bool from_birth;
     pid_t tid, inner_tid;
     const wk_thread_reading *reading;
     uint32_t stack;
     uint32_t waiting_stack; /* where it last waited */
+    int64_t cpu_since_wait_ns;
     wk_stack_outcome outcome;
     int64_t watched_ns, read_ns;
     int64_t unshown_cpu_ns;
@@ -48,7 +50,9 @@ bool wk_sampled_thread_read(wk_sampled_thread *thread, const wk_tick *tick);
 void wk_sampled_thread_record(wk_sampled_thread *thread, wk_process_context *context,
                               const wk_stack_request *request, int64_t now_ns);
 
-/* For a few times a second: corrects its CPU time and looks for a new name. */
+/* These are for a few times a second. The first, best right after a tick, holds its CPU time to the
+ * kernel's count. The second looks for a new name. */
+void wk_sampled_thread_correct(wk_sampled_thread *thread, wk_process_context *context);
 void wk_sampled_thread_audit(wk_sampled_thread *thread, wk_process_context *context,
                              int64_t now_ns);
 

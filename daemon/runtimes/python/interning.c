@@ -9,12 +9,12 @@ enum {
     LONGEST_RESTORED_CHAIN = 64
 };
 
-/* Who has been seen resuming a generator function. Both are frames of the stack table. */
+/* Who has been seen resuming a generator function. All three are frames of the stack table. */
 typedef struct {
+    uint32_t anchor; /* the nearest plain function beneath it */
     uint32_t function;
     uint32_t caller, line; /* the line is 0 if it varies */
     uint32_t sightings;
-    bool by_generator; /* a plain caller would still be on the stack if it were the right one */
     bool varies;
 } resumer;
 
@@ -53,11 +53,18 @@ static uint32_t intern_function(py_interner *self, const GArray *path, guint dep
     return code->frame = wk_intern_frame(self->table, &frame);
 }
 
-static void note_resumer(py_interner *self, uint32_t function, const wk_stack *caller,
-                         bool by_generator) {
-    resumer *entry = &self->known[function % KNOWN_RESUMERS];
-    if (entry->function != function)
-        *entry = (resumer){function, caller->frame, caller->line, 0, by_generator, false};
+static resumer *resumer_of(py_interner *self, uint32_t anchor, uint32_t function) {
+    resumer *entry = &self->known[(py_hash_pair(anchor, function) >> 32) % KNOWN_RESUMERS];
+    if (entry->anchor != anchor || entry->function != function)
+        *entry = (resumer){.anchor = anchor, .function = function};
+    return entry;
+}
+
+static void note_resumer(resumer *entry, const wk_stack *caller) {
+    if (!entry->sightings) {
+        entry->caller = caller->frame;
+        entry->line = caller->line;
+    }
     entry->varies |= entry->caller != caller->frame;
     entry->line = entry->line == caller->line ? caller->line : 0;
     entry->sightings += entry->sightings < ENOUGH_SIGHTINGS;
@@ -65,24 +72,25 @@ static void note_resumer(py_interner *self, uint32_t function, const wk_stack *c
 
 /* A detached generator has lost the frames between it and the stack beneath. Those that have
  * always been the same are put back; if any may be missing, the stack says so. */
-static uint32_t restore_resumers(py_interner *self, uint32_t stack, uint32_t function) {
-    const resumer *chain[LONGEST_RESTORED_CHAIN];
+static uint32_t restore_resumers(py_interner *self, uint32_t stack, uint32_t anchor,
+                                 uint32_t function) {
+    wk_stack chain[LONGEST_RESTORED_CHAIN];
     size_t length = 0;
     bool joined = false;
     while (length < LONGEST_RESTORED_CHAIN) {
-        const resumer *entry = &self->known[function % KNOWN_RESUMERS];
-        if (entry->function != function || entry->sightings < ENOUGH_SIGHTINGS || entry->varies)
+        const resumer *entry = resumer_of(self, anchor, function);
+        if (entry->sightings < ENOUGH_SIGHTINGS || entry->varies)
             break;
         joined = entry->caller == wk_stack_at(self->table, stack)->frame;
-        if (joined || !entry->by_generator)
+        if (joined || entry->caller == anchor)
             break;
-        chain[length++] = entry;
+        chain[length++] = (wk_stack){.frame = entry->caller, .line = entry->line};
         function = entry->caller;
     }
     if (!joined)
         stack = wk_intern_marker(self->table, stack, "(callers not seen)");
     while (length-- > 0)
-        stack = wk_intern_stack(self->table, stack, chain[length]->caller, chain[length]->line);
+        stack = wk_intern_stack(self->table, stack, chain[length].frame, chain[length].line);
     return stack;
 }
 
@@ -94,6 +102,7 @@ static uint32_t line_of(const py_frame *frame) {
 
 uint32_t py_intern_path(py_interner *self, const GArray *path, py_thread *thread, bool truncated) {
     uint32_t stack = truncated ? wk_intern_marker(self->table, WK_ROOT_STACK, "(truncated)") : 0;
+    uint32_t anchor = WK_ROOT_FRAME;
     g_array_set_size(thread->interned, MAX(thread->interned->len, path->len));
     /* A truncated path's first frame is no root to start from. */
     g_array_set_size(thread->trail.last_path, truncated ? 0 : path->len);
@@ -105,10 +114,11 @@ uint32_t py_intern_path(py_interner *self, const GArray *path, py_thread *thread
             continue;
         uint32_t function = intern_function(self, path, i);
         if (frame->is_detached)
-            stack = restore_resumers(self, stack, function);
+            stack = restore_resumers(self, stack, anchor, function);
         else if (frame->is_alive && frame->code->makes_generator)
-            note_resumer(self, function, wk_stack_at(self->table, stack),
-                         i > 0 && frame[-1].code->makes_generator);
+            note_resumer(resumer_of(self, anchor, function), wk_stack_at(self->table, stack));
+        else if (!frame->code->makes_generator)
+            anchor = function;
 
         /* Most of a path is as it was, which spares looking it up. */
         py_interned_frame *last = &g_array_index(thread->interned, py_interned_frame, i);
