@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import {
   appendFileSync,
   copyFileSync,
+  cpSync,
   readdirSync,
   readFileSync,
   rmSync,
@@ -100,6 +101,13 @@ test('stubs', async (t) => {
       assert.match(errors[0], /"Cart" has incompatible type "int"; expected "str"/);
     },
   );
+
+  await t.test('find the sources in a checkout at another path', async () => {
+    const [checkout, stubs] = [tempDir(t), tempDir(t)];
+    cpSync(STORE, checkout, { recursive: true });
+    await runWickOk(['types', recording, '--stubs', stubs, '--source-root', checkout]);
+    assert.ok(readFileSync(join(stubs, 'shop/cart.pyi'), 'utf8').endsWith(CART));
+  });
 
   await t.test('without the sources, guess nothing that could reject good code', async () => {
     const stubs = tempDir(t);

@@ -136,13 +136,27 @@ static stub *stub_of(stub_set *set, const wk_signature *signature) {
     return file;
 }
 
-static void load_source(stub_set *set, const char *file) {
+static char *path_of(const stub *file, const char *extension) {
+    g_autofree char *base = g_strdelimit(g_strdup(file->root.name), ".", '/');
+    return g_strconcat(base, file->is_package ? "/__init__" : "", extension, NULL);
+}
+
+static void drop_source(stub_set *set) {
+    g_clear_pointer(&set->tokens, g_array_unref);
+    g_clear_pointer(&set->text, g_free);
+}
+
+/* A job that ran elsewhere has its sources under the root by their module names. */
+static void load_source(stub_set *set, const stub *module, const char *file) {
     if (g_strcmp0(set->file, file) == 0)
         return;
-    g_clear_pointer(&set->tokens, g_array_unref);
-    g_free(set->text);
+    drop_source(set);
     set->file = file;
-    set->text = file ? wk_read_source(set->options->sources, file, NULL) : NULL;
+    set->text = wk_read_source(set->options->sources, file, NULL);
+    if (!set->text) {
+        g_autofree char *path = path_of(module, ".py");
+        set->text = wk_read_source(set->options->sources, path, NULL);
+    }
     set->tokens = set->text ? py_tokenize(set->text) : NULL;
 }
 
@@ -194,7 +208,7 @@ static void add_signature(stub_set *set, const wk_signature *signature) {
     if (!file)
         return;
     py_stub_node *node = node_at(file, path);
-    load_source(set, signature->frame->file);
+    load_source(set, file, signature->frame->file);
     py_declaration declaration;
     if (!set->tokens || !py_find_declaration(set->tokens, signature, &declaration, NULL)) {
         set->counts.unconfirmed++;
@@ -234,8 +248,7 @@ static void write_files(stub_set *set) {
     g_autoptr(GList) files = g_hash_table_get_values(set->stubs);
     for (GList *each = files; each; each = each->next) {
         stub *file = each->data;
-        g_autofree char *base = g_strdelimit(g_strdup(file->root.name), ".", '/');
-        file->path = g_strconcat(base, file->is_package ? "/__init__.pyi" : ".pyi", NULL);
+        file->path = path_of(file, ".pyi");
         if (options->is_taken(file->path, options->data))
             g_clear_pointer(&file->path, g_free);
     }
@@ -268,7 +281,7 @@ wk_stub_counts py_write_stubs(const GArray *signatures, const wk_stub_options *o
     for (guint i = 0; i < signatures->len; i++)
         if (is_wanted(&g_array_index(signatures, wk_signature, i)))
             add_signature(&set, &g_array_index(signatures, wk_signature, i));
-    load_source(&set, NULL);
+    drop_source(&set);
     write_files(&set);
     return set.counts;
 }
