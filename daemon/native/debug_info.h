@@ -23,9 +23,10 @@ const char *nt_language_of(Dwarf_Die *entry);
 /* Follows an attribute, wherever the entry has it from. `entry` and `target` may be the same. */
 bool nt_follow(Dwarf_Die *entry, unsigned attribute, Dwarf_Die *target);
 
-/* Fills in all of each frame but its category and signature. A file may be NULL. */
-void nt_describe_functions(wk_module *module, uint64_t address, Dwarf_Die *functions, size_t count,
-                           wk_symbol_frame *frames);
+/* Fills in all of each frame but its category and signature. A file may be NULL, and so may the
+ * first name. Leaves out of both arrays what is no call in the source, and returns what remains. */
+size_t nt_describe_functions(wk_module *module, uint64_t address, Dwarf_Die *functions,
+                             size_t count, wk_symbol_frame *frames);
 
 /* It lives as long as the module. NULL if the DWARF has no types, as with -g1. */
 const wk_signature *nt_signature_of(wk_module *module, Dwarf_Die *function);

@@ -163,18 +163,17 @@ static wk_module *from_memory(wk_module_cache *cache, search *found) {
                  : name_only(cache, found);
 }
 
-static wk_module *from_file(wk_module_cache *cache, const search *found, int file,
+static wk_module *from_file(wk_module_cache *cache, const search *found, int *file,
                             const struct stat *status) {
     char magic[SELFMAG];
-    if (pread(file, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+    if (pread(*file, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
         return NULL;
     g_autofree char *identity = g_strdup_printf(
         "file %ju %ju %jd %jd.%ld", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino,
         (intmax_t)status->st_size, (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
     wk_module *module = nt_cache_find(cache, identity);
     return module ? module
-                  : nt_cache_add(cache, identity,
-                                 new_module(found, fcntl(file, F_DUPFD_CLOEXEC, 0), NULL));
+                  : nt_cache_add(cache, identity, new_module(found, g_steal_fd(file), NULL));
 }
 
 /* The kernel gives every 64-bit process the same one, so Wick's own serves, and is there when the
@@ -212,5 +211,5 @@ wk_module *nt_open_mapped(wk_module_cache *cache, pid_t pid, wk_file_access *acc
         return open_vdso(cache, &found);
     struct stat status;
     wk_autoclose int file = open_file(&found, &status);
-    return file >= 0 ? from_file(cache, &found, file, &status) : from_memory(cache, &found);
+    return file >= 0 ? from_file(cache, &found, &file, &status) : from_memory(cache, &found);
 }

@@ -162,16 +162,13 @@ static bool name_from_dwarf(draft *symbol, Dwarf_Die *functions, size_t count,
                             wk_symbol_detail detail) {
     if (!count)
         return false;
-    nt_describe_functions(symbol->module, symbol->address, functions, count, symbol->frames);
+    symbol->count =
+        nt_describe_functions(symbol->module, symbol->address, functions, count, symbol->frames);
     prefer_exported_name(symbol);
     if (!symbol->frames[0].function.name)
         return false;
-    for (size_t i = 0; i < count; i++) {
-        if (detail == WK_SYMBOL_SIGNATURES)
-            symbol->frames[i].signature = nt_signature_of(symbol->module, &functions[i]);
-        if (symbol->frames[i].function.name)
-            symbol->frames[symbol->count++] = symbol->frames[i];
-    }
+    for (size_t i = 0; detail == WK_SYMBOL_SIGNATURES && i < symbol->count; i++)
+        symbol->frames[i].signature = nt_signature_of(symbol->module, &functions[i]);
     return true;
 }
 

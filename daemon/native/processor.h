@@ -9,6 +9,7 @@ typedef struct {
     uint8_t sp, fp, pc;
     uint8_t return_address; /* its column in unwind tables, and the last that matters */
     uint32_t callee_saved;
+    uint32_t red_zone; /* bytes below sp that a function may use */
 } nt_processor;
 
 extern const nt_processor nt_cpu;
@@ -37,4 +38,5 @@ bool nt_set_signal_rule(nt_rule *rule, wk_module *module, uint64_t address);
 int32_t nt_measure_fp_height(wk_module *module, uint64_t address, const nt_rule *rule);
 
 /* Given sp during the call in runtime.asmcgocall, finds what it was on the goroutine's stack. */
-bool nt_go_sp_before_cgo_call(nt_stack *stack, uint64_t sp, uint64_t *before);
+bool nt_go_sp_before_cgo_call(wk_module *module, uint64_t return_address, nt_stack *stack,
+                              uint64_t sp, uint64_t *before);

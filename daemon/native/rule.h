@@ -51,7 +51,7 @@ typedef struct {
     wk_address_space *space;
     wk_stack_copy copy;
     uint64_t window_start, window_size; /* what was last read from the process */
-    bool missed;                        /* a read has failed */
+    bool missed;                        /* a read has failed that more of the stack would help */
 } nt_stack;
 
 bool nt_stack_read(nt_stack *stack, uint64_t address, uint64_t *word);

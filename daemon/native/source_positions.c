@@ -84,8 +84,16 @@ static void find_definition(Dwarf_Die *function, Dwarf_Die *definition) {
         nt_follow(definition, DW_AT_type, definition);
 }
 
-void nt_describe_functions(wk_module *module, uint64_t address, Dwarf_Die *functions, size_t count,
-                           wk_symbol_frame *frames) {
+/* gcc splits a function and may inline the part back, as a call made on the line of its name. */
+static bool is_part_of(const wk_symbol_frame *part, const wk_symbol_frame *whole) {
+    return part->function.name == whole->function.name &&
+           part->function.file == whole->function.file &&
+           part->function.line == whole->function.line && whole->line == whole->function.line;
+}
+
+size_t nt_describe_functions(wk_module *module, uint64_t address, Dwarf_Die *functions,
+                             size_t count, wk_symbol_frame *frames) {
+    size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         Dwarf_Die *function = &functions[i], definition;
         const char *language = declared_language(function);
@@ -97,7 +105,7 @@ void nt_describe_functions(wk_module *module, uint64_t address, Dwarf_Die *funct
                                                    : executing_file(function, address, &line);
         if (!file)
             file = g_strdup(line_file);
-        frames[i] = (wk_symbol_frame){
+        wk_symbol_frame frame = {
             .function = {.name = nt_keep_string(module, name),
                          .file = nt_keep_string(module, file),
                          .language = language,
@@ -105,5 +113,12 @@ void nt_describe_functions(wk_module *module, uint64_t address, Dwarf_Die *funct
             /* A body can include another file, whose lines mean nothing in this one. */
             .line = file && g_strcmp0(file, line_file) == 0 ? line : 0,
         };
+        if (kept && is_part_of(&frame, &frames[kept - 1])) {
+            frames[kept - 1].line = frame.line;
+        } else if (frame.function.name || !kept) {
+            functions[kept] = *function;
+            frames[kept++] = frame;
+        }
     }
+    return kept;
 }

@@ -74,7 +74,8 @@ bool nt_stack_read(nt_stack *stack, uint64_t address, uint64_t *word) {
     if (read_from(stack->copy.bytes, stack->copy.address, stack->copy.size, address, word) ||
         (stack->copy.holds_still && read_process(stack, address, word)))
         return true;
-    stack->missed = true;
+    /* What a leaf keeps just below sp is in no copy, and is gone by the time anyone could look. */
+    stack->missed |= stack->copy.address - address - 1 >= nt_cpu.red_zone;
     return false;
 }
 
@@ -203,10 +204,11 @@ static bool recover_frame_pointer(walk *state, const wk_native_frame *frame, int
     return false;
 }
 
-static int step_out_of_cgo(walk *state, const nt_rule *rule, caller *next) {
+static int step_out_of_cgo(walk *state, wk_code_address code, const nt_rule *rule, caller *next) {
     uint64_t *sp = &state->registers.values[nt_cpu.sp], on_system_stack = *sp;
     bool left = state->registers.after_call && rule->call.is_call && !rule->call.target &&
-                nt_go_sp_before_cgo_call(&state->stack, on_system_stack, sp) &&
+                nt_go_sp_before_cgo_call(code.module, code.address + 1, &state->stack,
+                                         on_system_stack, sp) &&
                 apply(state, rule, next) == STEPPED;
     *sp = on_system_stack;
     return left ? STEPPED : WK_UNWIND_SWITCHED;
@@ -253,7 +255,7 @@ static int step(walk *state, wk_native_frame *frame, size_t *count, caller *next
     nt_rule_kind kind = rule->kind;
     bool at_boundary = rule->at_boundary;
     int outcome = kind == NT_RULE_STEP       ? apply(state, rule, next)
-                  : kind == NT_RULE_CGO_CALL ? step_out_of_cgo(state, rule, next)
+                  : kind == NT_RULE_CGO_CALL ? step_out_of_cgo(state, frame->code, rule, next)
                   : kind == NT_RULE_SWITCH   ? WK_UNWIND_SWITCHED
                                              : WK_UNWIND_ROOT;
     nt_release_rule(module);

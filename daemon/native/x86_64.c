@@ -42,6 +42,7 @@ const nt_processor nt_cpu = {
     .pc = RIP,
     .return_address = RIP,
     .callee_saved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
+    .red_zone = 128,
 };
 
 /* Hand-written code and realigning prologues keep the CFA in any register, so all are sampled. */
@@ -230,15 +231,25 @@ int32_t nt_measure_fp_height(wk_module *module, uint64_t address, const nt_rule 
     return height >= 0 && height < INT32_MAX ? (int32_t)height : NT_HEIGHT_VARIES;
 }
 
-bool nt_go_sp_before_cgo_call(nt_stack *stack, uint64_t sp, uint64_t *before) {
-    /* It keeps the goroutine, and the depth below the top of its stack, which may move. If it was
-     * on the system stack already, it keeps no goroutine, and sp itself. */
+/* It keeps the goroutine, and below that the depth in its stack, which may move. If it was on the
+ * system stack already, it keeps sp itself. Where differs between releases, so the code that loads
+ * them after the call is asked. */
+bool nt_go_sp_before_cgo_call(wk_module *module, uint64_t return_address, nt_stack *stack,
+                              uint64_t sp, uint64_t *before) {
+    uint8_t code[32];
+    if (!wk_module_read(module, return_address, code, sizeof code))
+        return false;
+    if (!memcmp(code, "\x48\x8b\x34\x24", 4)) /* mov (%rsp), %rsi */
+        return nt_stack_read(stack, sp, before);
+    if (!memcmp(code, "\x48\x8b\x74\x24", 4)) /* mov N(%rsp), %rsi */
+        return nt_stack_read(stack, sp + code[4], before);
+    const uint8_t *load = memmem(code, sizeof code - 1, "\x48\x8b\x7c\x24", 4); /* to %rdi */
     uint64_t depth, goroutine, top;
-    if (!nt_stack_read(stack, sp, &depth) || !nt_stack_read(stack, sp + WORD, &goroutine))
+    if (!load || !nt_stack_read(stack, sp + load[4], &goroutine) ||
+        !nt_stack_read(stack, sp + load[4] - WORD, &depth) ||
+        !nt_stack_read(stack, goroutine + WORD, &top))
         return false;
-    if (goroutine && !nt_stack_read(stack, goroutine + WORD, &top))
-        return false;
-    *before = goroutine ? top - depth : depth;
+    *before = top - depth;
     return true;
 }
 
