@@ -1,7 +1,8 @@
 // How much more CPU time does a call-heavy job need while its types are collected?
 //
 // As in slowdown.bench.mjs, one process is compared with itself in windows that alternate. Each
-// window is a new collection, so it includes the first and dearest rounds.
+// window is a new collection, so it includes the first and dearest rounds. A machine's speed
+// drifts by more than the 3% in question, so the job also times a yardstick that no hook can slow.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { scoped } from '../e2e/support/processes.mjs';
@@ -12,10 +13,10 @@ import { meanWithInterval } from './support/statistics.mjs';
 import { atMost, Table } from './support/table.mjs';
 
 const WORKLOAD = fileURLToPath(new URL('support/unparse.py', import.meta.url));
-const WINDOW_MS = 400;
+const WINDOW_MS = 500;
 const MODES = [
-  { flag: '--types', windows: QUICK ? 8 : 60, most: () => 1.03 },
-  { flag: '--types=all', windows: QUICK ? 5 : 20, most: ({ minor }) => minor >= 12 && 1.5 },
+  { flag: '--types', windows: QUICK ? 8 : 40, most: () => 1.03 },
+  { flag: '--types=all', windows: QUICK ? 5 : 12, most: ({ minor }) => minor >= 12 && 1.5 },
 ];
 
 async function timedWindow() {
@@ -33,10 +34,12 @@ function collect(pid, flag) {
   });
 }
 
-/** CPU seconds for one repeat, over those that lie in the window; NaN if none does. */
+/** CPU time of the work over that of the yardstick, for the repeats that lie in the window. */
 function costIn({ from, to }, ends) {
   const inside = ends.filter(([time]) => time >= from && time <= to);
-  return inside.length < 2 ? Number.NaN : (inside.at(-1)[1] - inside[0][1]) / (inside.length - 1);
+  if (inside.length < 2) return Number.NaN;
+  const [, total, yardstick] = inside.at(-1).map((clock, i) => clock - inside[0][i]);
+  return (total - yardstick) / yardstick;
 }
 
 async function measure(t, table, python, { flag, windows, most }) {

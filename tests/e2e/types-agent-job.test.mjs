@@ -167,6 +167,21 @@ m.set_events(m.COVERAGE_ID, m.events.PY_START)`);
   },
 );
 
+test('no fork of a busy job is warned of, and the filter goes again', monitoring, async (t) => {
+  const job = await startObedient(t, newest);
+  await attach(t, job.pid, ['--types', '--no-children']);
+  // The handlers give the agent's thread its chance in the middle of each fork.
+  const warned = await job.ask(`import os, time, warnings
+os.register_at_fork(before=lambda: time.sleep(0.01), after_in_parent=lambda: time.sleep(0.01))
+shown, filters = [], list(warnings.filters)
+warnings.showwarning = lambda message, *_: shown.append(str(message))
+for i in range(30):
+    os.waitpid(os.fork() or os._exit(0), 0), [work(i) for i in range(5000)]
+answer = shown`);
+  assert.deepEqual(warned, []);
+  await until(() => job.ask('answer = warnings.filters == filters'));
+});
+
 test("a fork among the job's own threads is still warned of", monitoring, async (t) => {
   const job = await startObedient(t, newest);
   await attach(t, job.pid, ['--types', '--no-children']);

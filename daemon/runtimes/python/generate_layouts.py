@@ -304,9 +304,9 @@ bool may_differ;
 typedef struct {{
 int32_t minor;
 {members}
+py_published published[{len(PUBLISHED) + len(CONFIRMED)}];
 const char *opcode_kinds; /* a py_instruction_kind for each opcode, from 3.11 */
 const char *opcode_caches; /* a hex digit for each: how many cache units follow it */
-py_published published[{len(PUBLISHED) + len(CONFIRMED)}];
 }} py_layout;
 
 extern const py_layout py_layouts[PY_LAYOUT_COUNT];

@@ -137,9 +137,9 @@ typedef struct {
     int32_t set_mask;
     int32_t set_table;
 
+    py_published published[14];
     const char *opcode_kinds;  /* a py_instruction_kind for each opcode, from 3.11 */
     const char *opcode_caches; /* a hex digit for each: how many cache units follow it */
-    py_published published[14];
 } py_layout;
 
 extern const py_layout py_layouts[PY_LAYOUT_COUNT];

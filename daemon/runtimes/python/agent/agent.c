@@ -31,7 +31,7 @@ static void at_exit(void) {
         hooks->exiting();
 }
 
-static const interpreter_events EVENTS = {before_fork, in_child, at_exit};
+static const interpreter_events EVENTS = {before_fork, fork_warning_note_forked, in_child, at_exit};
 
 void wk_agent_forked(void) {
     recording = has_thread = false;
@@ -94,8 +94,9 @@ static bool answer_request(void) {
 /* Does what is due, and returns how long to wait. */
 static int tend(void) {
     bool hooks_due = recording && hooks->patience_ns() <= 0;
-    if ((hooks_due || fork_warning_is_hidden()) && interpreter_enter()) {
-        fork_warning_restore();
+    if ((hooks_due || fork_warning_is_due_back()) && interpreter_enter()) {
+        if (fork_warning_is_due_back())
+            fork_warning_restore();
         if (hooks_due)
             hooks->tend();
         interpreter_leave();

@@ -9,8 +9,10 @@ enum {
     THREAD_COUNT_FIELD = 18 /* of /proc/PID/stat, after the name */
 };
 
-static py_object *_Atomic filters;
-static py_object *filter;
+#define GRACE_NS INT64_C(100000000)
+
+static py_object *filters, *filter;
+static _Atomic int64_t due_back_ns; /* 0 unless there is a filter whose fork is over */
 
 /* Python is about to read the same file, so no seccomp filter can mind. */
 static bool has_two_threads(void) {
@@ -52,11 +54,18 @@ void fork_warning_restore(void) {
     OWNED py_object *list = filters;
     OWNED py_object *item = filter;
     filters = filter = NULL;
+    due_back_ns = 0;
     for (ptrdiff_t i = list ? length_of(list) : 0; i-- > 0;)
         if (list_items(list)[i] == item)
             PyList_SetSlice(list, i, i + 1, NULL);
 }
 
-bool fork_warning_is_hidden(void) {
-    return filters != NULL;
+void fork_warning_note_forked(void) {
+    if (filter)
+        due_back_ns = wk_agent_now_ns() + GRACE_NS;
+}
+
+bool fork_warning_is_due_back(void) {
+    int64_t due_ns = due_back_ns;
+    return due_ns && wk_agent_now_ns() >= due_ns;
 }

@@ -8,4 +8,7 @@
 void fork_warning_hide(void);
 void fork_warning_restore(void);
 
-bool fork_warning_is_hidden(void);
+/* Python warns only after it has run the handlers for the parent, so the filter must outlast them.
+ */
+void fork_warning_note_forked(void);
+bool fork_warning_is_due_back(void);

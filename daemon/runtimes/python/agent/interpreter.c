@@ -70,6 +70,10 @@ EVENT(on_fork) {
     return finish_event(subscriber->before_fork);
 }
 
+EVENT(on_parent) {
+    return finish_event(subscriber->in_parent);
+}
+
 EVENT(on_child) {
     return finish_event(subscriber->in_child);
 }
@@ -120,14 +124,17 @@ static bool subscribe_to_exit(void) {
 
 static bool subscribe_to_forks(void) {
     static py_method before = {"wick_before_fork", on_fork, METHOD_NO_ARGUMENTS, NULL};
-    static py_method after = {"wick_after_fork", on_child, METHOD_NO_ARGUMENTS, NULL};
+    static py_method parent = {"wick_in_parent", on_parent, METHOD_NO_ARGUMENTS, NULL};
+    static py_method child = {"wick_in_child", on_child, METHOD_NO_ARGUMENTS, NULL};
     OWNED py_object *module = built_in_module("posix");
     OWNED py_object *function = module ? PyObject_GetAttrString(module, "register_at_fork") : NULL;
     OWNED py_object *positional = function ? Py_BuildValue("()") : NULL;
+    if (!positional)
+        return false;
     OWNED py_object *keywords =
-        positional ? Py_BuildValue("{sNsN}", "before", PyCFunction_NewEx(&before, NULL, NULL),
-                                   "after_in_child", PyCFunction_NewEx(&after, NULL, NULL))
-                   : NULL;
+        Py_BuildValue("{sNsNsN}", "before", PyCFunction_NewEx(&before, NULL, NULL),
+                      "after_in_parent", PyCFunction_NewEx(&parent, NULL, NULL), "after_in_child",
+                      PyCFunction_NewEx(&child, NULL, NULL));
     OWNED py_object *result = keywords ? PyObject_Call(function, positional, keywords) : NULL;
     return result != NULL;
 }

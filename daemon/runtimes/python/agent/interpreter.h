@@ -16,6 +16,7 @@ bool interpreter_is_exiting(void);
 /* What Python calls, with the GIL, on a thread of the job's. */
 typedef struct {
     void (*before_fork)(void);
+    void (*in_parent)(void);
     void (*in_child)(void);
     void (*at_exit)(void);
 } interpreter_events;
