@@ -90,8 +90,9 @@ static bool at_syscall(wk_start_gate *gate, tracee *each) {
     wk_gate_sleep *sleep =
         verdict == WK_GATE_HOLD ? wk_gate_sleep_begin(each->pid, &registers) : NULL;
     if (sleep) {
-        g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&gate->lock);
+        g_mutex_lock(&gate->lock);
         g_hash_table_insert(gate->sleepers, GINT_TO_POINTER(each->pid), sleep);
+        g_mutex_unlock(&gate->lock);
     }
     return verdict != WK_GATE_HOLD && verdict != WK_GATE_NEVER;
 }
