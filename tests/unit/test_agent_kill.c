@@ -4,26 +4,30 @@
 
 #include "loader/host.h"
 #include "loader/job.h"
+#include "loader/restrict.h"
 
 static pid_t fork_loader(pid_t host, bool is_traced) {
     pid_t loader = fork();
     if (loader)
         return loader;
-    if (is_traced && ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0)
+    if (is_traced)
+        ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+    /* These are the calls that the host could notice. The loader's others only look. */
+    const uint32_t CALLS[] = {SYS_ptrace, SYS_pwrite64, SYS_process_vm_writev, SYS_sendmsg,
+                              SYS_pidfd_getfd};
+    for (size_t i = 0; is_traced && i < G_N_ELEMENTS(CALLS); i++)
+        filter_call(CALLS[i], FILTER_TRACE);
+    if (is_traced)
         raise(SIGSTOP);
     wk_agent_request request = echo_request("pass");
     _exit(wk_agent_load(host, &request, NULL) < 0);
 }
 
-/* What the host could notice: the loader's other calls only look. */
 static bool is_step(const struct __ptrace_syscall_info *call) {
-    uint64_t number = call->entry.nr;
-    if (number == SYS_ptrace)
-        return call->entry.args[0] != PTRACE_GETSIGINFO &&
-               call->entry.args[0] != PTRACE_GETSIGMASK &&
-               call->entry.args[0] != PTRACE_GET_RSEQ_CONFIGURATION;
-    return number == SYS_pwrite64 || number == SYS_process_vm_writev || number == SYS_sendmsg ||
-           number == SYS_pidfd_getfd;
+    uint64_t what = call->seccomp.args[0];
+    return call->seccomp.nr != SYS_ptrace ||
+           (what != PTRACE_GETSIGINFO && what != PTRACE_GETREGSET && what != PTRACE_GETSIGMASK &&
+            what != PTRACE_GET_RSEQ_CONFIGURATION);
 }
 
 typedef struct {
@@ -31,32 +35,33 @@ typedef struct {
     bool had_just_interrupted; /* and had yet to set the registers of the thread that it seized */
 } ending;
 
-/* Kills the loader as it is about to take step number `fatal`. */
-static ending load_until_step(pid_t host, int fatal) {
+/* Kills the loader as it is about to take step number `fatal`, just after sending the host
+ * `last_signal`, which may be 0. */
+static ending load_until_step(pid_t host, int fatal, int last_signal) {
     pid_t loader = fork_loader(host, true);
     ending end = {0};
     int status = 0, steps = 0;
     setpgid(loader, loader);
     waitpid(loader, &status, 0);
-    ptrace(PTRACE_SETOPTIONS, loader, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE);
+    ptrace(PTRACE_SETOPTIONS, loader, NULL, PTRACE_O_TRACESECCOMP | PTRACE_O_TRACECLONE);
     bool has_seized = false;
     for (pid_t thread = loader; thread > 0; thread = waitpid(-loader, &status, __WALL)) {
         struct __ptrace_syscall_info call = {0};
         if (!WIFSTOPPED(status) || end.was_killed)
             continue;
         ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof call, &call);
-        bool counts = call.op == PTRACE_SYSCALL_INFO_ENTRY && is_step(&call);
+        bool counts = call.op == PTRACE_SYSCALL_INFO_SECCOMP && is_step(&call);
         if (counts && steps++ == fatal) {
+            kill(host, last_signal);
             end.was_killed = kill(loader, SIGKILL) == 0;
             continue;
         }
-        if (counts && call.entry.nr == SYS_ptrace) {
-            uint64_t what = call.entry.args[0];
-            end.had_just_interrupted = (what == PTRACE_INTERRUPT && has_seized) ||
-                                       (what == PTRACE_GETREGSET && end.had_just_interrupted);
+        if (counts && call.seccomp.nr == SYS_ptrace) {
+            uint64_t what = call.seccomp.args[0];
+            end.had_just_interrupted = what == PTRACE_INTERRUPT && has_seized;
             has_seized = what == PTRACE_SEIZE;
         }
-        ptrace(PTRACE_SYSCALL, thread, NULL, NULL);
+        ptrace(PTRACE_CONT, thread, NULL, NULL);
     }
     return end;
 }
@@ -67,7 +72,7 @@ static void kill_at_every_step(const char *behaviour, bool waits_in_epoll) {
         job host = start_host(behaviour);
         if (strcmp(behaviour, "spin") != 0)
             await_sleep(host.pid);
-        ending end = load_until_step(host.pid, step);
+        ending end = load_until_step(host.pid, step, 0);
         was_killed = end.was_killed;
         /* The kernel has ended the wait with EINTR by then, as it does for Ctrl-Z. */
         if (waits_in_epoll && end.had_just_interrupted) {
@@ -81,7 +86,7 @@ static void kill_at_every_step(const char *behaviour, bool waits_in_epoll) {
             CU_FAIL("the host was harmed");
         }
     }
-    CU_ASSERT(step > 60);
+    CU_ASSERT(step > 40);
     CU_ASSERT(gaps < step / 8);
 }
 
@@ -123,25 +128,19 @@ static void without_prolonging_a_sleep(void) {
     kill_at_random("sleep", 1000, true);
 }
 
-static void without_losing_a_signal(void) {
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    job host = start_host("sigsuspend");
-    await_sleep(host.pid);
-    bool is_answered = true;
-    for (int round = 0; round < 150 && is_answered; round++) {
-        pid_t loader = fork_loader(host.pid, false);
-        g_usleep(g_rand_int_range(random, 0, 4000));
-        kill(host.pid, COUNTED_SIGNAL);
-        g_usleep(g_rand_int_range(random, 0, 200));
-        kill(loader, SIGKILL);
-        waitpid(loader, NULL, 0);
-        is_answered =
-            strcmp(next_line(&host), "signal") == 0 && strcmp(next_line(&host), "woken") == 0;
+static void at_every_step_with_a_signal_pending(void) {
+    bool was_killed = true, is_answered = true;
+    for (int step = 0; was_killed && is_answered; step++) {
+        job host = start_host("sigsuspend");
+        await_sleep(host.pid);
+        was_killed = load_until_step(host.pid, step, COUNTED_SIGNAL).was_killed;
+        is_answered = !was_killed || (strcmp(next_line(&host), "signal") == 0 &&
+                                      strcmp(next_line(&host), "woken") == 0);
+        CU_ASSERT(finish(&host));
     }
     CU_ASSERT(is_answered);
-    CU_ASSERT(finish(&host));
 }
 
 CHECK_MAIN(TEST(at_every_step_while_busy), TEST(at_every_step_while_asleep),
            TEST(at_every_step_while_in_epoll), TEST(at_random_moments),
-           TEST(without_prolonging_a_sleep), TEST(without_losing_a_signal))
+           TEST(without_prolonging_a_sleep), TEST(at_every_step_with_a_signal_pending))

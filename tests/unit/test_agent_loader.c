@@ -223,8 +223,9 @@ static void lets_the_job_change_user(void) {
 
 static void lets_the_job_end_with_its_last_thread(void) {
     job host = start_host("end-thread");
-    wk_autoclose int channel = connect_and_signal(&host);
+    int channel = connect_and_signal(&host);
     CHECK_INT(await_end(&host), 0);
+    close(channel);
 }
 
 /* The shell goes from one program to the next, so every address keeps changing. */
@@ -285,7 +286,8 @@ static void check_python(const char *python, const char *activity) {
     for (int round = 0; round < 2; round++) {
         echo_report report = {.python_status = 1};
         wk_autoclose int channel = connect_with(host.pid, &request, &report);
-        check_that(report.python_status == 0 && strcmp(next_line(&host), "from the job") == 0,
+        check_that(channel >= 0 && report.python_status == 0 &&
+                       strcmp(next_line(&host), "from the job") == 0,
                    activity, python);
     }
     check_that(finish(&host), activity, python);

@@ -235,8 +235,11 @@ bool wk_cpu_divert_to_call(pid_t tid, wk_registers *registers, uint64_t stub, ui
     stub_frame frame = {
         .seventh_argument = arguments[6], .function = function, .blocked_signals = blocked_signals};
     memcpy(frame.arguments, arguments, sizeof frame.arguments);
-    /* In a call such as ppoll, this is the mask to go back to and not the temporary one. */
+    /* In a call such as ppoll, this reads the mask to go back to. Setting it ends the temporary
+     * one, under which a signal would be handled in the stub and leave the call waiting for it. */
     if (ptrace(PTRACE_GETSIGMASK, tid, (void *)sizeof frame.jobs_signals, &frame.jobs_signals) !=
+            0 ||
+        ptrace(PTRACE_SETSIGMASK, tid, (void *)sizeof frame.jobs_signals, &frame.jobs_signals) !=
             0 ||
         !divert(tid, registers, stub, &frame))
         return false;

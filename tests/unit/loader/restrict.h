@@ -8,6 +8,7 @@
 
 #define FILTER_KILL 0x80000000U
 #define FILTER_FAIL 0x00050000U
+#define FILTER_TRACE 0x7ff00000U
 #define FILTER_ALLOW 0x7fff0000U
 
 /* Adds a one-rule seccomp filter. It avoids the kernel's headers, which musl-gcc lacks. */
