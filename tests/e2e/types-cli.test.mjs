@@ -9,8 +9,10 @@ import {
   runWick,
   runWickOk,
   serveWick,
+  startWick,
   startWorkload,
   tempDir,
+  until,
   workloadPath,
 } from './support/processes.mjs';
 
@@ -64,14 +66,21 @@ test('libraries are left out unless they are asked for', async (t) => {
   const file = join(tempDir(t), 'a.wick');
   const code = 'import json, shlex\ndef own(): json.dumps(shlex.quote("a"))\nown()';
   const seen = async (...options) => {
-    await runWickOk(['record', '--types', ...options, '-o', file, PYTHON, '-c', code]);
+    await runWickOk(['record', '--types=all', ...options, '-o', file, PYTHON, '-c', code]);
     const json = await types([file]);
-    assert.equal(json.sampled, true);
     return ['own', 'dumps', 'quote'].filter((name) => named(json, name));
   };
   assert.deepEqual(await seen(), ['own']);
   assert.deepEqual(await seen('--include', 'json', '--include', 'absent'), ['own', 'dumps']);
   assert.deepEqual(await seen('--internal'), ['own', 'dumps', 'quote']);
+});
+
+test('plain --types on a running job says that it is sampled', async (t) => {
+  const job = await startWorkload(t, 'shapes.py', [600]);
+  const file = join(tempDir(t), 'a.wick');
+  startWick(t, ['record', '--types', '-p', job.pid, '-o', file]);
+  await until(async () => (await runWick(['types', file])).status === 0);
+  assert.equal((await types([file])).sampled, true);
 });
 
 test('a target that refuses the agent is still sampled, and the status says so', async (t) => {
