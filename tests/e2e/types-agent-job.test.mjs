@@ -160,7 +160,7 @@ m.set_events(m.COVERAGE_ID, m.events.PY_START)`);
     const wick = await attach(t, job.pid, ['--types']);
     await until(async () => {
       await job.ask('for i in range(10000): work(i)');
-      return (await typesIn(wick.file)).work?.calls > 200;
+      return (await typesIn(wick.file)).work?.calls > 100;
     });
     await wick.finish();
     assert.equal(await job.ask('work(1); answer = hits.count(work.__code__)'), 1);

@@ -61,7 +61,7 @@ static bool script_has_begun(void) {
 }
 
 static py_reply collect_types(const py_request *request, const char *packages) {
-    py_reply reply = {PY_REPLY_DONE};
+    py_reply reply = {.status = PY_REPLY_DONE};
     if (!enter_once_started())
         return (py_reply){.status = PY_REPLY_EXITING};
     recording = recorder_configure(request, packages) && interpreter_subscribe(&EVENTS) &&

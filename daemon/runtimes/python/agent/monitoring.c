@@ -18,14 +18,14 @@ enum {
     NO_TOOL = -1,
 
     LEAST_QUOTA = 16,
-    FIRST_QUOTA = 64,
+    FIRST_QUOTA = 32,
     MOST_QUOTA = 4096,
-    COST_SHARE = 100,   /* rounds get one part in this many of the time */
+    COST_SHARE = 200,   /* rounds get one part in this many of the time */
     VALUE_COST_NS = 50, /* with its share of the event's */
     REARM_FACTOR = 3,   /* the job's threads do the rest of the work, as each function next runs */
 };
 
-#define SHORTEST_PERIOD_NS (100 * MILLISECOND)
+#define SHORTEST_PERIOD_NS (200 * MILLISECOND)
 #define SETTLED_PERIOD_NS (2000 * MILLISECOND)
 
 typedef py_object *vector_call(py_object *callable, py_object *const *arguments, size_t count,

@@ -74,7 +74,7 @@ static const char *keep_type(py_journal_reader *reader, char *text) {
         return NULL;
     reader->type_bytes += strlen(text);
     return reader->type_bytes > MOST_TYPE_BYTES ? "Any"
-                                                : g_string_chunk_insert(reader->types, text);
+                                                : g_string_chunk_insert(reader->types, owned);
 }
 
 static bool add_counter(py_journal_reader *reader, const void *body, size_t size,
