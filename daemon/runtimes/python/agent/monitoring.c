@@ -21,7 +21,8 @@ enum {
     FIRST_QUOTA = 32,
     MOST_QUOTA = 4096,
     COST_SHARE = 200,   /* rounds get one part in this many of the time */
-    VALUE_COST_NS = 50, /* with its share of the event's */
+    VALUE_COST_NS = 80, /* with its share of the event's */
+    MOST_DILUTION = 5,  /* a job that is mostly idle can still bear some hooks */
     REARM_FACTOR = 3,   /* the job's threads do the rest of the work, as each function next runs */
 };
 
@@ -37,7 +38,7 @@ static long all_events, spare_event;
 static bool sampling;
 static uint32_t quota;
 static _Atomic bool any_settled;
-static int64_t installed_ns, due_ns;
+static int64_t installed_ns, due_ns, round_ns, round_cpu_ns;
 static uint64_t values_before_round;
 
 /* Both results are immortal, so a hook need not count references to them. */
@@ -240,6 +241,8 @@ static bool install(bool every_call, py_reply *reply) {
     quota = FIRST_QUOTA;
     values_before_round = values_seen;
     installed_ns = wk_agent_now_ns();
+    round_ns = installed_ns;
+    round_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     due_ns = installed_ns + SHORTEST_PERIOD_NS;
     return set_events(all_events);
 }
@@ -268,10 +271,21 @@ static int64_t period_at(int64_t age_ns) {
     return SETTLED_PERIOD_NS + age_ns / 200000;
 }
 
+/* Scales a span of the job's CPU time to the wall clock, as they related in the last round. A job
+ * that gets a fraction of a core feels the same hooks that much more. */
+static int64_t as_wall_time(int64_t span_ns, int64_t now_ns) {
+    int64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    double dilution = (double)(now_ns - round_ns) / (double)(cpu_ns - round_cpu_ns + 1);
+    round_ns = now_ns;
+    round_cpu_ns = cpu_ns;
+    dilution = dilution < MOST_DILUTION ? dilution : MOST_DILUTION;
+    return dilution > 1 ? (int64_t)((double)span_ns * dilution) : span_ns;
+}
+
 static void plan_round(int64_t rearm_ns) {
     int64_t now_ns = wk_agent_now_ns(), period_ns = period_at(now_ns - installed_ns);
     int64_t hooks_ns = (int64_t)(values_seen - values_before_round) * VALUE_COST_NS;
-    int64_t affordable_ns = (hooks_ns + REARM_FACTOR * rearm_ns) * COST_SHARE;
+    int64_t affordable_ns = as_wall_time((hooks_ns + REARM_FACTOR * rearm_ns) * COST_SHARE, now_ns);
     values_before_round = values_seen;
     if (affordable_ns > period_ns && quota > LEAST_QUOTA)
         quota /= 2;
