@@ -31,7 +31,7 @@ static char *without_clone_suffix(const char *symbol) {
 
 static void remove_abi_tags(char *name) {
     for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 /* The length of an operator's name at `text`, whose angle brackets are no brackets; or 0. */

@@ -19,6 +19,9 @@ nt_call nt_call_before(wk_module *module, uint64_t return_address);
 /* Whether the function has, at this instruction, nothing on the stack but its return address. */
 bool nt_is_at_boundary(wk_module *module, uint64_t address);
 
+/* Whether the instruction before this address, or at it for a restart, is a system call. */
+bool nt_is_at_system_call(wk_module *module, uint64_t address);
+
 /* Room for any rule that the functions below fill in. */
 #define NT_LARGEST_RULE (sizeof(nt_rule) + WK_MAX_REGISTERS * sizeof(nt_location))
 
@@ -33,8 +36,8 @@ void nt_set_go_rule(nt_rule *rule, int32_t frame_size);
  * or just before one. */
 bool nt_set_signal_rule(nt_rule *rule, wk_module *module, uint64_t address);
 
-/* How far the frame pointer is above sp in the body of a function whose rule is based on it,
- * arguments aside. NT_HEIGHT_VARIES if the code sizes or aligns its frame at run time. */
+/* How far the frame pointer is above sp in the body of a function whose rule is based on it.
+ * NT_HEIGHT_VARIES if the code sizes or aligns its frame at run time. */
 int32_t nt_measure_fp_height(wk_module *module, uint64_t address, const nt_rule *rule);
 
 /* Given sp during the call in runtime.asmcgocall, finds what it was on the goroutine's stack. */

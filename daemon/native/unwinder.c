@@ -181,9 +181,13 @@ static int step_without_rule(walk *state, const wk_native_frame *frame, bool at_
     return next->pc ? STEPPED : WK_UNWIND_FAILED;
 }
 
-/* Arguments pushed for the call put the frame pointer further up than `height`. Up there a word
+/* Arguments that `height` has missed put the frame pointer further up. Up there a word
  * could be any old return address, so it must be from a call of this very function. */
 static bool recover_frame_pointer(walk *state, const wk_native_frame *frame, int32_t height) {
+    /* Anywhere but at a call, as in a page fault, the frame may be half built. */
+    if (!state->registers.after_call &&
+        !nt_is_at_system_call(frame->code.module, frame->code.address))
+        return false;
     spare_rule spare = {0};
     nt_set_frame_pointer_rule(&spare.rule);
     uint64_t start = 0, end;

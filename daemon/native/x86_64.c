@@ -132,6 +132,12 @@ bool nt_is_at_boundary(wk_module *module, uint64_t address) {
     return false;
 }
 
+bool nt_is_at_system_call(wk_module *module, uint64_t address) {
+    uint8_t code[4];
+    return wk_module_read(module, address - 2, code, sizeof code) &&
+           (!memcmp(code, "\x0f\x05", 2) || !memcmp(code + 2, "\x0f\x05", 2));
+}
+
 static void start_rule(nt_rule *rule, uint8_t base, int32_t offset, uint32_t kept) {
     rule->kind = NT_RULE_STEP;
     rule->cfa = (nt_location){.base = base, .offset = offset};
@@ -194,17 +200,44 @@ static bool varies_sp(const uint8_t *code) {
     return (wide && to_sp && (subtracts || moves)) || aligns;
 }
 
-/* What the first `sub $N, %rsp` makes room for. */
-static int32_t reserved_by_prologue(const uint8_t *code, size_t size) {
-    for (size_t at = 0; at + 4 <= MIN(size, LONGEST_PROLOGUE); at++) {
-        if (!memcmp(code + at, "\x48\x83\xec", 3))
-            return code[at + 3];
-        if (!memcmp(code + at, "\x48\x83\xc4\x80", 4)) /* add $-128 */
-            return 128;
-        if (!memcmp(code + at, "\x48\x81\xec", 3) && at + 7 <= size)
-            return int32_at(code + at + 3);
+/* N, if `sub $N, %rsp` is at `code`; else 0. */
+static int64_t reserved_at(const uint8_t *code, size_t available) {
+    if (available >= 4 && !memcmp(code, "\x48\x83\xec", 3))
+        return code[3];
+    if (available >= 4 && !memcmp(code, "\x48\x83\xc4\x80", 4)) /* add $-128 */
+        return 128;
+    return available >= 7 && !memcmp(code, "\x48\x81\xec", 3) ? int32_at(code + 3) : 0;
+}
+
+/* The room that the prologue makes, given the code up to the address; negative if that is unclear.
+ * An answer too small would point among the variables, where old return addresses lie about. */
+static int64_t reserved_by_prologue(const uint8_t *code, size_t size) {
+    int64_t total = 0, last = 0;
+    for (size_t at = 0; at < size; at++) {
+        if (size - at >= 3 && !memcmp(code + at, "\x4c\x39\xdc", 3))
+            return -1; /* cmp %r11, %rsp: the loop that probes a very large frame */
+        int64_t amount = reserved_at(code + at, size - at);
+        if (!amount)
+            continue;
+        /* Against stack clashes, a large frame is made one page at a time. */
+        if (at < LONGEST_PROLOGUE && (!last || last == NT_PAGE_SIZE))
+            total += last = amount;
+        else if (amount != WORD) /* which only aligns some call's arguments */
+            return -1;
     }
-    return 0;
+    return total;
+}
+
+/* The size of the arguments that a call has on the stack, if the code after it removes them. */
+static int64_t pushed_arguments(const uint8_t *after, size_t available, int64_t reserved) {
+    const uint8_t *add = memmem(after, MIN(available, 12), "\x48\x83\xc4", 3);
+    if (!add || add + 3 >= after + available || add[3] >= 128 || memchr(after, 0xe8, add - after))
+        return 0;
+    /* An epilogue removes the variables, and may remove the arguments along with them. */
+    const uint8_t *next = add + 4;
+    bool pops = next + 1 < after + available &&
+                ((next[0] & 0xf8) == 0x58 || (next[0] == 0x41 && (next[1] & 0xf8) == 0x58));
+    return pops ? MAX(add[3] - reserved, 0) & -(2 * WORD) : add[3];
 }
 
 int32_t nt_measure_fp_height(wk_module *module, uint64_t address, const nt_rule *rule) {
@@ -224,11 +257,16 @@ int32_t nt_measure_fp_height(wk_module *module, uint64_t address, const nt_rule 
     int64_t pushed = 0;
     for (size_t i = 0; i < rule->saved_count; i++)
         pushed = MAX(pushed, -(int64_t)rule->saved[i].offset - 2 * WORD);
-    int64_t height = pushed + reserved_by_prologue(code, MIN(size, address - start));
-    /* sp is aligned at a call, and clang gets there by pushing a register that it does not save. */
-    if (rule->call.is_call)
+    size_t position = address - start;
+    int64_t reserved = reserved_by_prologue(code, position), height = pushed + reserved;
+    if (reserved < 0)
+        return NT_HEIGHT_VARIES;
+    if (rule->call.is_call) {
+        /* sp is aligned at a call, for which clang pushes a register that it does not save. */
         height += height & WORD;
-    return height >= 0 && height < INT32_MAX ? (int32_t)height : NT_HEIGHT_VARIES;
+        height += pushed_arguments(code + position + 1, size - position - 1, reserved);
+    }
+    return height < INT32_MAX ? (int32_t)height : NT_HEIGHT_VARIES;
 }
 
 /* It keeps the goroutine, and below that the depth in its stack, which may move. If it was on the

@@ -79,6 +79,19 @@ static void does_not_guess_the_size_of_a_growing_frame(void) {
     CHECK_STRING(blocked_stack(realigned), "failed;realigned;rest;read;");
 }
 
+static void takes_no_old_frame_for_a_blocked_threads_caller(void) {
+    static const char *const flags[] = {"-O0", "-O2", "-O2 -fstack-clash-protection"};
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
+        g_autofree char *command = g_strconcat(
+            "gcc -fno-omit-frame-pointer $SAMPLES/shapes.c -o built -pthread ", flags[i], NULL);
+        SHELL(command);
+        g_autoptr(subject) job = start_subject("./built littered");
+        CHECK_MATCH(blocked_stack(job), TO_MAIN "roomy;many;rest;read;$");
+        advance(job);
+        CHECK_MATCH(blocked_stack(job), TO_MAIN "roomy;rest;read;$");
+    }
+}
+
 static void follows_the_frame_pointer_of_generated_code(void) {
     g_autoptr(subject) job = start_shape("generated");
     CHECK_MATCH(sampled_stack(job), TO_MAIN "generated;\\(generated code\\);" TO_REST);
@@ -141,6 +154,26 @@ static void walks_from_every_instruction(void) {
     CU_ASSERT(steps.in_plt > 0);
     CU_ASSERT(steps.in_vdso > 0);
     CU_ASSERT(steps.in_loader > 0);
+}
+
+static bool is_no_different_without_registers(subject *job) {
+    wk_registers all = held_registers(job), few;
+    wk_registers_from_blocked(&few, wk_registers_sp(&all), all.pc);
+    wk_native_frame frames[64];
+    wk_unwind_result result;
+    wk_unwind(job->space, &few, &(wk_stack_copy){.holds_still = true}, frames, 64, &result);
+    bool same = result.end == WK_UNWIND_FAILED || result.count == job->result.count;
+    for (size_t i = 0; i < result.count; i++)
+        same = same && frames[i].pc == job->frames[i].pc;
+    stack_text(job);
+    return same;
+}
+
+static void lacking_registers_only_shortens_a_stack(void) {
+    SHELL("gcc -O0 $SAMPLES/shapes.c -o built -pthread");
+    g_autoptr(subject) job = start_subject("./built busy");
+    single_step(job, 3000, is_no_different_without_registers);
+    CHECK_MATCH(job->text, TO_MAIN "busy;");
 }
 
 #define GO_STACK                                                                                   \
@@ -206,7 +239,9 @@ static void walks_from_c_back_into_go(void) {
 CHECK_MAIN(TEST(walks_to_the_start_of_the_program), TEST(walks_however_the_program_was_built),
            TEST(walks_to_the_start_of_a_thread), TEST(crosses_a_signal_frame),
            TEST(goes_on_from_where_a_copy_ended), TEST(does_not_guess_the_size_of_a_growing_frame),
+           TEST(takes_no_old_frame_for_a_blocked_threads_caller),
            TEST(follows_the_frame_pointer_of_generated_code),
            TEST(ends_at_the_start_of_a_coroutine), TEST(takes_no_frame_from_a_stack_of_rubbish),
-           TEST(walks_from_every_instruction), TEST(walks_go_with_and_without_symbols),
-           TEST(walks_go_from_every_instruction), TEST(walks_from_c_back_into_go))
+           TEST(walks_from_every_instruction), TEST(lacking_registers_only_shortens_a_stack),
+           TEST(walks_go_with_and_without_symbols), TEST(walks_go_from_every_instruction),
+           TEST(walks_from_c_back_into_go))

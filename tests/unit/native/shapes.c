@@ -82,6 +82,26 @@ SEPARATE static void realigned(size_t size) {
     AFTERWARDS();
 }
 
+SEPARATE static void litter(int depth) { // NOLINT(misc-no-recursion)
+    if (depth)
+        litter(depth - 1);
+    AFTERWARDS();
+}
+
+SEPARATE static void many(long a, long b, long c, long d, long e, long f, long g, long h, long i) {
+    rest();
+    __asm__ volatile("" : : "r"(a + b + c + d + e + f + g + h + i));
+}
+
+/* Its variables are never written, so they hold the frames of an earlier call. */
+SEPARATE static void roomy(void) {
+    char room[10000];
+    __asm__ volatile("" : : "r"(room) : "memory");
+    many(1, 2, 3, 4, 5, 6, 7, 8, 9);
+    rest();
+    AFTERWARDS();
+}
+
 SEPARATE static void generated(void) {
     /* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
     static const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
@@ -138,6 +158,8 @@ int main(int count, char **words) {
         growing((size_t)count * 500);
     else if (!strcmp(shape, "realigned"))
         realigned((size_t)count * 500);
+    else if (!strcmp(shape, "littered"))
+        litter(2000), roomy();
     else if (!strcmp(shape, "generated"))
         generated();
     else if (!strcmp(shape, "coroutine"))

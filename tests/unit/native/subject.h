@@ -222,7 +222,7 @@ static inline const wk_symbol_frame *frame_named(const subject *job, const char 
             if (g_str_has_prefix(symbol->frames[inlined].function.name, prefix))
                 return &symbol->frames[inlined];
     }
-    static const wk_symbol_frame missing = {.function = {"", "", ""}};
+    static const wk_symbol_frame missing = {.function = {.name = "", .file = "", .language = ""}};
     CHECK_STRING(job->text, prefix);
     return &missing;
 }
