@@ -1,62 +1,71 @@
-// Runs test files and ends with one line that counts them all.
+// Runs test files side by side, and ends with one line that counts them all.
 //
 //   run.mjs FILE...     a *.mjs file goes to node:test; any other is a CUnit program
-import { spawnSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { Child } from './e2e/support/child.mjs';
 import { scoped, tempDir } from './e2e/support/cleanup.mjs';
 
-const UNIT_TIMEOUT_MS = 300_000;
+const FILE_TIMEOUT_MS = 600_000;
+// Tests spend much of their time waiting for a job, so one more than the cores keeps them busy.
+const JOBS = Number(process.env.JOBS) || Math.min(availableParallelism() + 1, 8);
 const COUNTER = fileURLToPath(new URL('e2e/support/count-reporter.mjs', import.meta.url));
 // CUnit's columns: total, ran, passed, failed, inactive.
 const CUNIT_SUMMARY = /^ +tests +\d+ +\d+ +(\d+) +(\d+) +(\d+)$/m;
-const NOTHING = { passed: 0, failed: 0, skipped: 0 };
-
-/** A crash, or a leak found at exit, is a failure even when every test that reported passed. */
-function withStatus(counts, status) {
-  return { ...counts, failed: Math.max(counts.failed, status === 0 ? 0 : 1) };
-}
+const BROKEN = { passed: 0, failed: 1, skipped: 0 };
 
 function summary({ passed, failed, skipped }) {
   return `${passed} passed, ${failed} failed, ${skipped} skipped`;
 }
 
-function runUnitProgram(path) {
-  const { status, signal, error, stdout, stderr } = spawnSync(path, {
-    encoding: 'utf8',
-    timeout: UNIT_TIMEOUT_MS,
-    killSignal: 'SIGKILL',
-    // A failed precondition in GLib is otherwise only a message.
-    env: { ...process.env, G_DEBUG: 'fatal-criticals' },
-  });
-  const [passed, failed, skipped] = stdout?.match(CUNIT_SUMMARY)?.slice(1).map(Number) ?? [0, 1, 0];
-  const counts = withStatus({ passed, failed, skipped }, status);
-  if (counts.failed === 0) {
-    console.log(`✔ ${path} (${passed} tests)`);
-    for (const [reason] of stdout.matchAll(/^\w+ skipped: .*/gm)) console.log(`  ${reason}`);
-  } else {
-    console.log(`✖ ${path}: ${error?.message ?? signal ?? `exit status ${status}`}`);
-    console.log(stdout ?? '', stderr ?? '');
+/** Gives {succeeded, output}. A crash, a hang or a sanitizer's report is no success. */
+async function execute(command, args, env) {
+  const child = new Child(command, args, { env, stdio: ['ignore', 'pipe', 'pipe'] });
+  try {
+    const { status, signal, stdout, stderr } = await child.wait({ timeoutMs: FILE_TIMEOUT_MS });
+    return { succeeded: status === 0, output: `${stdout}${stderr}${signal ?? ''}` };
+  } catch (error) {
+    child.killGroup();
+    return { succeeded: false, output: `${child.stdout}${error.message}` };
   }
-  return counts;
 }
 
-function runNodeTests(t, files) {
+async function runUnitProgram(path) {
+  // A failed precondition in GLib is otherwise only a message.
+  const result = await execute(path, [], { G_DEBUG: 'fatal-criticals' });
+  const [passed, failed, skipped] = result.output.match(CUNIT_SUMMARY)?.slice(1).map(Number) ?? [];
+  const counts = passed === undefined ? BROKEN : { passed, failed, skipped };
+  return { ...result, counts, skips: result.output.match(/^\w+ skipped: .*/gm) };
+}
+
+async function runNodeTests(t, path) {
   const countsPath = join(tempDir(t), 'counts.json');
-  const { status } = spawnSync(
-    process.execPath,
-    [
-      '--enable-source-maps',
-      '--test',
-      ...['--test-reporter=spec', '--test-reporter-destination=stdout'],
-      ...[`--test-reporter=${COUNTER}`, `--test-reporter-destination=${countsPath}`],
-      ...files,
-    ],
-    { stdio: ['ignore', 'inherit', 'inherit'] },
-  );
+  const result = await execute(process.execPath, [
+    '--enable-source-maps',
+    '--test',
+    ...['--test-reporter=spec', '--test-reporter-destination=stdout'],
+    ...[`--test-reporter=${COUNTER}`, `--test-reporter-destination=${countsPath}`],
+    path,
+  ]);
   const text = existsSync(countsPath) && readFileSync(countsPath, 'utf8');
-  return text ? withStatus(JSON.parse(text), status) : { ...NOTHING, failed: 1 };
+  const counts = text ? JSON.parse(text) : BROKEN;
+  return { ...result, counts, skips: result.output.match(/^.*ms\) # .*/gm) };
+}
+
+/** Prints a line for the file, with its skips, and all its output if it failed. */
+async function runFile(path) {
+  const started = performance.now();
+  const isScript = path.endsWith('.mjs');
+  const result = await (isScript ? scoped((t) => runNodeTests(t, path)) : runUnitProgram(path));
+  const counts = { ...result.counts };
+  counts.failed = Math.max(counts.failed, result.succeeded ? 0 : 1);
+  const seconds = ((performance.now() - started) / 1000).toFixed(1);
+  console.log(`${counts.failed ? '✖' : '✔'} ${path}: ${summary(counts)} in ${seconds} s`);
+  if (counts.failed) console.log(result.output);
+  else for (const skip of result.skips ?? []) console.log(`    ${skip.trim()}`);
+  return counts;
 }
 
 const files = process.argv.slice(2);
@@ -64,13 +73,16 @@ if (files.length === 0) {
   console.error('No test file was chosen. ONLY takes a part of a file name, such as ONLY=stream.');
   process.exit(2);
 }
-const scripts = files.filter((file) => file.endsWith('.mjs'));
-const results = files.filter((file) => !scripts.includes(file)).map(runUnitProgram);
-if (scripts.length > 0) results.push(await scoped((t) => runNodeTests(t, scripts)));
-
-const total = { ...NOTHING };
-for (const counts of results) {
-  for (const outcome of Object.keys(total)) total[outcome] += counts[outcome];
+// Long scripts start first, so that none is left to run alone at the end.
+const weight = (file) => (file.endsWith('.mjs') ? statSync(file).size : 0);
+const queue = files.sort((a, b) => weight(b) - weight(a));
+const total = { passed: 0, failed: 0, skipped: 0 };
+async function work() {
+  for (let file = queue.shift(); file; file = queue.shift()) {
+    const counts = await runFile(file);
+    for (const outcome of Object.keys(total)) total[outcome] += counts[outcome];
+  }
 }
+await Promise.all(Array.from({ length: JOBS }, work));
 console.log(summary(total));
 process.exitCode = total.failed === 0 ? 0 : 1;
