@@ -4,6 +4,13 @@
 
 #include "native/subject.h"
 
+/* libelf 0.188 loses its copy of the sections' names when that section's header is damaged. The
+ * other native tests, which have no such files, would show a handle that Wick had not closed. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void) {
+    return "leak:libelf.so";
+}
+
 static void build_samples(void) {
     SHELL("test -e shapes && exit; gcc -O2 -g $SAMPLES/shapes.c -o shapes -pthread;"
           "for name in first other; do"
