@@ -77,7 +77,8 @@ typedef struct {
     char *(*script_name)(char *const *arguments);
 
     const wk_sampler_operations *sampler;
-    const wk_types_operations *types; /* may be NULL */
+    const wk_types_operations *types;                  /* may be NULL */
+    const struct wk_inspection_operations *inspection; /* likewise */
 } wk_runtime;
 
 typedef struct {

@@ -162,6 +162,9 @@ FIELDS: dict[str, dict[int, Optional[str]]] = {
     "set_length": {9: "PySetObject.used"},
     "set_mask": {9: "PySetObject.mask"},
     "set_table": {9: "PySetObject.table"},
+    # These are for showing variables.
+    "code_free_names": {9: "PyCodeObject.co_freevars", 11: None},
+    "float_value": {9: "PyFloatObject.ob_fval"},
 }
 
 # Members that patch releases move. From 3.13 a process publishes its own in _Py_DebugOffsets.

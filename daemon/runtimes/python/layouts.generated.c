@@ -120,6 +120,8 @@ const py_layout py_layouts[PY_LAYOUT_COUNT] = {
         .set_length = 24,
         .set_mask = 32,
         .set_table = 40,
+        .code_free_names = 80,
+        .float_value = 16,
     },
     {
         .minor = 10,
@@ -239,6 +241,8 @@ const py_layout py_layouts[PY_LAYOUT_COUNT] = {
         .set_length = 24,
         .set_mask = 32,
         .set_table = 40,
+        .code_free_names = 80,
+        .float_value = 16,
     },
     {
         .minor = 11,
@@ -358,6 +362,8 @@ const py_layout py_layouts[PY_LAYOUT_COUNT] = {
         .set_length = 24,
         .set_mask = 32,
         .set_table = 40,
+        .code_free_names = PY_ABSENT,
+        .float_value = 16,
         .opcode_kinds = "...oooooo....oo.ooooooccco.............ooooo...................."
                         "cccc....cc.rcccccc.r.........g............o......c.......cog...c"
                         ".............coc......................c....c...................."
@@ -485,6 +491,8 @@ const py_layout py_layouts[PY_LAYOUT_COUNT] = {
         .set_length = 24,
         .set_mask = 32,
         .set_table = 40,
+        .code_free_names = PY_ABSENT,
+        .float_value = 16,
         .opcode_kinds = "......ooo.o..oo.o.ooooocco..cc....c...ccccccccccc.......c.....gg"
                         "gg....o.oo.rooooooor.........g............o..............rog...."
                         "..............o.........................g..c...................."
@@ -612,6 +620,8 @@ const py_layout py_layouts[PY_LAYOUT_COUNT] = {
         .set_length = 24,
         .set_mask = 32,
         .set_table = 40,
+        .code_free_names = PY_ABSENT,
+        .float_value = 16,
         .opcode_kinds = "...o.o.............................rr........o.......co..c......"
                         "......h.g.........o....................rg......................."
                         "......................oooooooooooocccccccccccccccccccc.....ggggo"
@@ -753,6 +763,8 @@ const py_layout py_layouts[PY_LAYOUT_COUNT] = {
         .set_length = 24,
         .set_mask = 32,
         .set_table = 40,
+        .code_free_names = PY_ABSENT,
+        .float_value = 16,
         .opcode_kinds = "...oo.............................rr........o.......c..c........"
                         "......g.........o.........................g....................."
                         ".ooooooooooooooccccccccccccccccccccccc.....gggg..ooooooooooooo.."
@@ -894,6 +906,8 @@ const py_layout py_layouts[PY_LAYOUT_COUNT] = {
         .set_length = 24,
         .set_mask = 32,
         .set_table = 40,
+        .code_free_names = PY_ABSENT,
+        .float_value = 16,
         .opcode_kinds = "...oo...........................rr........o.......c..c.........."
                         "....g..........o.........................g......................"
                         ".ooooooooooooooocccccccoocccccccccccccccc.....ggggg....ooooooooo"

@@ -136,6 +136,8 @@ typedef struct {
     int32_t set_length;
     int32_t set_mask;
     int32_t set_table;
+    int32_t code_free_names;
+    int32_t float_value;
 
     py_published published[14];
     const char *opcode_kinds;  /* a py_instruction_kind for each opcode, from 3.11 */

@@ -2,6 +2,7 @@
 #include "python.h"
 
 #include "interning.h"
+#include "locals.h"
 #include "paths.h"
 #include "thread_names.h"
 #include "thread_states.h"
@@ -154,6 +155,21 @@ static const wk_sampler_operations SAMPLER = {
     .forget_thread = forget_thread,
 };
 
+static void find_gil_holders(void *data, GArray *inner_tids) {
+    const session *self = data;
+    py_find_gil_holders(&self->python, self->threads, inner_tids);
+}
+
+static GArray *read_locals(void *data, pid_t inner_tid, bool at_rest) {
+    session *self = data;
+    wk_stack_request request = {.inner_tid = inner_tid, .at_rest = at_rest};
+    bool has_stack = read_stacks(self, &request, 1) &&
+                     (request.outcome == WK_STACK_WHOLE || request.outcome == WK_STACK_TRUNCATED);
+    return has_stack ? py_read_locals(&self->python, self->walker.path) : NULL;
+}
+
+static const wk_inspection_operations INSPECTION = {find_gil_holders, read_locals};
+
 static bool can_start_types(void *data) {
     return py_types_can_start(&((const session *)data)->python);
 }
@@ -179,4 +195,5 @@ const wk_runtime wk_python_runtime = {
     .script_name = py_script_name,
     .sampler = &SAMPLER,
     .types = &TYPES,
+    .inspection = &INSPECTION,
 };
