@@ -210,7 +210,7 @@ static bool recover_frame_pointer(walk *state, const wk_native_frame *frame, int
 
 static int step_out_of_cgo(walk *state, wk_code_address code, const nt_rule *rule, caller *next) {
     uint64_t *sp = &state->registers.values[nt_cpu.sp], on_system_stack = *sp;
-    bool left = state->registers.after_call && rule->call.is_call && !rule->call.target &&
+    bool left = state->registers.after_call &&
                 nt_go_sp_before_cgo_call(code.module, code.address + 1, &state->stack,
                                          on_system_stack, sp) &&
                 apply(state, rule, next) == STEPPED;
