@@ -9,6 +9,7 @@ enum {
     MOST_UNITS = 16 << 20,
     LARGEST_FRAME = 16 << 20,
     MOST_CACHED_BYTES = 64 << 20,
+    MOST_COPIES = 1 << 16,
     PLANNED_ROUNDS = 2,
     CONTENT_COUNT = 3,
     CONTENT_TAIL = 48,
@@ -16,7 +17,8 @@ enum {
 
 /* CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR, which the inspect module has made public. */
 enum {
-    GENERATOR_FLAGS = 0x20 | 0x80 | 0x200
+    COROUTINE_FLAG = 0x80,
+    GENERATOR_FLAGS = 0x20 | COROUTINE_FLAG | 0x200
 };
 
 /* Before 3.12 code has no serial number, and its successor's strings may reuse its strings'
@@ -61,6 +63,7 @@ static size_t size_of(const py_code *code) {
 static void free_code(py_code *code) {
     g_free(code->lines);
     g_free(code->kinds);
+    g_clear_pointer(&code->copies, g_array_unref);
     g_free(code->name);
     g_free(code->file);
     g_free(code->identity);
@@ -157,6 +160,7 @@ static py_code *load(const py_interpreter *python, uint64_t address) {
     code->address = address;
     code->first_line = (uint32_t)MAX(py_int(header, layout->code_first_line), 0);
     code->makes_generator = py_int(header, layout->code_flags) & GENERATOR_FLAGS;
+    code->is_coroutine = py_int(header, layout->code_flags) & COROUTINE_FLAG;
     code->constants = py_word(header, layout->code_constants);
     code->identity = g_new0(py_code_identity, 1);
     memcpy(code->identity->expected, header, layout->code_size);
@@ -288,6 +292,23 @@ py_code *py_code_at(py_code_cache *cache, uint64_t address) {
     identity->listed = true;
     identity->used_round = cache->round;
     return cache->last = code;
+}
+
+uint64_t py_code_start(const py_interpreter *python, py_code *code, uint32_t index,
+                       uint64_t instruction) {
+    const py_layout *layout = &python->layout;
+    if (index >= MOST_COPIES)
+        return 0;
+    if (!code->copies)
+        code->copies = g_array_new(false, true, sizeof(uint64_t));
+    g_array_set_size(code->copies, MAX(code->copies->len, index + 1));
+    uint64_t *start = &g_array_index(code->copies, uint64_t, index);
+    if (instruction - *start >= 2 * (uint64_t)code->unit_count) {
+        uint64_t copies = py_read_word(python, code->address + layout->code_bytecode_copies);
+        *start =
+            py_read_word(python, copies + layout->bytecode_copies_items + index * sizeof *start);
+    }
+    return *start;
 }
 
 bool py_code_cache_confirm(py_code_cache *cache) {

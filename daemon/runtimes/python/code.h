@@ -27,6 +27,8 @@ typedef struct {
     uint32_t *lines; /* for each unit */
     char *kinds;     /* a py_instruction_kind for each unit; from 3.11 */
     uint32_t frame_size, local_count;
+    GArray *copies; /* uint64_t: see py_code_start; NULL until one is used */
+    bool is_coroutine;
     bool makes_generator; /* or a coroutine */
     bool is_trampoline;   /* the interpreter's own glue, which no traceback shows */
     char *name, *file;
@@ -47,6 +49,11 @@ void py_code_cache_take(py_code_cache *cache, const GArray *ranges);
 
 /* NULL if no code object is there. The result is good until the next call of another function. */
 py_code *py_code_at(py_code_cache *cache, uint64_t address);
+
+/* In a free-threaded build each thread runs its own copy of the bytecode. Returns the start of copy
+ * number `index`, looking it up again if `instruction` is not in it. */
+uint64_t py_code_start(const py_interpreter *python, py_code *code, uint32_t index,
+                       uint64_t instruction);
 
 /* Checks what py_code_at has returned in this round. False means that some of it was out of date
  * and has been freed; otherwise all of it stays good. */

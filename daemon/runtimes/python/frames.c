@@ -22,12 +22,26 @@ static void decode_interpreter_frame(const py_layout *layout, const uint8_t *cop
     frame->is_generator = owner == layout->owner_generator;
     frame->is_marker = owner == layout->owner_interpreter;
     frame->is_entry = layout->frame_is_entry != PY_ABSENT && copy[layout->frame_is_entry] == 1;
+    if (layout->frame_bytecode_copy != PY_ABSENT)
+        frame->bytecode_copy = (uint32_t)py_int(copy, layout->frame_bytecode_copy);
     if (layout->frame_stack_depth != PY_ABSENT) {
         frame->depth = py_int(copy, layout->frame_stack_depth);
     } else {
         uint64_t locals = frame->address + layout->frame_locals;
         frame->depth = (int64_t)(py_word(copy, layout->frame_stack_pointer) - locals) / 8;
     }
+}
+
+void py_decode_frame(const py_layout *layout, uint64_t address, const uint8_t *copy,
+                     py_frame *frame) {
+    *frame = (py_frame){.address = address,
+                        .previous = py_word(copy, layout->frame_previous),
+                        .code_address = UNTAGGED(py_word(copy, layout->frame_code)),
+                        .globals = py_word(copy, layout->frame_globals)};
+    if (layout->frame_state != PY_ABSENT)
+        decode_frame_object(layout, copy, frame);
+    else
+        decode_interpreter_frame(layout, copy, frame);
 }
 
 bool py_read_frame(const py_walker *walker, py_trail *trail, uint64_t address, bool peek,
@@ -38,14 +52,7 @@ bool py_read_frame(const py_walker *walker, py_trail *trail, uint64_t address, b
     const uint8_t *copy = address % 8 ? NULL : copy_of(trail, address, size, peek);
     if (!copy)
         return false;
-    *frame = (py_frame){.address = address,
-                        .previous = py_word(copy, layout->frame_previous),
-                        .code_address = UNTAGGED(py_word(copy, layout->frame_code)),
-                        .globals = py_word(copy, layout->frame_globals)};
-    if (is_object)
-        decode_frame_object(layout, copy, frame);
-    else
-        decode_interpreter_frame(layout, copy, frame);
+    py_decode_frame(layout, address, copy, frame);
     if (frame->is_generator) {
         copy = copy_of(trail, address - layout->generator_frame + layout->generator_state, 1, peek);
         frame->was_planned = wk_snapshot_was_planned(trail->snapshot, address);
@@ -62,8 +69,11 @@ bool py_resolve_frame(py_walker *walker, py_frame *frame) {
     if (!frame->code)
         return false;
     int64_t unit = (int64_t)frame->instruction;
+    uint64_t start = frame->bytecode_copy ? py_code_start(walker->python, frame->code,
+                                                          frame->bytecode_copy, frame->instruction)
+                                          : frame->code_address + layout->code_size;
     if (layout->minor >= 11)
-        unit = (int64_t)(frame->instruction - frame->code_address - layout->code_size) / 2;
+        unit = (int64_t)(frame->instruction - start) / 2;
     else if (layout->minor == 9 && unit > 0)
         unit /= 2;
     frame->unit = (int32_t)unit;

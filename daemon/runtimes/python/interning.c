@@ -104,12 +104,8 @@ uint32_t py_intern_path(py_interner *self, const GArray *path, py_thread *thread
     uint32_t stack = truncated ? wk_intern_marker(self->table, WK_ROOT_STACK, "(truncated)") : 0;
     uint32_t anchor = WK_ROOT_FRAME;
     g_array_set_size(thread->interned, MAX(thread->interned->len, path->len));
-    /* A truncated path's first frame is no root to start from. */
-    g_array_set_size(thread->trail.last_path, truncated ? 0 : path->len);
     for (guint i = 0; i < path->len; i++) {
         const py_frame *frame = &g_array_index(path, py_frame, i);
-        if (!truncated)
-            g_array_index(thread->trail.last_path, uint64_t, i) = frame->address;
         if (frame->code->is_trampoline)
             continue;
         uint32_t function = intern_function(self, path, i);
@@ -127,6 +123,19 @@ uint32_t py_intern_path(py_interner *self, const GArray *path, py_thread *thread
             *last =
                 (py_interned_frame){row, wk_intern_stack(self->table, stack, function, row.line)};
         stack = last->id;
+        if (frame->collects)
+            stack = wk_intern_marker(self->table, stack, "(garbage collector)");
+    }
+    return stack;
+}
+
+uint32_t py_intern_parked(py_interner *self, const GArray *path, bool truncated) {
+    uint32_t stack = truncated ? wk_intern_marker(self->table, WK_ROOT_STACK, "(truncated)") : 0;
+    for (guint i = 0; i < path->len; i++) {
+        const py_frame *frame = &g_array_index(path, py_frame, i);
+        if (!frame->code->is_trampoline)
+            stack =
+                wk_intern_stack(self->table, stack, intern_function(self, path, i), line_of(frame));
     }
     return stack;
 }

@@ -11,3 +11,6 @@ void py_interner_free(py_interner *interner);
 /* `path` holds py_frame whose code has been confirmed. It becomes the thread's last path. */
 uint32_t py_intern_path(py_interner *interner, const GArray *path, py_thread *thread,
                         bool truncated);
+
+/* The same for frames that no thread is running. */
+uint32_t py_intern_parked(py_interner *interner, const GArray *path, bool truncated);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "bare_runtime.h"
 #include "wick/memory.h"
 #include "wick/procfs.h"
 #include "wick/symbols.h"
@@ -97,10 +98,10 @@ static bool not_started(const py_interpreter *python, GError **error) {
                    python->pid);
 }
 
-static bool choose_layout(py_interpreter *python, version number) {
+static bool choose_layout(py_interpreter *python, version number, bool free_threaded) {
     for (size_t i = 0; i < PY_LAYOUT_COUNT; i++) {
         if (number.major == 3 && (int32_t)number.minor == py_layouts[i].minor &&
-            number.level >= LEVEL_CANDIDATE) {
+            number.level >= LEVEL_CANDIDATE && py_layouts[i].free_threaded == free_threaded) {
             python->layout = py_layouts[i];
             return true;
         }
@@ -108,12 +109,15 @@ static bool choose_layout(py_interpreter *python, version number) {
     return false;
 }
 
-static bool adopt_published_offsets(py_interpreter *python, GError **error) {
+static bool adopt_published_offsets(py_interpreter *python, version number, GError **error) {
     py_layout *layout = &python->layout;
     if (layout->published_free_threaded == PY_ABSENT)
         return true;
-    if (py_read_word(python, python->runtime + layout->published_free_threaded))
-        return refuse(python, "a free-threaded ", error);
+    if (py_read_word(python, python->runtime + layout->published_free_threaded)) {
+        if (!choose_layout(python, number, true))
+            return refuse(python, "a free-threaded ", error);
+        g_strlcat(python->version, " free-threaded", sizeof python->version);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(layout->published); i++) {
         py_published entry = layout->published[i];
         int32_t *member = (int32_t *)((char *)layout + entry.member);
@@ -127,10 +131,6 @@ static bool adopt_published_offsets(py_interpreter *python, GError **error) {
 
 static bool find_main_interpreter(py_interpreter *python, GError **error) {
     const py_layout *layout = &python->layout;
-    /* Builds that trace references have a longer object header, which moves this member. */
-    if (py_read_word(python, python->code_type + layout->type_instance_size) !=
-        (uint64_t)layout->code_size)
-        return refuse(python, "an unusual build of ", error);
     /* The list has the newest first. */
     uint64_t next = py_read_word(python, python->runtime + layout->runtime_interpreters);
     for (int count = 0; next && count < MOST_INTERPRETERS; count++) {
@@ -147,6 +147,16 @@ static bool find_main_interpreter(py_interpreter *python, GError **error) {
     return true;
 }
 
+static bool check_object_header(py_interpreter *python, GError **error) {
+    if (!python->code_type && !py_find_bare_types(python))
+        return not_started(python, error);
+    /* Builds that trace references have a longer object header, which moves this member. */
+    if (py_read_word(python, python->code_type + python->layout.type_instance_size) !=
+        (uint64_t)python->layout.code_size)
+        return refuse(python, "an unusual build of ", error);
+    return true;
+}
+
 static bool examine(py_interpreter *python, const wk_image *image, const uint64_t *symbols,
                     GError **error) {
     *python = (py_interpreter){.pid = image->pid,
@@ -158,11 +168,14 @@ static bool examine(py_interpreter *python, const wk_image *image, const uint64_
     if (!find_version(python, image, symbols[VERSION], &number))
         return not_started(python, error);
     name_version(python, number);
-    if (!choose_layout(python, number))
+    if (!choose_layout(python, number, false))
         return refuse(python, "", error);
-    if (!python->runtime || !python->code_type)
+    if (!python->runtime)
         return refuse(python, "an unusual build of ", error);
-    return adopt_published_offsets(python, error) && find_main_interpreter(python, error);
+    return adopt_published_offsets(python, number, error) &&
+           (!python->code_type || check_object_header(python, error)) &&
+           find_main_interpreter(python, error) &&
+           (python->code_type || check_object_header(python, error));
 }
 
 /* The loader lets the program's own copy of a variable stand in for its library's. */
@@ -170,7 +183,9 @@ static bool find_symbols(const wk_image *image, const wk_image *program, uint64_
     symbols[GET_VERSION] = wk_image_export(image, SYMBOLS[GET_VERSION]);
     if (!symbols[GET_VERSION] && image == program) {
         wk_image_find_private(program, ".PyRuntime", SYMBOLS, symbols, SYMBOL_COUNT);
-        return symbols[GET_VERSION] != 0;
+        if (!symbols[RUNTIME])
+            symbols[RUNTIME] = py_find_bare_runtime(program);
+        return symbols[RUNTIME] != 0;
     }
     for (int i = VERSION; symbols[GET_VERSION] && i < SYMBOL_COUNT; i++) {
         uint64_t copy = wk_image_export(program, SYMBOLS[i]);
@@ -208,7 +223,7 @@ bool py_locate(pid_t pid, const GArray *mappings, py_interpreter *python, GError
             return true;
         /* Reads fail while a process exits or calls exec, which says nothing of its build. */
         if (!wk_image_export(image, SYMBOLS[GET_VERSION]) &&
-            !py_read_word(python, python->code_type))
+            !py_read_word(python, g_array_index(mappings, wk_mapping, i).start))
             return not_started(python, error);
     }
     if (first_failure)

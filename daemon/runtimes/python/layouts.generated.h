@@ -7,7 +7,7 @@
 
 enum {
     PY_ABSENT = -1,
-    PY_LAYOUT_COUNT = 7
+    PY_LAYOUT_COUNT = 9
 };
 
 /* Where a process publishes the value of one member of py_layout. */
@@ -20,6 +20,7 @@ typedef struct {
 /* Offsets, sizes and constants of one minor version; PY_ABSENT for what it lacks. */
 typedef struct {
     int32_t minor;
+    int32_t free_threaded;
     int32_t runtime_interpreters;
     int32_t runtime_gil;
     int32_t interpreter_next;
@@ -103,6 +104,24 @@ typedef struct {
     int32_t string_compact_bit;
     int32_t string_ascii_bit;
     int32_t published_free_threaded;
+    int32_t interpreter_collector;
+    int32_t collector_busy;
+    int32_t collector_counts_size;
+    int32_t collector_frame;
+    int32_t generation_size;
+    int32_t collector_generations;
+    int32_t collector_frozen;
+    int32_t interpreter_stopper;
+    int32_t thread_c_stack;
+    int32_t frame_bytecode_copy;
+    int32_t code_bytecode_copies;
+    int32_t bytecode_copies_items;
+    int32_t state_finished;
+    int32_t type_base;
+    int32_t weak_reference_object;
+    int32_t thread_running_task;
+    int32_t thread_tasks;
+    int32_t task_tail;
     int32_t runtime_initialized;
     int32_t gil_locked;
     int32_t runtime_thread_lock;
@@ -139,7 +158,7 @@ typedef struct {
     int32_t code_free_names;
     int32_t float_value;
 
-    py_published published[14];
+    py_published published[16];
     const char *opcode_kinds;  /* a py_instruction_kind for each opcode, from 3.11 */
     const char *opcode_caches; /* a hex digit for each: how many cache units follow it */
 } py_layout;

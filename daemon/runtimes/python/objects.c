@@ -25,6 +25,15 @@ bool py_is(const py_interpreter *python, uint64_t object, uint32_t flags) {
     return type && (py_read_word(python, type + python->layout.type_flags) & flags);
 }
 
+bool py_type_is_named(const py_interpreter *python, uint64_t type, const char *name) {
+    char actual[32];
+    size_t size = strlen(name) + 1;
+    return size <= sizeof actual &&
+           wk_memory_read(python->pid, py_read_word(python, type + python->layout.type_name),
+                          actual, size) &&
+           memcmp(actual, name, size) == 0;
+}
+
 static char *characters_to_utf8(const uint8_t *data, size_t length, size_t width) {
     GString *text = g_string_sized_new(length);
     for (size_t i = 0; i < length; i++) {

@@ -20,6 +20,9 @@ uint64_t py_type_of(const py_interpreter *python, uint64_t object);
 /* Whether the object's type has one of these flags. */
 bool py_is(const py_interpreter *python, uint64_t object, uint32_t flags);
 
+/* Whether a type's C name, such as "function", is this one, of under 32 bytes. */
+bool py_type_is_named(const py_interpreter *python, uint64_t type, const char *name);
+
 /* Where an object keeps its content, with the terminating NUL. */
 typedef struct {
     uint64_t address, size;

@@ -6,20 +6,21 @@
 #include "paths.h"
 #include "thread_names.h"
 #include "thread_states.h"
+#include "thread_walk.h"
 #include "types/collection.h"
 #include "wick/clock.h"
 #include "wick/procfs.h"
 
-/* A walk is repeated, on the same snapshot, only when it has used a replaced code object. */
-enum {
-    MOST_WALKS = 3
-};
+#define INTERPRETERS_BEAT_NS (10 * WK_MILLISECOND)
 
 typedef struct {
     py_interpreter python;
     wk_stack_table *table;
     py_threads *threads;
     py_walker walker;
+    py_collector *collector;
+    uint64_t newest_interpreter;
+    int64_t interpreters_due_ns;
     py_thread_names thread_names;
     py_interner *interner;
     GArray *ranges;
@@ -34,6 +35,8 @@ static void *attach(pid_t pid, const GArray *mappings, wk_stack_table *table, GE
     self->python = python;
     self->table = table;
     self->threads = py_threads_new(&self->python);
+    self->collector = py_collector_new(&self->python);
+    self->newest_interpreter = python.main;
     self->walker.python = &self->python;
     self->walker.codes = py_code_cache_new(&self->python);
     self->walker.chain = g_array_new(false, false, sizeof(py_frame));
@@ -47,6 +50,7 @@ static void *attach(pid_t pid, const GArray *mappings, wk_stack_table *table, GE
 static void detach(void *data) {
     session *self = data;
     py_threads_free(self->threads);
+    py_collector_free(self->collector);
     py_code_cache_free(self->walker.codes);
     g_array_unref(self->walker.chain);
     g_array_unref(self->walker.path);
@@ -61,22 +65,30 @@ static const char *version(const void *data) {
 
 static void read_stack(session *self, wk_stack_request *request) {
     py_thread *thread = py_threads_find(self->threads, request->inner_tid);
-    py_walk_start start = {.at_rest = request->at_rest};
-    request->outcome = WK_STACK_ABSENT;
-    if (!thread || !thread->state || !py_threads_read_start(self->threads, thread, &start))
-        return;
-    bool confirmed = false;
-    for (int walks = 0; walks < MOST_WALKS && !confirmed; walks++) {
-        request->outcome = self->python.layout.minor >= 11
-                               ? py_walk_data_stack(&self->walker, &thread->trail, &start)
-                               : py_walk_frame_objects(&self->walker, &thread->trail, &start);
-        confirmed = py_code_cache_confirm(self->walker.codes);
-    }
-    if (!confirmed)
-        request->outcome = WK_STACK_UNREADABLE;
-    else if (request->outcome == WK_STACK_WHOLE || request->outcome == WK_STACK_TRUNCATED)
+    request->outcome = thread ? py_walk_thread(&self->walker, self->threads, self->collector,
+                                               thread, request->at_rest)
+                              : WK_STACK_ABSENT;
+    if (request->outcome == WK_STACK_WHOLE || request->outcome == WK_STACK_TRUNCATED)
         request->stack = py_intern_path(self->interner, self->walker.path, thread,
                                         request->outcome == WK_STACK_TRUNCATED);
+}
+
+/* A thread that has come to rest is not read again, so it cannot wait for the beat. */
+static void visit_interpreters(session *self, const wk_stack_request *requests, size_t count,
+                               int64_t now_ns) {
+    const py_interpreter *python = &self->python;
+    bool urgent = false;
+    for (size_t i = 0; i < count; i++)
+        urgent |= requests[i].at_rest;
+    bool has_others = self->newest_interpreter != python->main;
+    if (!has_others && !urgent && now_ns < self->interpreters_due_ns)
+        return;
+    self->interpreters_due_ns = now_ns + INTERPRETERS_BEAT_NS;
+    self->newest_interpreter =
+        py_read_word(python, python->runtime + python->layout.runtime_interpreters);
+    if (!has_others && self->newest_interpreter != python->main)
+        py_threads_refresh(self->threads, now_ns);
+    py_threads_visit_interpreters(self->threads, self->newest_interpreter, now_ns, urgent);
 }
 
 /* Makes the round's one vectored read. */
@@ -85,9 +97,10 @@ static bool copy_memory(session *self, const wk_stack_request *requests, size_t 
     g_array_set_size(self->ranges, 0);
     for (size_t i = 0; i < count; i++) {
         py_thread *thread = py_threads_find(self->threads, requests[i].inner_tid);
-        if (thread)
+        for (; thread; thread = thread->next)
             wk_snapshot_plan(thread->trail.snapshot, self->ranges);
     }
+    py_collector_plan(self->collector, self->ranges);
     py_code_cache_plan(self->walker.codes, self->ranges, now_ns);
     if (!wk_memory_read_ranges(self->python.pid, (wk_memory_range *)self->ranges->data,
                                self->ranges->len))
@@ -95,7 +108,7 @@ static bool copy_memory(session *self, const wk_stack_request *requests, size_t 
     py_code_cache_take(self->walker.codes, self->ranges);
     for (size_t i = 0; i < count; i++) {
         py_thread *thread = py_threads_find(self->threads, requests[i].inner_tid);
-        if (thread)
+        for (; thread; thread = thread->next)
             wk_snapshot_take(thread->trail.snapshot, self->ranges);
     }
     return true;
@@ -104,6 +117,7 @@ static bool copy_memory(session *self, const wk_stack_request *requests, size_t 
 static bool read_stacks(void *data, wk_stack_request *requests, size_t count) {
     session *self = data;
     int64_t now_ns = wk_now_ns();
+    visit_interpreters(self, requests, count, now_ns);
     if (!copy_memory(self, requests, count, now_ns))
         return false;
     bool any_absent = false;
@@ -119,10 +133,9 @@ static bool read_stacks(void *data, wk_stack_request *requests, size_t count) {
     return true;
 }
 
-/* The GIL's mutexes and condition variables are all inside its structure. */
 static wk_state futex_state(void *data, uint64_t address) {
-    const py_interpreter *python = &((const session *)data)->python;
-    return address - python->gil < (uint64_t)python->layout.gil_size ? WK_STATE_GIL : WK_STATE_LOCK;
+    return py_threads_is_gil(((const session *)data)->threads, address) ? WK_STATE_GIL
+                                                                        : WK_STATE_LOCK;
 }
 
 static char *thread_name(void *data, pid_t inner_tid) {

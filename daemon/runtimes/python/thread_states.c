@@ -8,7 +8,10 @@
 enum {
     LARGEST_STATE = 512,
     MOST_STATES = 1 << 16,
-    MOST_INTERPRETERS = 1024
+    MOST_INTERPRETERS = 1024,
+    MOST_NESTED_STATES = 16,
+    VISIT_SHARE = 50, /* looking through other interpreters gets one part in so many of the time */
+    NEAR_ON_STACK = 1 << 20,
 };
 
 #define FULL_SCAN_PERIOD_NS WK_SECOND
@@ -29,17 +32,21 @@ struct py_threads {
     GArray *frameless;
     GArray *ranges;
     GByteArray *copies;
+    GArray *other_gils; /* uint64_t */
+    int64_t visit_due_ns;
     state_name newest;
     int64_t full_scan_ns;
     int reads_left; /* in this refresh, however the lists are linked */
 };
 
 static void free_thread(void *data) {
-    py_thread *thread = data;
-    wk_snapshot_free(thread->trail.snapshot);
-    g_array_unref(thread->trail.last_path);
-    g_array_unref(thread->interned);
-    g_free(thread);
+    for (py_thread *thread = data, *next; thread; thread = next) {
+        next = thread->next;
+        wk_snapshot_free(thread->trail.snapshot);
+        g_array_unref(thread->trail.last_path);
+        g_array_unref(thread->interned);
+        g_free(thread);
+    }
 }
 
 py_threads *py_threads_new(const py_interpreter *python) {
@@ -53,6 +60,7 @@ py_threads *py_threads_new(const py_interpreter *python) {
     threads->by_state = g_hash_table_new(g_int64_hash, g_int64_equal);
     threads->frameless = g_array_new(false, false, sizeof(state_name));
     threads->ranges = g_array_new(false, false, sizeof(wk_memory_range));
+    threads->other_gils = g_array_new(false, false, sizeof(uint64_t));
     threads->copies = g_byte_array_new();
     return threads;
 }
@@ -62,6 +70,7 @@ void py_threads_free(py_threads *threads) {
     g_hash_table_unref(threads->by_tid);
     g_array_unref(threads->frameless);
     g_array_unref(threads->ranges);
+    g_array_unref(threads->other_gils);
     g_byte_array_unref(threads->copies);
     g_free(threads);
 }
@@ -77,16 +86,17 @@ py_thread *py_threads_find_by_state(const py_threads *threads, uint64_t state) {
 void py_threads_unbind(py_threads *threads, py_thread *thread) {
     if (!thread->state)
         return;
-    g_array_append_val(threads->frameless, ((state_name){thread->state, thread->serial}));
+    if (thread->interpreter == threads->python->main)
+        g_array_append_val(threads->frameless, ((state_name){thread->state, thread->serial}));
     g_hash_table_remove(threads->by_state, &thread->state);
     g_array_set_size(thread->trail.last_path, 0);
     thread->state = 0;
 }
 
 void py_threads_forget(py_threads *threads, pid_t tid) {
-    py_thread *thread = py_threads_find(threads, tid);
-    if (thread && thread->state)
-        g_hash_table_remove(threads->by_state, &thread->state);
+    for (py_thread *thread = py_threads_find(threads, tid); thread; thread = thread->next)
+        if (thread->state)
+            g_hash_table_remove(threads->by_state, &thread->state);
     g_hash_table_remove(threads->by_tid, GINT_TO_POINTER(tid));
 }
 
@@ -102,9 +112,38 @@ static bool has_thread(const py_threads *threads, uint64_t tid) {
     return wk_procfs_status_number(pid, "NSpid") != pid;
 }
 
+GList *py_threads_list(const py_threads *threads) {
+    return g_hash_table_get_values(threads->by_state);
+}
+
+/* Before 3.13 any thread may borrow a sub-interpreter's first state, which keeps its creator's id.
+ * The borrower is the one whose machine stack it is on. */
+static pid_t find_borrower(const py_threads *threads, uint64_t c_stack) {
+    g_autoptr(GList) all = py_threads_list(threads);
+    uint64_t least = NEAR_ON_STACK;
+    pid_t tid = 0;
+    for (const GList *each = all; each; each = each->next) {
+        const py_thread *thread = each->data;
+        if (thread->interpreter == threads->python->main && thread->c_stack - c_stack < least) {
+            least = thread->c_stack - c_stack;
+            tid = thread->tid;
+        }
+    }
+    return tid;
+}
+
+static uint64_t c_stack_of(const py_layout *layout, const uint8_t *copy) {
+    return layout->thread_c_stack == PY_ABSENT ? 0 : py_word(copy, layout->thread_c_stack);
+}
+
 static pid_t find_tid(const py_threads *threads, const uint8_t *copy) {
     const py_interpreter *python = threads->python;
     const py_layout *layout = &python->layout;
+    if (py_word(copy, layout->thread_interpreter) != python->main && c_stack_of(layout, copy)) {
+        pid_t borrower = find_borrower(threads, c_stack_of(layout, copy));
+        if (borrower)
+            return borrower;
+    }
     if (layout->thread_tid != PY_ABSENT && has_thread(threads, py_word(copy, layout->thread_tid)))
         return (pid_t)py_word(copy, layout->thread_tid);
     /* Early 3.11 also leaves the parent's id in a forked child's state. */
@@ -129,14 +168,32 @@ static bool has_frame(const py_layout *layout, uint64_t address, const uint8_t *
                       (!has_cframe && layout->minor < 15));
 }
 
-static py_thread *add_thread(py_threads *threads, pid_t tid) {
+static py_thread *new_thread(const py_threads *threads, pid_t tid) {
     py_thread *thread = g_new0(py_thread, 1);
     thread->tid = tid;
     thread->trail.snapshot = wk_snapshot_new(threads->python->pid);
     thread->trail.last_path = g_array_new(false, false, sizeof(uint64_t));
     thread->interned = g_array_new(false, true, sizeof(py_interned_frame));
-    g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(tid), thread);
     return thread;
+}
+
+/* The first of a thread's entries is kept for the main interpreter. NULL if there is no room. */
+static py_thread *find_room(py_threads *threads, pid_t tid, uint64_t interpreter) {
+    py_thread *thread = py_threads_find(threads, tid);
+    if (!thread) {
+        thread = new_thread(threads, tid);
+        g_hash_table_insert(threads->by_tid, GINT_TO_POINTER(tid), thread);
+    }
+    if (interpreter == threads->python->main)
+        return thread->state ? NULL : thread;
+    for (int count = 0; count < MOST_NESTED_STATES; count++) {
+        if (!thread->next)
+            thread->next = new_thread(threads, tid);
+        thread = thread->next;
+        if (!thread->state)
+            return thread;
+    }
+    return NULL;
 }
 
 /* Returns false if the state cannot be given to a thread yet. */
@@ -144,16 +201,17 @@ static bool bind(py_threads *threads, uint64_t address, const uint8_t *copy) {
     const py_layout *layout = &threads->python->layout;
     uint64_t serial = py_word(copy, layout->thread_serial);
     py_thread *thread = py_threads_find_by_state(threads, address);
-    if (thread && thread->serial == serial)
+    uint64_t interpreter = py_word(copy, layout->thread_interpreter);
+    if (thread && thread->serial == serial && thread->interpreter == interpreter)
         return true;
     if (thread)
         py_threads_unbind(threads, thread);
     pid_t tid = has_frame(layout, address, copy) ? find_tid(threads, copy) : 0;
-    thread = py_threads_find(threads, tid);
-    if (!tid || (thread && thread->state))
-        return false;
+    thread = tid ? find_room(threads, tid, interpreter) : NULL;
     if (!thread)
-        thread = add_thread(threads, tid);
+        return false;
+    thread->interpreter = interpreter;
+    thread->c_stack = c_stack_of(layout, copy);
     thread->state = address;
     thread->serial = serial;
     thread->pthread = py_word(copy, layout->thread_pthread);
@@ -180,7 +238,8 @@ static bool scan_interpreter(py_threads *threads, uint64_t interpreter, uint64_t
         last_serial = name.serial;
         if (name.serial <= down_to_serial)
             break;
-        if (!bind(threads, address, copy) && threads->frameless->len < MOST_STATES)
+        if (!bind(threads, address, copy) && interpreter == python->main &&
+            threads->frameless->len < MOST_STATES)
             g_array_append_val(threads->frameless, name);
         address = py_word(copy, layout->thread_next);
     }
@@ -190,14 +249,41 @@ static bool scan_interpreter(py_threads *threads, uint64_t interpreter, uint64_t
 static void scan_all(py_threads *threads, int64_t now_ns) {
     const py_interpreter *python = threads->python;
     g_array_set_size(threads->frameless, 0);
-    state_name ignored;
     bool whole = scan_interpreter(threads, python->main, 0, &threads->newest);
-    uint64_t other = py_read_word(python, python->runtime + python->layout.runtime_interpreters);
-    for (int count = 0; other && other != python->main && count < MOST_INTERPRETERS; count++) {
-        scan_interpreter(threads, other, 0, &ignored);
-        other = py_read_word(python, other + python->layout.interpreter_next);
-    }
     threads->full_scan_ns = whole ? now_ns + FULL_SCAN_PERIOD_NS : 0;
+}
+
+void py_threads_visit_interpreters(py_threads *threads, uint64_t newest, int64_t now_ns,
+                                   bool urgent) {
+    const py_interpreter *python = threads->python;
+    const py_layout *layout = &python->layout;
+    if (newest != python->main && !urgent && now_ns < threads->visit_due_ns)
+        return;
+    g_array_set_size(threads->other_gils, 0);
+    if (newest == python->main)
+        return;
+    int64_t cpu_before_ns = wk_thread_cpu_ns();
+    threads->reads_left = MOST_STATES;
+    uint64_t other = newest;
+    for (int count = 0; other && other != python->main && count < MOST_INTERPRETERS; count++) {
+        state_name ignored;
+        scan_interpreter(threads, other, 0, &ignored);
+        if (layout->interpreter_gil != PY_ABSENT) {
+            uint64_t gil = py_read_word(python, other + layout->interpreter_gil);
+            g_array_append_val(threads->other_gils, gil);
+        }
+        other = py_read_word(python, other + layout->interpreter_next);
+    }
+    threads->visit_due_ns = now_ns + VISIT_SHARE * (wk_thread_cpu_ns() - cpu_before_ns);
+}
+
+/* The GIL's mutexes and condition variables are all inside its structure. */
+bool py_threads_is_gil(const py_threads *threads, uint64_t address) {
+    uint64_t size = (uint64_t)threads->python->layout.gil_size;
+    for (guint i = 0; i < threads->other_gils->len; i++)
+        if (address - g_array_index(threads->other_gils, uint64_t, i) < size)
+            return true;
+    return address - threads->python->gil < size;
 }
 
 static void retry_frameless(py_threads *threads) {
@@ -243,6 +329,13 @@ bool py_threads_read_start(py_threads *threads, py_thread *thread, py_walk_start
         py_threads_unbind(threads, thread);
         return false;
     }
+    uint64_t c_stack = c_stack_of(layout, copy);
+    if (thread->interpreter != threads->python->main && c_stack &&
+        c_stack - thread->c_stack + NEAR_ON_STACK > 2 * (uint64_t)NEAR_ON_STACK) {
+        py_threads_unbind(threads, thread); /* another thread has borrowed it */
+        return false;
+    }
+    thread->c_stack = c_stack;
     if (layout->thread_stack_top != PY_ABSENT) {
         start->stack_top = py_word(copy, layout->thread_stack_top);
         start->stack_limit = py_word(copy, layout->thread_stack_limit);

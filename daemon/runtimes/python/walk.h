@@ -19,15 +19,17 @@ typedef struct {
     uint64_t code_address, function, globals;
     uint64_t instruction; /* a pointer, and before 3.11 an offset */
     int64_t depth;        /* saved slots of locals and value stack; negative if it has saved none */
-    bool is_marker;       /* no function's frame: it records an entry from C */
-    bool is_entry;        /* 3.11 has no markers, and flags the frame that C called instead */
+    uint32_t bytecode_copy; /* 0 for the code object's own */
+    bool is_marker;         /* no function's frame: it records an entry from C */
+    bool is_entry;          /* 3.11 has no markers, and flags the frame that C called instead */
     bool is_generator;
     bool is_alive;    /* for generators, and before 3.11 for all */
     bool was_planned; /* it was copied with the rest, and not read afterwards */
     bool is_detached; /* a generator that yielded before its link to its caller was read */
                       /* These are set once the frame has been accepted. */
     py_code *code;
-    int32_t unit; /* the instruction's index; -1 before the first */
+    int32_t unit;  /* the instruction's index; -1 before the first */
+    bool collects; /* the garbage collector runs between it and any frame above */
 } py_frame;
 
 /* What the walks of one thread remember. */
@@ -74,6 +76,10 @@ wk_stack_outcome py_walk_frame_objects(py_walker *walker, py_trail *trail,
 /* With `peek`, it uses only what the snapshot already holds. */
 bool py_read_frame(const py_walker *walker, py_trail *trail, uint64_t address, bool peek,
                    py_frame *frame);
+
+/* The same from a copy of the frame, without what only its generator knows. */
+void py_decode_frame(const py_layout *layout, uint64_t address, const uint8_t *copy,
+                     py_frame *frame);
 
 /* Sets the frame's code and unit. False if they do not check out. */
 bool py_resolve_frame(py_walker *walker, py_frame *frame);

@@ -107,6 +107,10 @@ static bool map_journal(collection *self, int descriptor, GError **error) {
 }
 
 void *py_types_connect(const py_interpreter *python, GError **error) {
+    if (python->layout.free_threaded) {
+        wk_fail(error, WK_ERROR_UNSUPPORTED, "types are not available for %s", python->version);
+        return NULL;
+    }
     wk_agent_request request = {.image = agent_image,
                                 .image_size = (size_t)(agent_image_end - agent_image),
                                 .configuration = &python->layout,
