@@ -19,7 +19,9 @@ int cli_job_start(cli_job *job, wk_engine *engine, char *const *arguments, bool 
                   GError **error) {
     /* Were it ignored, the kernel would throw the job's status away. */
     (void)signal(SIGCHLD, SIG_DFL);
-    wk_launch_options options = {arguments, &given_open_files, stdout_to_stderr};
+    wk_launch_options options = {.arguments = arguments,
+                                 .open_files = &given_open_files,
+                                 .stdout_to_stderr = stdout_to_stderr};
     pid_t pid = wk_engine_launch(engine, &options, error);
     if (pid > 0) {
         *job = (cli_job){.pid = pid, .program = arguments[0]};

@@ -180,8 +180,7 @@ void cli_live_explain_if_empty(const cli_live *live, const cli_options *options)
     if (live->samples)
         return;
     if (live->loop->job.pid && !wk_recording_process_count(live->recording))
-        cli_say("nothing was sampled: %s did not run a supported runtime (CPython 3.9 to 3.15), or "
-                "too briefly to be seen%s",
+        cli_say("nothing was sampled: %s was refused, or ended too soon to be seen%s",
                 live->loop->job.program,
                 options->given & CLI_NO_CHILDREN ? "; try without --no-children" : "");
     else if (options->thread_glob)

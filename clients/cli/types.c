@@ -24,6 +24,34 @@ static void print_counts(const char *name, wk_slot_types slot) {
     cli_print("    # %s: %s", name, line->str);
 }
 
+static bool is_declared(const wk_signature *signature) {
+    return signature->function->kind == WK_FUNCTION_DECLARED;
+}
+
+static void print_declaration(const wk_signature *signature) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (uint32_t i = 0; i < signature->function->parameter_count; i++) {
+        const char *name = signature->function->parameters[i].name;
+        const char *type =
+            signature->parameters[i].count ? signature->parameters[i].rows->type : "";
+        g_string_append_printf(text, "%s%s%s%s", i ? ", " : "", name, *name && *type ? ": " : "",
+                               type);
+    }
+    bool returns = signature->returns.count > 0;
+    cli_print("%s(%s)%s%s  # line %u, declared", signature->frame->name, text->str,
+              returns ? " -> " : "", returns ? signature->returns.rows->type : "",
+              signature->frame->line);
+}
+
+static const char *coverage_of(const GArray *signatures) {
+    if (cli_types_are_sampled(signatures))
+        return "Sampled: counts are of the calls seen, and a rare type may be missing.";
+    for (guint i = 0; i < signatures->len; i++)
+        if (!is_declared(&g_array_index(signatures, wk_signature, i)))
+            return "Every call was seen.";
+    return "Declared in the source, not observed.";
+}
+
 static void print_signature(const wk_signature *signature) {
     const wk_language *language = wk_language_named(signature->frame->language);
     g_autofree char *text =
@@ -40,10 +68,7 @@ static void print_signature(const wk_signature *signature) {
 }
 
 void cli_types_text(const GArray *signatures) {
-    cli_print("# %s. %s", cli_count(signatures->len, "function").text,
-              cli_types_are_sampled(signatures)
-                  ? "Sampled: counts are of the calls seen, and a rare type may be missing."
-                  : "Every call was seen.");
+    cli_print("# %s. %s", cli_count(signatures->len, "function").text, coverage_of(signatures));
     const wk_frame *previous = NULL;
     for (guint i = 0; i < signatures->len; i++) {
         const wk_signature *signature = &g_array_index(signatures, wk_signature, i);
@@ -52,7 +77,10 @@ void cli_types_text(const GArray *signatures) {
             cli_print("# %s", *signature->frame->file ? signature->frame->file : "(no file)");
         }
         previous = signature->frame;
-        print_signature(signature);
+        if (is_declared(signature))
+            print_declaration(signature);
+        else
+            print_signature(signature);
     }
 }
 

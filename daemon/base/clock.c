@@ -32,3 +32,11 @@ int64_t wk_origin_unix_us(void) {
 int64_t wk_thread_cpu_ns(void) {
     return read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
+
+int64_t wk_process_cpu_ns(pid_t pid) {
+    clockid_t clock;
+    struct timespec cpu = {0};
+    if (clock_getcpuclockid(pid, &clock) == 0)
+        clock_gettime(clock, &cpu);
+    return cpu.tv_sec * WK_SECOND + cpu.tv_nsec;
+}

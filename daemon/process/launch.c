@@ -125,6 +125,8 @@ pid_t wk_launch_watched(const wk_launch_options *options, void (*before_exec)(pi
     wk_autoclose int report = ends[0];
     wk_close(&ends[1]);
     if (pid > 0) {
+        if (options->on_fork)
+            options->on_fork(pid, options->data);
         if (before_exec)
             before_exec(pid, data);
         shutdown(report, SHUT_WR);

@@ -84,14 +84,18 @@ bool wk_procfs_parse_stat(const char *text, wk_procfs_stat *stat) {
         START_TIME = 22
     };
     enum {
-        FLAG_EXITING = 4
+        FLAG_EXITING = 4,
+        FLAG_ONLY_FORKED = 0x40
     };
     const char *field = close + 1;
     for (int number = 3; field; number++, field = strchr(field + 1, ' ')) {
         if (number == PARENT)
             stat->parent = (pid_t)g_ascii_strtoll(field, NULL, 10);
-        if (number == FLAGS)
-            stat->exiting = g_ascii_strtoull(field, NULL, 10) & FLAG_EXITING;
+        if (number == FLAGS) {
+            uint64_t flags = g_ascii_strtoull(field, NULL, 10);
+            stat->exiting = flags & FLAG_EXITING;
+            stat->only_forked = flags & FLAG_ONLY_FORKED;
+        }
         if (number == THREAD_COUNT)
             stat->thread_count = (int32_t)g_ascii_strtoll(field, NULL, 10);
         if (number == START_TIME) {

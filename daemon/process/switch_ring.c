@@ -2,9 +2,8 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <time.h>
 
+#include "perf_event.h"
 #include "wick/cleanup.h"
 #include "wick/clock.h"
 #include "wick/diagnosis.h"
@@ -19,24 +18,11 @@ static size_t mapping_size(void) {
 }
 
 bool wk_switch_ring_open(wk_switch_ring *ring, pid_t tid) {
-    struct perf_event_attr attributes = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof attributes,
-        .config = PERF_COUNT_SW_DUMMY,
-        .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
-        .sample_id_all = 1,
-        .context_switch = 1,
-        .task = 1,
-        .comm = 1,
-        .comm_exec = 1,
-        .exclude_kernel = 1, /* which lets an ordinary user open it */
-        .exclude_hv = 1,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
-    };
+    struct perf_event_attr attributes = wk_perf_attributes(PERF_COUNT_SW_DUMMY);
+    attributes.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+    attributes.context_switch = attributes.task = attributes.comm = attributes.comm_exec = 1;
     /* The mapping keeps the event alive, so it costs no descriptor. */
-    wk_autoclose int event =
-        (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    wk_autoclose int event = wk_perf_open(&attributes, tid, -1);
     if (event < 0)
         return false;
     void *page = mmap(NULL, mapping_size(), PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
@@ -107,11 +93,5 @@ bool wk_probe_switch_records(pid_t pid, GError **error) {
         wk_switch_ring_close(&ring);
         return true;
     }
-    if (errno == ENOSYS || errno == ENOENT || errno == EINVAL)
-        return wk_fail(error, WK_ERROR_UNSUPPORTED, "this kernel has no context-switch records");
-    if (errno != EACCES && errno != EPERM)
-        return wk_fail_errno(error, errno, "cannot open a perf event");
-    return wk_fail(error, WK_ERROR_PERMISSION,
-                   "perf events are refused; to allow them, set kernel.perf_event_paranoid to 2 "
-                   "or less, or give a container CAP_PERFMON");
+    return wk_fail_perf(error, errno);
 }

@@ -100,6 +100,8 @@ static bool read_wait(wk_thread_watch *watch, int64_t now_ns) {
         wait = wk_parse_wait_reason(text);
     if (wait.state == WK_STATE_RUNNING)
         return false;
+    watch->reading.sp = wait.sp;
+    watch->reading.pc = wait.pc;
     if (wait.in_system_call && !wait.restarted)
         watch->wait = wait;
     else if (wait.restarted)
@@ -283,6 +285,13 @@ const wk_thread_reading *wk_thread_watch_read(wk_thread_watch *watch, const wk_t
 bool wk_thread_watch_is_unchanged(const wk_thread_watch *watch, int64_t now_ns) {
     return watch->ring.page && watch->placement == BLOCKED && now_ns < watch->stop_check_ns &&
            !watch->unread && !wk_switch_ring_unread(&watch->ring);
+}
+
+bool wk_thread_watch_held_still(const wk_thread_watch *watch) {
+    scheduler_counts counts;
+    if (watch->ring.page)
+        return !wk_switch_ring_unread(&watch->ring);
+    return read_counts(watch, &counts) && counts.switches == watch->counts.switches;
 }
 
 bool wk_thread_watch_can_wait(const wk_thread_watch *watch, int64_t now_ns) {

@@ -3,8 +3,12 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
+enum {
+    MOST_WORDS = 8
+};
+
 static wk_state state_in_call(int64_t number, uint64_t first, uint64_t second) {
-    switch (number) {
+    switch (wk_generic_system_call(number)) {
     case SYS_futex:
     case SYS_futex_waitv:
     case SYS_flock:
@@ -16,16 +20,13 @@ static wk_state state_in_call(int64_t number, uint64_t first, uint64_t second) {
 
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
-    case SYS_pause:
     case SYS_rt_sigsuspend:
     case SYS_rt_sigtimedwait:
         return WK_STATE_SLEEP;
 
     /* With no descriptors these only sleep, which is how CPython does it before 3.11. */
-    case SYS_select:
     case SYS_pselect6:
         return (uint32_t)first ? WK_STATE_IO : WK_STATE_SLEEP;
-    case SYS_poll:
     case SYS_ppoll:
         return (uint32_t)second ? WK_STATE_IO : WK_STATE_SLEEP;
 
@@ -51,18 +52,14 @@ static wk_state state_in_call(int64_t number, uint64_t first, uint64_t second) {
     case SYS_sendfile:
     case SYS_splice:
     case SYS_copy_file_range:
-    case SYS_epoll_wait:
     case SYS_epoll_pwait:
     case SYS_epoll_pwait2:
     case SYS_io_getevents:
     case SYS_io_uring_enter:
     case SYS_ioctl:
-    case SYS_open:
     case SYS_openat:
     case SYS_openat2:
     case SYS_close:
-    case SYS_stat:
-    case SYS_lstat:
     case SYS_fstat:
     case SYS_newfstatat:
     case SYS_statx:
@@ -88,12 +85,16 @@ wk_wait_reason wk_parse_wait_reason(const char *text) {
         return (wk_wait_reason){.state = WK_STATE_RUNNING};
     char *rest = NULL;
     int64_t number = g_ascii_strtoll(text, &rest, 10);
-    uint64_t first = g_ascii_strtoull(rest, &rest, 16);
-    uint64_t second = g_ascii_strtoull(rest, NULL, 16);
+    uint64_t words[MOST_WORDS] = {0};
+    size_t count = number >= 0 ? MOST_WORDS : 2;
+    for (size_t i = 0; i < count; i++)
+        words[i] = g_ascii_strtoull(rest, &rest, 16);
     return (wk_wait_reason){
-        .state = state_in_call(number, first, second),
-        .futex_address = number == SYS_futex ? first : 0,
+        .state = state_in_call(number, words[0], words[1]),
+        .futex_address = number == SYS_futex ? words[0] : 0,
         .in_system_call = number >= 0,
         .restarted = number == SYS_restart_syscall,
+        .sp = words[count - 2],
+        .pc = words[count - 1],
     };
 }

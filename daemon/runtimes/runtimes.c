@@ -2,22 +2,20 @@
 #include <errno.h>
 #include <string.h>
 
+#include "native/native.h"
 #include "python/python.h"
 #include "wick/diagnosis.h"
 #include "wick/memory.h"
 #include "wick/procfs.h"
 #include "wick/runtime.h"
 
-static const wk_runtime *const RUNTIMES[] = {&wk_python_runtime};
+static const wk_runtime *const RUNTIMES[] = {&wk_python_runtime, &wk_native_runtime};
 
 static bool fail_no_runtime(pid_t pid, const wk_procfs_stat *stat, GError **error) {
-    g_autoptr(GString) supported = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES); i++)
-        g_string_append_printf(supported, "%s%s", i ? ", " : "", RUNTIMES[i]->name);
     g_autofree char *name = g_strescape(stat->comm, NULL);
     return wk_fail(error, WK_ERROR_NO_RUNTIME,
-                   "process %d (%s) is not a supported runtime; give the pid of one that runs %s",
-                   pid, name, supported->str);
+                   "process %d (%s) is part of the kernel, or is ending; give the pid of a program",
+                   pid, name);
 }
 
 bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GError **error) {
@@ -50,6 +48,14 @@ bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GErr
         }
     }
     return fail_no_runtime(pid, &stat, error);
+}
+
+void wk_attach_as_native(pid_t pid, wk_attachment *attachment) {
+    *attachment = (wk_attachment){&wk_native_runtime, GINT_TO_POINTER(pid)};
+}
+
+bool wk_attachment_is_native(const wk_attachment *attachment) {
+    return attachment->runtime == &wk_native_runtime;
 }
 
 void wk_detach(wk_attachment *attachment) {

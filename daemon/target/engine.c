@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 
 #include "mailbox.h"
 #include "type_collector.h"
@@ -54,7 +55,7 @@ wk_file_access *wk_engine_file_access(wk_engine *engine, pid_t pid) {
 
 static void free_engine(uv_handle_t *handle) {
     wk_engine *engine = handle->data;
-    uv_cond_destroy(&engine->mailbox.has_requests);
+    wk_close(&engine->mailbox.has_requests);
     uv_mutex_destroy(&engine->mailbox.lock);
     g_array_unref(engine->accesses);
     wk_feed_free(engine->feed);
@@ -152,21 +153,24 @@ wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
     g_array_set_clear_func(engine->accesses, clear_access);
     wk_mailbox *mailbox = &engine->mailbox;
     mailbox->has_replies.data = engine;
-    if (uv_mutex_init(&mailbox->lock) || uv_cond_init(&mailbox->has_requests) ||
+    mailbox->has_requests = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (mailbox->has_requests < 0 || uv_mutex_init(&mailbox->lock) ||
         uv_async_init(loop, &mailbox->has_replies, receive_all) ||
         uv_thread_create(&engine->thread, run_sampler, engine))
         g_error("cannot start the sampling thread; raise the limit with `ulimit -u`");
     return engine;
 }
 
+static void send_request(wk_engine *engine, wk_message message) {
+    uv_mutex_lock(&engine->mailbox.lock);
+    g_queue_push_tail(&engine->mailbox.requests, g_memdup2(&message, sizeof message));
+    uv_mutex_unlock(&engine->mailbox.lock);
+    eventfd_write(engine->mailbox.has_requests, 1);
+}
+
 static void request(wk_engine *engine, wk_message_kind kind, pid_t pid, wk_engine_callback *done,
                     void *data) {
-    wk_message *message = g_new(wk_message, 1);
-    *message = (wk_message){.kind = kind, .pid = pid, .done = done, .data = data};
-    uv_mutex_lock(&engine->mailbox.lock);
-    g_queue_push_tail(&engine->mailbox.requests, message);
-    uv_cond_signal(&engine->mailbox.has_requests);
-    uv_mutex_unlock(&engine->mailbox.lock);
+    send_request(engine, (wk_message){.kind = kind, .pid = pid, .done = done, .data = data});
 }
 
 void wk_engine_close(wk_engine *engine, wk_engine_callback *done, void *data) {
@@ -188,17 +192,37 @@ void wk_engine_detach(wk_engine *engine, pid_t pid, wk_engine_callback *done, vo
     request(engine, WK_MESSAGE_DETACH, pid, done, data);
 }
 
+static void declare_types(wk_engine *engine) {
+    send_request(engine, (wk_message){.kind = WK_MESSAGE_DECLARE_TYPES,
+                                      .declaring = wk_type_collector_declaring(engine->types)});
+}
+
 uint32_t wk_engine_start_types(wk_engine *engine, const wk_types_options *options,
                                wk_engine_callback *done, void *data) {
-    return wk_type_collector_start(engine->types, options, done, data);
+    uint32_t claim = wk_type_collector_start(engine->types, options, done, data);
+    declare_types(engine);
+    return claim;
 }
 
 void wk_engine_stop_types(wk_engine *engine, uint32_t claim, wk_engine_callback *done, void *data) {
     wk_type_collector_stop(engine->types, claim, done, data);
+    declare_types(engine);
+}
+
+/* A script may start and end several programs before it could be followed. */
+static void expect_job(pid_t pid, void *engine) {
+    uv_sem_t handled;
+    uv_sem_init(&handled, 0);
+    send_request(engine, (wk_message){.kind = WK_MESSAGE_EXPECT, .pid = pid, .handled = &handled});
+    uv_sem_wait(&handled);
+    uv_sem_destroy(&handled);
 }
 
 pid_t wk_engine_launch(wk_engine *engine, const wk_launch_options *options, GError **error) {
-    return wk_type_collector_launch(engine->types, options, error);
+    wk_launch_options expected = *options;
+    expected.on_fork = expect_job;
+    expected.data = engine;
+    return wk_type_collector_launch(engine->types, &expected, error);
 }
 
 void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data) {

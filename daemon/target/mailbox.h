@@ -3,13 +3,16 @@
 #pragma once
 
 #include "wick/engine.h"
+#include "wick/naming.h"
 
 typedef enum {
     /* Requests. */
     WK_MESSAGE_ATTACH,
+    WK_MESSAGE_EXPECT, /* a job that is forked and waits */
     WK_MESSAGE_FOLLOW,
     WK_MESSAGE_DETACH,
     WK_MESSAGE_SYNC,
+    WK_MESSAGE_DECLARE_TYPES,
     WK_MESSAGE_CLOSE, /* its answer is the thread's last message */
     /* News. */
     WK_MESSAGE_BATCH,
@@ -23,6 +26,9 @@ typedef struct {
     wk_engine_callback *done;
     void *data;
     int64_t give_up_ns; /* for an attach that waits for its process to start */
+    int64_t asked_ns;   /* for an answer that waits for the names in earlier samples */
+    uv_sem_t *handled;  /* posted on the sampling thread; may be NULL */
+    wk_declaring declaring;
     GError *error;
     wk_batch *batch;
     wk_file_access *file_access;
@@ -31,7 +37,7 @@ typedef struct {
 typedef struct {
     uv_mutex_t lock;
     GQueue requests, replies;
-    uv_cond_t has_requests;
+    int has_requests; /* an eventfd */
     uv_async_t has_replies;
 } wk_mailbox;
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "sampled_thread.h"
+#include "native_thread.h"
 #include "wick/cleanup.h"
 #include "wick/clock.h"
 #include "wick/procfs.h"
@@ -23,7 +23,6 @@ enum {
 /* Less than this, unaccounted for, may just be the kernel's clocks being read at different times.
  */
 #define LEAST_UNSEEN_CPU_NS (20 * WK_MILLISECOND)
-#define NO_THREAD UINT32_MAX
 
 struct wk_sampled_process {
     wk_process_context context;
@@ -39,7 +38,8 @@ struct wk_sampled_process {
     int task_directory;
     int memory_file; /* tied to one address space, so it reads as empty after exec */
     clockid_t cpu_clock;
-    uint32_t unseen_thread; /* the row for threads that no tick saw */
+    wk_track unseen; /* for threads that no tick saw; it has no recording before the first */
+    uint32_t mappings_seen;
 };
 
 static bool add_thread(wk_sampled_process *process, pid_t tid, bool from_birth, GError **error) {
@@ -103,6 +103,7 @@ static int open_in_procfs(pid_t pid, const char *name) {
 }
 
 static void free_process(wk_sampled_process *process) {
+    g_clear_pointer(&process->context.native, wk_native_release);
     wk_detach(&process->context.attachment);
     wk_close(&process->task_directory);
     wk_close(&process->memory_file);
@@ -114,45 +115,103 @@ static void free_process(wk_sampled_process *process) {
     g_free(process);
 }
 
-static bool open_process(wk_sampled_process *process, bool from_birth, GError **error) {
+static bool attach(wk_process_context *context, wk_native_policy policy, GError **error) {
+    g_autoptr(GError) refusal = NULL;
+    wk_attachment *attachment = &context->attachment;
+    if (!wk_attach(context->pid, wk_recording_table(context->recording), attachment, &refusal)) {
+        if (!(refusal->code == WK_ERROR_NOT_READY && policy == WK_NATIVE_UNLESS_READY) &&
+            !(refusal->code == WK_ERROR_UNSUPPORTED && context->sampling->options.native)) {
+            g_propagate_error(error, g_steal_pointer(&refusal));
+            return false;
+        }
+        wk_attach_as_native(context->pid, attachment);
+    }
+    if (wk_attachment_is_native(attachment) && policy == WK_NATIVE_NOT_YET)
+        return wk_fail(error, WK_ERROR_NOT_READY, "process %d is starting; try again",
+                       context->pid);
+    return true;
+}
+
+static wk_native_sample mix_stack(pid_t tid, wk_native_stack *stack, void *data) {
+    const wk_sampled_process *process = data;
+    const wk_attachment *attachment = &process->context.attachment;
+    const wk_sampled_thread *thread = g_hash_table_lookup(process->by_tid, GINT_TO_POINTER(tid));
+    wk_stack_request request = {.inner_tid = thread ? thread->inner_tid : tid,
+                                .at_rest = stack->copy.holds_still};
+    if (!thread && process->context.in_other_pid_namespace)
+        request.inner_tid = (pid_t)wk_procfs_status_number(tid, "NSpid");
+    attachment->runtime->sampler->mix_stack(attachment->session, stack, &request);
+    return (wk_native_sample){request.stack, .outcome = request.outcome};
+}
+
+static bool claim_native_stacks(wk_sampled_process *process, GError **error) {
+    wk_process_context *context = &process->context;
+    const wk_sampling *sampling = context->sampling;
+    bool mixes = sampling->options.native && context->attachment.runtime->sampler->mix_stack;
+    if (!mixes && !wk_attachment_is_native(&context->attachment)) {
+        wk_native_ignore(sampling->native, context->pid);
+        return true;
+    }
+    context->native =
+        wk_native_claim(sampling->native, context->pid, mixes ? mix_stack : NULL, process);
+    return context->native || wk_fail_process(error, context->pid, ESRCH);
+}
+
+/* The time since an exec is known if the program before it was covered. */
+static void reach_back_to_exec(wk_sampled_process *process) {
+    wk_native_status status = wk_native_status_of(process->context.native);
+    if (!status.covered_from_birth)
+        return;
+    ((wk_sampled_thread *)process->threads->pdata[0])->unshown_cpu_ns = status.cpu_ns;
+    process->context.accounted_cpu_ns -= status.cpu_ns;
+}
+
+static bool open_process(wk_sampled_process *process, wk_native_policy policy, bool from_birth,
+                         GError **error) {
     wk_process_context *context = &process->context;
     pid_t pid = context->pid;
     /* Opened first, so that an exec during the search for the runtime is noticed. */
     process->memory_file = open_in_procfs(pid, "mem");
     int number = errno;
     process->task_directory = open_in_procfs(pid, "task");
-    if (!wk_attach(pid, wk_recording_table(context->recording), &context->attachment, error))
+    if (!attach(context, policy, error))
         return false;
     if (process->memory_file < 0)
         return wk_fail_process(error, pid, number);
     int64_t inner_pid = wk_procfs_status_number(pid, "NSpid");
     context->in_other_pid_namespace = inner_pid > 0 && inner_pid != pid;
-    if (!add_thread(process, pid, from_birth, error))
+    if (!claim_native_stacks(process, error) || !add_thread(process, pid, from_birth, error))
         return false;
     scan_threads(process, from_birth);
     clock_getcpuclockid(pid, &process->cpu_clock);
     if (!from_birth)
         read_process_cpu(process, &context->accounted_cpu_ns);
+    if (!from_birth && context->native)
+        reach_back_to_exec(process);
     return true;
 }
 
-wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_recording *recording,
-                                           const wk_engine_options *options, bool from_birth,
+wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_sampling *sampling,
+                                           wk_native_policy policy, bool from_birth,
                                            GError **error) {
+    wk_recording *recording = sampling->recording;
+    const wk_engine_options *options = &sampling->options;
     wk_sampled_process *process = g_new(wk_sampled_process, 1);
     *process = (wk_sampled_process){
         .context = {.pid = pid,
                     .recording = recording,
                     .thread_glob = options->thread_glob,
-                    .use_switch_records = !options->no_perf_events},
+                    .sampling = sampling,
+                    /* The first perf event can take longer to open than a whole dump. */
+                    .use_switch_records = !options->no_perf_events && !sampling->one_look},
         .threads = g_ptr_array_new(),
         .by_tid = g_hash_table_new(NULL, NULL),
         .read_now = g_ptr_array_new(),
         .requests = g_array_new(false, false, sizeof(wk_stack_request)),
         .births = g_array_new(false, false, sizeof(wk_birth)),
-        .unseen_thread = NO_THREAD,
+        .mappings_seen = UINT32_MAX,
     };
-    if (!open_process(process, from_birth, error)) {
+    if (!open_process(process, policy, from_birth, error)) {
         free_process(process);
         return NULL;
     }
@@ -171,8 +230,10 @@ wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_recording *recording,
 /* Decides which threads this tick reads; the others just get one more tick of what they had. */
 static void read_threads(wk_sampled_process *process, const wk_tick *tick) {
     const wk_attachment *attachment = &process->context.attachment;
-    pid_t likely =
-        process->polls ? attachment->runtime->sampler->likely_running(attachment->session) : 0;
+    const wk_sampler_operations *sampler = attachment->runtime->sampler;
+    pid_t likely = process->polls && sampler->likely_running
+                       ? sampler->likely_running(attachment->session)
+                       : 0;
     uint32_t count = process->threads->len, turn = process->ticks++ * SLEEPERS_PER_TICK;
     process->polls = false;
     for (uint32_t i = 0; i < count; i++) {
@@ -190,7 +251,7 @@ static void read_threads(wk_sampled_process *process, const wk_tick *tick) {
             continue;
         }
         g_ptr_array_add(process->read_now, thread);
-        if (wk_sampled_thread_read(thread, tick)) {
+        if (wk_sampled_thread_read(thread, tick) && sampler->read_stacks) {
             wk_stack_request request = {.inner_tid = thread->inner_tid,
                                         .at_rest = thread->reading->at_rest};
             g_array_append_val(process->requests, request);
@@ -203,6 +264,8 @@ static bool read_stacks(wk_sampled_process *process) {
     const wk_attachment *attachment = &process->context.attachment;
     wk_stack_request *requests = (wk_stack_request *)process->requests->data;
     bool doubtful = false;
+    if (process->context.native && wk_native_status_of(process->context.native).replaced)
+        return false;
     if (process->requests->len && !attachment->runtime->sampler->read_stacks(
                                       attachment->session, requests, process->requests->len))
         return false;
@@ -260,19 +323,21 @@ static void account_for_unseen_threads(wk_sampled_process *process, int64_t proc
     if (unseen_ns < LEAST_UNSEEN_CPU_NS)
         return;
     int64_t now_ns = wk_now_ns();
-    if (process->unseen_thread == NO_THREAD) {
+    if (!process->unseen.recording) {
+        int64_t start_ns = MAX(now_ns - unseen_ns, 0);
         wk_thread row = {.process = context->process,
                          .name = "(short-lived threads)",
-                         .start_ns = now_ns - now_ns % WK_MICROSECOND,
+                         .start_ns = start_ns - start_ns % WK_MICROSECOND,
                          .end_ns = WK_NOT_ENDED};
-        process->unseen_thread = wk_recording_add_thread(context->recording, &row);
+        process->unseen = wk_track_begin(
+            context->recording, wk_recording_add_thread(context->recording, &row), start_ns);
+        process->unseen.naming = context->sampling->naming;
     }
-    wk_track track = wk_track_begin(context->recording, process->unseen_thread, now_ns);
-    wk_track_add_cpu(&track, unseen_ns);
-    wk_stack_table *table = wk_recording_table(context->recording);
-    wk_track_skip(&track, now_ns, wk_intern_marker(table, WK_ROOT_STACK, "(not sampled)"),
-                  WK_STATE_RUNNING);
-    wk_track_flush(&track, true);
+    g_autoptr(GArray) samples = g_array_new(false, false, sizeof(wk_native_sample));
+    if (context->native)
+        wk_native_take_unseen(context->native, samples);
+    wk_charge_unseen(&process->unseen, samples, unseen_ns, now_ns);
+    wk_track_flush(&process->unseen, true);
     context->accounted_cpu_ns += unseen_ns;
 }
 
@@ -319,8 +384,37 @@ bool wk_sampled_process_audit(wk_sampled_process *process, GArray *children) {
     }
     if (thread_count_differs(process))
         scan_threads(process, true);
+    if (process->context.native && process->context.thread_glob) { /* they have no name to match */
+        g_autoptr(GArray) samples = g_array_new(false, false, sizeof(wk_native_sample));
+        wk_native_take_unseen(process->context.native, samples);
+    }
     process->reads_all = true;
     return true;
+}
+
+bool wk_sampled_process_has_new_code(wk_sampled_process *process) {
+    if (!wk_attachment_is_native(&process->context.attachment))
+        return false;
+    wk_native_status status = wk_native_status_of(process->context.native);
+    /* Without the kernel's reports, a process that has run may have loaded anything. */
+    uint32_t seen = status.refusal ? (uint32_t)(process->context.accounted_cpu_ns / WK_MILLISECOND)
+                                   : status.mappings_seen;
+    bool changed = seen != process->mappings_seen;
+    process->mappings_seen = seen;
+    return changed;
+}
+
+bool wk_sampled_process_awaits_samples(const wk_sampled_process *process) {
+    wk_native_process *native = process->context.native;
+    for (guint i = 0; native && !wk_native_status_of(native).refusal && i < process->threads->len;
+         i++) {
+        const wk_sampled_thread *thread = process->threads->pdata[i];
+        wk_procfs_stat stat;
+        if (!wk_native_samples(native, thread->tid)->len &&
+            wk_procfs_read_stat(thread->tid, &stat, NULL) && stat.state == 'R')
+            return true;
+    }
+    return false;
 }
 
 void wk_sampled_process_flush(wk_sampled_process *process) {

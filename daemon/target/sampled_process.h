@@ -1,16 +1,29 @@
 /* A process whose runtime has been found, from then until it exits or calls exec. */
 #pragma once
 
-#include "wick/engine.h"
-#include "wick/thread_watch.h"
+#include "sampled_thread.h"
 
 typedef struct wk_sampled_process wk_sampled_process;
 
+/* What to make of a process in which no runtime is running. */
+typedef enum {
+    WK_NATIVE_NOT_YET,      /* it is young, and may be about to end or to start one */
+    WK_NATIVE_IF_NO_OTHER,  /* but wait for a runtime that is loaded and has not started */
+    WK_NATIVE_UNLESS_READY, /* that one has had its time */
+} wk_native_policy;
+
 /* Attaches and adds the process to the recording. With `from_birth`, the CPU time that it has used
- * so far belongs there too. The options must outlive it. */
-wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_recording *recording,
-                                           const wk_engine_options *options, bool from_birth,
+ * so far belongs there too. */
+wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_sampling *sampling,
+                                           wk_native_policy policy, bool from_birth,
                                            GError **error);
+
+/* For a process that was taken as native code: whether it may have gained a runtime since the last
+ * call. It takes no system call. */
+bool wk_sampled_process_has_new_code(wk_sampled_process *process);
+
+/* True if a thread is running, and waiting would get it its first native stack. */
+bool wk_sampled_process_awaits_samples(const wk_sampled_process *process);
 
 /* Completes its rows and samples, and frees it. */
 void wk_sampled_process_finish(wk_sampled_process *process);

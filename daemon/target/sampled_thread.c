@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "native_thread.h"
 #include "wick/clock.h"
 #include "wick/procfs.h"
 
@@ -37,7 +38,7 @@ wk_sampled_thread *wk_sampled_thread_new(wk_process_context *context, pid_t tid,
     thread->tid = tid;
     thread->inner_tid =
         context->in_other_pid_namespace ? (pid_t)wk_procfs_status_number(tid, "NSpid") : tid;
-    thread->watched_ns = thread->read_ns = wk_now_ns();
+    thread->watched_ns = thread->read_ns = thread->native.settled_ns = wk_now_ns();
     thread->outcome = WK_STACK_UNREADABLE;
     thread->from_birth = from_birth;
     if (from_birth)
@@ -62,8 +63,9 @@ static char *kernel_name(pid_t tid) {
 static void refresh_name(wk_sampled_thread *thread, const wk_process_context *context,
                          int64_t now_ns) {
     const wk_attachment *attachment = &context->attachment;
+    const wk_sampler_operations *sampler = attachment->runtime->sampler;
     g_autofree char *name =
-        attachment->runtime->sampler->thread_name(attachment->session, thread->inner_tid);
+        sampler->thread_name ? sampler->thread_name(attachment->session, thread->inner_tid) : NULL;
     thread->named_by_runtime |= name != NULL;
     /* A new thread runs for a moment before it has registered its name. */
     int64_t delay_ns = thread->named_by_runtime ? NAME_REFRESH_NS : now_ns - thread->watched_ns;
@@ -95,6 +97,8 @@ static void show_if_due(wk_sampled_thread *thread, wk_process_context *context) 
         (context->thread_glob && fnmatch(context->thread_glob, thread->name, 0) != 0)) {
         context->accounted_cpu_ns += thread->unshown_cpu_ns;
         thread->unshown_cpu_ns = 0;
+        if (context->native)
+            g_array_set_size(wk_native_samples(context->native, thread->tid), 0);
         return;
     }
     if (thread->outcome == WK_STACK_ABSENT && thread->tid != context->pid &&
@@ -105,14 +109,20 @@ static void show_if_due(wk_sampled_thread *thread, wk_process_context *context) 
                      .name = thread->name,
                      .start_ns = thread->read_ns,
                      .end_ns = WK_NOT_ENDED};
+    /* Its samples reach back to its birth. */
+    bool is_charged = wk_native_thread_is_charged(context);
+    row.start_ns = MAX(row.start_ns - (is_charged ? thread->unshown_cpu_ns : 0), 0);
     row.start_ns -= row.start_ns % WK_MICROSECOND;
     uint32_t id = wk_recording_add_thread(context->recording, &row);
     thread->track = wk_track_begin(context->recording, id, row.start_ns);
+    thread->track.naming = context->native ? context->sampling->naming : NULL;
     thread->shown = true;
     add_cpu(thread, context, thread->unshown_cpu_ns);
+    if (is_charged)
+        wk_native_thread_charge(thread, context, thread->read_ns);
     /* More than the last ticks' worth was used before any of them could see it. */
-    if (thread->from_birth && thread->unshown_cpu_ns > 2 * context->period_ns &&
-        thread->outcome != WK_STACK_ABSENT)
+    else if (thread->from_birth && thread->unshown_cpu_ns > 2 * context->period_ns &&
+             thread->outcome != WK_STACK_ABSENT)
         wk_track_skip(&thread->track, row.start_ns, marker(context, "(not sampled)"),
                       WK_STATE_RUNNING);
 }
@@ -151,13 +161,12 @@ static wk_state discount_wake_up(wk_sampled_thread *thread, wk_state state) {
     return state;
 }
 
-static void add_sample(wk_sampled_thread *thread, const wk_process_context *context,
-                       int64_t now_ns) {
+static void add_sample(wk_sampled_thread *thread, wk_process_context *context, int64_t now_ns) {
     const wk_thread_reading *reading = thread->reading;
     const wk_attachment *attachment = &context->attachment;
     wk_track *track = &thread->track;
     wk_state state = reading->state;
-    if (reading->futex_address)
+    if (reading->futex_address && attachment->runtime->sampler->futex_state)
         state =
             attachment->runtime->sampler->futex_state(attachment->session, reading->futex_address);
 
@@ -166,8 +175,12 @@ static void add_sample(wk_sampled_thread *thread, const wk_process_context *cont
     /* The tick that saw the wait stands for the half period before it as well. */
     if (reading->core_wait_ns > 0)
         wk_track_was_runnable(track, reading->core_wait_ns + context->period_ns / 2);
-    int64_t interval_ns = now_ns - (track->open.start_ns + track->open.wall_ns);
-    if (reading->ran && interval_ns > MAX(LONGEST_INTERVAL_NS, 4 * context->period_ns))
+    int64_t interval_ns = now_ns - wk_track_end_ns(track);
+    track->is_charged = wk_native_thread_is_charged(context);
+    bool paused = reading->ran && interval_ns > MAX(LONGEST_INTERVAL_NS, 4 * context->period_ns);
+    if (track->is_charged)
+        wk_native_thread_charge(thread, context, state == WK_STATE_RUNNING && !paused ? now_ns : 0);
+    if (paused)
         wk_track_skip(track, now_ns - context->period_ns, marker(context, "(not sampled)"),
                       2 * reading->cpu_ns > interval_ns ? WK_STATE_RUNNING : WK_STATE_OTHER);
     wk_track_tick(track, now_ns, thread->stack, state);
@@ -179,7 +192,9 @@ void wk_sampled_thread_record(wk_sampled_thread *thread, wk_process_context *con
     add_cpu(thread, context, thread->reading->cpu_ns);
     if (thread->reading->ended)
         return;
-    if (request)
+    if (context->native)
+        wk_native_thread_look(thread, context, request);
+    else if (request)
         take_stack(thread, context, request);
     if (!thread->named_by_runtime && now_ns >= thread->name_due_ns)
         refresh_name(thread, context, now_ns);
@@ -209,6 +224,8 @@ void wk_sampled_thread_finish(wk_sampled_thread *thread, wk_process_context *con
                               int64_t end_ns) {
     if (thread->shown) {
         wk_track *track = &thread->track;
+        if (track->is_charged)
+            wk_native_thread_finish(thread, context);
         wk_track_flush(track, true);
         if (end_ns != WK_NOT_ENDED) {
             wk_thread row = *wk_recording_thread(context->recording, track->open.thread);
@@ -217,7 +234,10 @@ void wk_sampled_thread_finish(wk_sampled_thread *thread, wk_process_context *con
         }
     }
     const wk_attachment *attachment = &context->attachment;
-    attachment->runtime->sampler->forget_thread(attachment->session, thread->inner_tid);
+    if (attachment->runtime->sampler->forget_thread)
+        attachment->runtime->sampler->forget_thread(attachment->session, thread->inner_tid);
+    if (context->native && thread->reading && thread->reading->ended)
+        wk_native_forget_thread(context->native, thread->tid, !thread->name);
     wk_thread_watch_free(thread->watch);
     g_free(thread->name);
     g_free(thread);

@@ -2,15 +2,29 @@
 #pragma once
 
 #include "track.h"
-#include "wick/runtime.h"
+#include "wick/engine.h"
+#include "wick/native.h"
 #include "wick/thread_watch.h"
+
+/* What all processes share. */
+typedef struct {
+    wk_recording *recording;
+    wk_engine_options options;
+    wk_naming *naming;
+    wk_native *native;
+    bool one_look; /* there will be a single tick, as for a dump */
+    bool told_of_refusal;
+} wk_sampling;
 
 /* What the threads of one process share. */
 typedef struct {
     pid_t pid;
     uint32_t process; /* its id in the recording */
     wk_recording *recording;
+    wk_sampling *sampling;
     wk_attachment attachment;
+    wk_native_process *native; /* NULL if its stacks are only the runtime's */
+    int64_t unsampled_cpu_ns;  /* that got no native stacks */
     const char *thread_glob;
     bool use_switch_records;
     bool in_other_pid_namespace;
@@ -37,6 +51,12 @@ typedef struct {
     char *name;
     bool named_by_runtime;
     int64_t name_due_ns;
+    struct {
+        uint32_t running_stack, waiting_stack; /* the last of each; 0 before the first */
+        uint32_t runtime_stack, kernel_caller;
+        int64_t settled_ns; /* its CPU time up to then has been given out */
+        bool was_charged;
+    } native;
 } wk_sampled_thread;
 
 /* With `from_birth`, the CPU time that it has used so far belongs in the recording. */

@@ -1,6 +1,8 @@
 /* The sampling thread. It fills a recording of its own, whose batches it posts to the loop, so
  * that nothing a client does can delay a tick. */
+#include <poll.h>
 #include <sched.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -14,6 +16,7 @@
 #define FLUSH_PERIOD_NS (250 * WK_MILLISECOND)
 #define ATTACH_PATIENCE_NS (5 * WK_SECOND)
 #define ATTACH_RETRY_NS (10 * WK_MILLISECOND)
+#define NAMES_RETRY_NS (10 * WK_MILLISECOND)
 
 typedef struct {
     wk_mailbox *mailbox;
@@ -24,6 +27,7 @@ typedef struct {
     bool owes_idle; /* an attach has succeeded since the loop was last told that all had ended */
     int64_t flush_ns;
     GQueue attaching; /* requests whose process is still starting */
+    GQueue answering; /* those that are done but for the names in earlier samples */
 } sampler;
 
 static void post(sampler *self, wk_message *message) {
@@ -50,12 +54,28 @@ static void post_file_access(pid_t pid, void *self) {
                   (wk_message){.kind = WK_MESSAGE_FILE_ACCESS, .pid = pid, .file_access = access});
 }
 
+static int64_t oldest_unnamed_ns(sampler *self) {
+    return self->targets ? wk_naming_oldest_ns(wk_targets_naming(self->targets)) : INT64_MAX;
+}
+
 static void flush(sampler *self) {
     if (self->targets)
         wk_targets_flush(self->targets);
     wk_pace_report(&self->pace);
     wk_recording_flush(self->recording);
-    self->flush_ns = wk_now_ns() + FLUSH_PERIOD_NS;
+    for (wk_message *next;
+         (next = g_queue_peek_head(&self->answering)) && next->asked_ns < oldest_unnamed_ns(self);)
+        post(self, g_queue_pop_head(&self->answering));
+    self->flush_ns = wk_now_ns() + (self->answering.length ? NAMES_RETRY_NS : FLUSH_PERIOD_NS);
+}
+
+/* Posts a message once all that has been sampled so far is in a batch. */
+static void post_after_samples(sampler *self, wk_message *message) {
+    if (self->targets)
+        wk_targets_flush(self->targets);
+    message->asked_ns = wk_now_ns();
+    g_queue_push_tail(&self->answering, message);
+    flush(self);
 }
 
 static void tick_if_due(sampler *self) {
@@ -92,6 +112,10 @@ static void settle_attach(sampler *self, wk_message *request) {
 
 static void handle(sampler *self, wk_message *request) {
     switch (request->kind) {
+    case WK_MESSAGE_EXPECT:
+        wk_targets_expect(self->targets, request->pid);
+        uv_sem_post(request->handled);
+        break;
     case WK_MESSAGE_ATTACH:
         request->give_up_ns = wk_now_ns() + ATTACH_PATIENCE_NS;
         if (!wk_targets_add(self->targets, request->pid, false, &request->error))
@@ -103,6 +127,13 @@ static void handle(sampler *self, wk_message *request) {
         break;
     case WK_MESSAGE_DETACH:
         wk_targets_remove(self->targets, request->pid, &request->error);
+        post_after_samples(self, request);
+        return;
+    case WK_MESSAGE_SYNC:
+        post_after_samples(self, request);
+        return;
+    case WK_MESSAGE_DECLARE_TYPES:
+        wk_naming_declare_types(wk_targets_naming(self->targets), request->declaring);
         break;
     default:
         break;
@@ -133,6 +164,8 @@ static int64_t work(sampler *self) {
     if (!wk_targets_any_followed(self->targets)) {
         self->ticking = false;
         flush(self);
+        if (oldest_unnamed_ns(self) != INT64_MAX)
+            return now_ns + NAMES_RETRY_NS;
         if (self->owes_idle)
             post_news(self, (wk_message){.kind = WK_MESSAGE_IDLE});
         self->owes_idle = false;
@@ -150,16 +183,28 @@ static int64_t work(sampler *self) {
                                                                   : other_ns;
 }
 
-static wk_message *wait_for_request(wk_mailbox *mailbox, int64_t until_ns) {
+static wk_message *next_request(wk_mailbox *mailbox) {
     uv_mutex_lock(&mailbox->lock);
-    int64_t timeout_ns = until_ns - wk_now_ns();
-    if (!mailbox->requests.length && until_ns == INT64_MAX)
-        uv_cond_wait(&mailbox->has_requests, &mailbox->lock);
-    else if (!mailbox->requests.length && timeout_ns > 0)
-        uv_cond_timedwait(&mailbox->has_requests, &mailbox->lock, (uint64_t)timeout_ns);
     wk_message *request = g_queue_pop_head(&mailbox->requests);
     uv_mutex_unlock(&mailbox->lock);
     return request;
+}
+
+/* Takes in native samples that cannot wait for the next tick. It returns NULL after that too. */
+static wk_message *wait_for_request(sampler *self, int64_t until_ns) {
+    wk_message *request = next_request(self->mailbox);
+    int64_t timeout_ns = until_ns - wk_now_ns();
+    if (request || timeout_ns <= 0)
+        return request;
+    struct pollfd sources[] = {{.fd = self->mailbox->has_requests, .events = POLLIN},
+                               {.fd = wk_targets_descriptor(self->targets), .events = POLLIN}};
+    struct timespec timeout = {timeout_ns / WK_SECOND, timeout_ns % WK_SECOND};
+    if (ppoll(sources, G_N_ELEMENTS(sources), until_ns == INT64_MAX ? NULL : &timeout, NULL) == 0)
+        return NULL;
+    if (sources[0].revents)
+        eventfd_read(sources[0].fd, &(eventfd_t){0});
+    wk_targets_drain(self->targets, wk_now_ns(), wk_pace_period_ns(&self->pace));
+    return next_request(self->mailbox);
 }
 
 /* Asks to be woken on time. A short slice does that on a busy machine without taking a larger
@@ -189,7 +234,7 @@ void wk_sampler_run(wk_mailbox *mailbox, const wk_engine_options *options) {
     wk_pace_init(&self.pace, recording, options->rate_hz);
     wk_recording_listen(recording, post_batch, &self);
     while (self.targets) {
-        wk_message *request = wait_for_request(mailbox, work(&self));
+        wk_message *request = wait_for_request(&self, work(&self));
         if (request && request->kind == WK_MESSAGE_CLOSE)
             close_down(&self, request);
         else if (request)

@@ -7,20 +7,24 @@
 #include "wick/procfs.h"
 #include "wick/runtime.h"
 
+/* A running thread may have no core, or be in the kernel, where an ordinary user gets no sample. */
+#define SAMPLE_PATIENCE_NS (500 * WK_MILLISECOND)
+
 wk_profile *wk_dump(const pid_t *pids, size_t count, const wk_engine_options *options,
                     GError **error) {
-    /* The first perf event can take longer to open than the whole dump. */
-    wk_engine_options polling = *options;
-    polling.no_perf_events = true;
     g_autoptr(wk_recording) recording = wk_recording_new(wk_origin_unix_us(), WK_WINDOW_ALL);
-    g_autoptr(wk_targets) targets = wk_targets_new(recording, &polling, NULL, NULL);
+    g_autoptr(wk_targets) targets = wk_targets_new_for_dump(recording, options);
     for (size_t i = 0; i < count; i++)
         if (!wk_targets_add(targets, pids[i], false, error) ||
             !wk_targets_check(targets, pids[i], error))
             return NULL;
+    int64_t give_up_ns = wk_now_ns() + SAMPLE_PATIENCE_NS;
+    while (wk_targets_await_samples(targets) && wk_now_ns() < give_up_ns)
+        g_usleep(1000);
     wk_tick tick = {.now_ns = wk_now_ns(), .cpu = sched_getcpu()};
     wk_targets_tick(targets, &tick, WK_SECOND);
     wk_targets_flush(targets);
+    wk_naming_finish(wk_targets_naming(targets));
     return wk_recording_snapshot(recording);
 }
 

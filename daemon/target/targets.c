@@ -1,8 +1,10 @@
 #include "targets.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <unistd.h>
 
+#include "brief_processes.h"
 #include "sampled_process.h"
 #include "wick/clock.h"
 #include "wick/diagnosis.h"
@@ -15,10 +17,19 @@
 /* Between fork and exec a child still looks like its parent's runtime. */
 #define EXEC_GRACE_NS (5 * WK_MILLISECOND)
 
-/* A process this young may be a launcher that is about to start the real job. */
+/* A runtime that is loaded gets this long to start, before its process is taken as native code. */
 #define STARTING_NS (2 * WK_SECOND)
 
-/* Looking at processes without a runtime gets one part in this many of the sampler's time. */
+/* A native process gets a row of its own once it has lived so long, and has slept or used as much
+ * CPU time. One that has not called exec has to live longer, since most are about to. */
+#define SETTLING_NS (20 * WK_MILLISECOND)
+#define FORK_SETTLING_NS (100 * WK_MILLISECOND)
+
+#define DUMP_PERIOD_NS (250 * WK_MICROSECOND)
+#define MOST_LOOKING_CREDIT_NS (100 * WK_MILLISECOND)
+#define NEVER INT64_MAX
+
+/* Looking at processes that are not sampled gets one part in this many of the sampler's time. */
 enum {
     LOOKING_SHARE = 10
 };
@@ -31,38 +42,63 @@ typedef struct target {
     bool launched;
     bool was_sampled;
     bool gone;
+    bool abandoned; /* it is gone because it was detached from, and so are its children */
     wk_sampled_process *sampled;
-    GError *refusal; /* why it is not sampled */
+    GError *refusal;  /* why it is not sampled */
+    int64_t began_ns; /* its program */
     int64_t changed_ns, due_ns;
+    int64_t probe_ns; /* when to look for a runtime in a native process, or NEVER */
 } target;
 
 struct wk_targets {
-    wk_recording *recording;
-    wk_engine_options options;
+    wk_sampling sampling;
+    wk_brief_processes *briefs;
     void (*on_sampled)(pid_t pid, void *data);
     void *data;
     GPtrArray *all; /* parents before their children */
     GHashTable *by_pid;
     GArray *children; /* scratch */
     uint32_t sampled_count;
-    int64_t due_ns;
+    int64_t due_ns, native_audit_ns;
+    int64_t credit_ns, credited_ns; /* the CPU time that looks may take, and when it last grew */
     bool probed_switch_records;
     GHashTable *told; /* notices already given */
 };
 
-wk_targets *wk_targets_new(wk_recording *recording, const wk_engine_options *options,
-                           void (*on_sampled)(pid_t pid, void *data), void *data) {
+static wk_targets *new_targets(wk_recording *recording, const wk_engine_options *options,
+                               int64_t period_ns) {
     wk_targets *targets = g_new(wk_targets, 1);
     *targets = (wk_targets){
-        .recording = recording,
-        .options = *options,
-        .on_sampled = on_sampled,
-        .data = data,
+        .sampling = {recording, *options, .naming = wk_naming_new(recording)},
+        .credit_ns = MOST_LOOKING_CREDIT_NS,
         .all = g_ptr_array_new(),
         .by_pid = g_hash_table_new(NULL, NULL),
         .children = g_array_new(false, false, sizeof(pid_t)),
         .told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
+    targets->briefs = wk_brief_processes_new(&targets->sampling);
+    wk_native_options native = {.period_ns = period_ns,
+                                .no_perf_events = options->no_perf_events || options->ptrace,
+                                .no_children = options->no_children,
+                                .prompt = options->native,
+                                .on_brief = wk_brief_processes_add,
+                                .data = targets->briefs};
+    targets->sampling.native = wk_native_new(targets->sampling.naming, &native);
+    return targets;
+}
+
+wk_targets *wk_targets_new(wk_recording *recording, const wk_engine_options *options,
+                           void (*on_sampled)(pid_t pid, void *data), void *data) {
+    uint32_t rate_hz = options->rate_hz ? options->rate_hz : WK_DEFAULT_RATE_HZ;
+    wk_targets *targets = new_targets(recording, options, WK_SECOND / rate_hz);
+    targets->on_sampled = on_sampled;
+    targets->data = data;
+    return targets;
+}
+
+wk_targets *wk_targets_new_for_dump(wk_recording *recording, const wk_engine_options *options) {
+    wk_targets *targets = new_targets(recording, options, DUMP_PERIOD_NS);
+    targets->sampling.one_look = targets->probed_switch_records = true;
     return targets;
 }
 
@@ -81,7 +117,7 @@ static void stop_sampling(wk_targets *targets, target *each) {
         return;
     wk_sampled_process_finish(g_steal_pointer(&each->sampled));
     targets->sampled_count--;
-    each->changed_ns = each->due_ns = targets->due_ns = wk_now_ns();
+    each->began_ns = each->changed_ns = each->due_ns = targets->due_ns = wk_now_ns();
 }
 
 static void sweep_gone(wk_targets *targets) {
@@ -90,6 +126,7 @@ static void sweep_gone(wk_targets *targets) {
         if (!each->gone)
             continue;
         stop_sampling(targets, each);
+        wk_native_forget(targets->sampling.native, each->pid, each->abandoned);
         g_ptr_array_remove_index(targets->all, i);
         g_hash_table_remove(targets->by_pid, GINT_TO_POINTER(each->pid));
         for (guint j = 0; j < targets->all->len; j++) {
@@ -106,6 +143,9 @@ void wk_targets_free(wk_targets *targets) {
     for (guint i = 0; i < targets->all->len; i++)
         ((target *)targets->all->pdata[i])->gone = true;
     sweep_gone(targets);
+    wk_native_free(targets->sampling.native);
+    wk_brief_processes_free(targets->briefs);
+    wk_naming_free(targets->sampling.naming);
     g_ptr_array_unref(targets->all);
     g_hash_table_unref(targets->by_pid);
     g_array_unref(targets->children);
@@ -122,42 +162,96 @@ static target *follow(wk_targets *targets, pid_t pid, GError **error) {
     *each = (target){.pid = pid,
                      .start_ticks = stat.start_ticks,
                      .changed_ns = now_ns - wk_procfs_age_ns(&stat),
-                     .due_ns = now_ns};
+                     .due_ns = now_ns,
+                     .probe_ns = NEVER};
+    each->began_ns = each->changed_ns;
     g_ptr_array_add(targets->all, each);
     g_hash_table_insert(targets->by_pid, GINT_TO_POINTER(pid), each);
     return each;
 }
 
+/* Short-lived processes may come faster than they can be looked at. */
+static bool may_look(wk_targets *targets, int64_t now_ns) {
+    int64_t earned_ns = (now_ns - targets->credited_ns) / LOOKING_SHARE;
+    targets->credit_ns = MIN(targets->credit_ns + earned_ns, MOST_LOOKING_CREDIT_NS);
+    targets->credited_ns = now_ns;
+    return targets->credit_ns > 0;
+}
+
+static target *adopt(wk_targets *targets, pid_t pid, target *parent) {
+    target *child = pid == getpid() || find(targets, pid) ? NULL : follow(targets, pid, NULL);
+    if (!child)
+        return NULL;
+    child->parent = parent;
+    child->launched = !parent || parent->launched;
+    targets->due_ns = MIN(targets->due_ns, child->due_ns);
+    return child;
+}
+
 /* Follows those in `targets->children`. With `newborn`, they started under Wick's eyes. */
 static void adopt_children(wk_targets *targets, target *parent, bool newborn) {
-    for (guint i = 0; i < targets->children->len && !targets->options.no_children; i++) {
+    wk_native *native = targets->sampling.native;
+    for (guint i = 0; i < targets->children->len && !targets->sampling.options.no_children; i++) {
         pid_t pid = g_array_index(targets->children, pid_t, i);
-        target *child = pid == getpid() || find(targets, pid) ? NULL : follow(targets, pid, NULL);
-        if (!child)
+        target *child = wk_native_is_newborn(native, pid) ? NULL : adopt(targets, pid, parent);
+        if (!child || !newborn)
             continue;
-        child->parent = parent;
-        child->from_birth = newborn;
-        child->launched = parent->launched;
-        if (newborn) {
-            child->changed_ns = child->due_ns;
-            child->due_ns += EXEC_GRACE_NS;
-        }
-        targets->due_ns = MIN(targets->due_ns, child->due_ns);
+        child->from_birth = true;
+        child->began_ns = child->changed_ns = child->due_ns;
+        child->due_ns += EXEC_GRACE_NS;
+        int64_t cpu_ns = wk_thread_cpu_ns();
+        if (may_look(targets, wk_now_ns()))
+            wk_native_follow(native, pid);
+        targets->credit_ns -= wk_thread_cpu_ns() - cpu_ns;
     }
     g_array_set_size(targets->children, 0);
+}
+
+/* Those that inherited perf events need no look until they have outlived their grace. Returns when
+ * the next one will have. */
+static int64_t adopt_newborns(wk_targets *targets, int64_t now_ns) {
+    wk_native *native = targets->sampling.native;
+    for (int64_t born_ns; (born_ns = wk_native_oldest_newborn_ns(native)) != NEVER;) {
+        if (born_ns + EXEC_GRACE_NS > now_ns)
+            return born_ns + EXEC_GRACE_NS;
+        pid_t ancestor = 0, pid = wk_native_take_newborn(native, &ancestor);
+        target *child = adopt(targets, pid, find(targets, ancestor));
+        if (child) {
+            child->from_birth = true;
+            child->began_ns = child->changed_ns = born_ns;
+        }
+    }
+    return NEVER;
 }
 
 static void tell_once(wk_targets *targets, const char *prefix, const GError *error) {
     char *notice = g_strconcat(prefix, error->message, NULL);
     if (g_hash_table_add(targets->told, notice))
-        wk_recording_add_notice(targets->recording, notice);
+        wk_recording_add_notice(targets->sampling.recording, notice);
 }
 
-static void start_sampling(wk_targets *targets, target *each) {
+static wk_native_policy policy_for(const wk_targets *targets, const target *each,
+                                   const wk_procfs_stat *stat) {
+    int64_t age_ns = wk_now_ns() - each->began_ns;
+    if (age_ns >= STARTING_NS || targets->sampling.one_look)
+        return WK_NATIVE_UNLESS_READY;
+    bool settled =
+        age_ns >= (stat->only_forked ? FORK_SETTLING_NS : SETTLING_NS) &&
+        (stat->state == 'S' || stat->state == 'T' || wk_process_cpu_ns(each->pid) >= SETTLING_NS);
+    return settled ? WK_NATIVE_IF_NO_OTHER : WK_NATIVE_NOT_YET;
+}
+
+static void start_sampling(wk_targets *targets, target *each, const wk_procfs_stat *stat) {
     g_clear_error(&each->refusal);
-    each->sampled = wk_sampled_process_new(each->pid, targets->recording, &targets->options,
-                                           each->from_birth, &each->refusal);
+    each->probe_ns = NEVER;
+    each->sampled =
+        wk_sampled_process_new(each->pid, &targets->sampling, policy_for(targets, each, stat),
+                               each->from_birth, &each->refusal);
     if (!each->sampled) {
+        if (each->refusal->code == WK_ERROR_NOT_READY && !stat->exiting)
+            wk_native_follow(targets->sampling.native, each->pid);
+        else if (each->refusal->code == WK_ERROR_UNSUPPORTED)
+            wk_native_ignore(targets->sampling.native, each->pid);
         /* Whoever names a process hears of its refusal; for the others a notice is the only way. */
         int code = each->refusal->code;
         if ((each->parent || each->launched || each->was_sampled) &&
@@ -169,7 +263,7 @@ static void start_sampling(wk_targets *targets, target *each) {
     each->was_sampled = true;
     targets->sampled_count++;
     g_autoptr(GError) error = NULL;
-    if (!targets->options.no_perf_events && !targets->probed_switch_records &&
+    if (!targets->sampling.options.no_perf_events && !targets->probed_switch_records &&
         !wk_probe_switch_records(0, &error))
         tell_once(targets, "thread states are polled, which costs more and is coarser: ", error);
     targets->probed_switch_records = true;
@@ -185,9 +279,11 @@ static void look_at(wk_targets *targets, target *each, bool children_are_newborn
         each->gone = true;
         return;
     }
-    start_sampling(targets, each);
+    start_sampling(targets, each, &stat);
     each->gone = g_error_matches(each->refusal, WK_ERROR, WK_ERROR_NOT_FOUND);
     g_autoptr(GArray) children = wk_procfs_children(each->pid);
+    if (children->len && children_are_newborn) /* so that those which are covered are known */
+        wk_native_catch_up(targets->sampling.native);
     guint known = targets->all->len;
     g_array_append_vals(targets->children, children->data, children->len);
     adopt_children(targets, each, children_are_newborn);
@@ -200,6 +296,23 @@ static void look_at(wk_targets *targets, target *each, bool children_are_newborn
     int64_t fair_ns = (now_ns - start_ns) * (known - targets->sampled_count) * LOOKING_SHARE;
     each->due_ns = now_ns + (each->sampled ? AUDIT_PERIOD_NS : MAX(period_ns, fair_ns));
     targets->due_ns = MIN(targets->due_ns, each->due_ns);
+}
+
+/* A native process may load a runtime, or finish starting one. It then begins a new row. */
+static void probe(wk_targets *targets, target *each, int64_t now_ns) {
+    g_autoptr(GError) error = NULL;
+    g_autofree char *version = wk_probe_runtime(each->pid, &error);
+    each->probe_ns = NEVER;
+    if (version && !g_str_equal(version, WK_NATIVE_VERSION))
+        stop_sampling(targets, each);
+    else if (g_error_matches(error, WK_ERROR, WK_ERROR_NOT_READY))
+        each->probe_ns = now_ns + CLAMP((now_ns - each->changed_ns) / 8, EXEC_GRACE_NS, WK_SECOND);
+    else if (g_error_matches(error, WK_ERROR, WK_ERROR_UNSUPPORTED))
+        tell_once(targets, "sampled as native code: ", error);
+}
+
+void wk_targets_expect(wk_targets *targets, pid_t pid) {
+    wk_native_follow(targets->sampling.native, pid);
 }
 
 bool wk_targets_add(wk_targets *targets, pid_t pid, bool launched, GError **error) {
@@ -231,7 +344,7 @@ bool wk_targets_remove(wk_targets *targets, pid_t pid, GError **error) {
         return wk_fail(error, WK_ERROR_NOT_FOUND, "Wick is not attached to process %d", pid);
     for (guint i = 0; i < targets->all->len; i++) {
         target *each = targets->all->pdata[i];
-        each->gone = descends_from(each, root);
+        each->gone = each->abandoned = descends_from(each, root);
     }
     sweep_gone(targets);
     return true;
@@ -261,52 +374,108 @@ bool wk_targets_check(const wk_targets *targets, pid_t pid, GError **error) {
                        pid);
     if (!reason)
         return wk_fail(error, WK_ERROR_NOT_READY, "process %d is starting; try again", pid);
-    wk_procfs_stat stat;
-    bool starting = reason->code == WK_ERROR_NO_RUNTIME && wk_procfs_read_stat(pid, &stat, NULL) &&
-                    wk_procfs_age_ns(&stat) < STARTING_NS;
-    return wk_fail(error, starting ? WK_ERROR_NOT_READY : (wk_error_code)reason->code, "%s",
-                   reason->message);
+    return wk_fail(error, (wk_error_code)reason->code, "%s", reason->message);
 }
 
 bool wk_targets_any_followed(const wk_targets *targets) {
-    return targets->all->len > 0;
+    return targets->all->len > 0 || wk_native_oldest_newborn_ns(targets->sampling.native) != NEVER;
 }
 
 bool wk_targets_any_sampled(const wk_targets *targets) {
     return targets->sampled_count > 0;
 }
 
+wk_naming *wk_targets_naming(wk_targets *targets) {
+    return targets->sampling.naming;
+}
+
+int wk_targets_descriptor(const wk_targets *targets) {
+    return wk_native_descriptor(targets->sampling.native);
+}
+
+void wk_targets_drain(wk_targets *targets, int64_t now_ns, int64_t period_ns) {
+    wk_native_drain(targets->sampling.native, now_ns, period_ns);
+}
+
+bool wk_targets_await_samples(const wk_targets *targets) {
+    wk_native_catch_up(targets->sampling.native);
+    for (guint i = 0; i < targets->all->len; i++) {
+        const target *each = targets->all->pdata[i];
+        if (each->sampled && wk_sampled_process_awaits_samples(each->sampled))
+            return true;
+    }
+    return false;
+}
+
 void wk_targets_tick(wk_targets *targets, const wk_tick *tick, int64_t period_ns) {
+    wk_targets_drain(targets, tick->now_ns, period_ns);
     for (guint i = 0; i < targets->all->len; i++) {
         target *each = targets->all->pdata[i];
         if (!each->sampled)
             continue;
         if (!wk_sampled_process_tick(each->sampled, tick, period_ns, targets->children))
             stop_sampling(targets, each);
-        if (targets->children->len)
+        if (each->sampled && each->probe_ns == NEVER &&
+            wk_sampled_process_has_new_code(each->sampled)) {
+            each->changed_ns = tick->now_ns;
+            each->probe_ns = tick->now_ns + SETTLING_NS;
+            targets->due_ns = MIN(targets->due_ns, each->probe_ns);
+        }
+        if (targets->children->len) {
+            wk_native_catch_up(targets->sampling.native);
             adopt_children(targets, each, true);
+        }
     }
 }
 
-int64_t wk_targets_tend(wk_targets *targets, int64_t now_ns) {
-    if (now_ns < targets->due_ns)
-        return targets->due_ns;
-    targets->due_ns = INT64_MAX;
-    for (guint i = 0; i < targets->all->len; i++) {
-        target *each = targets->all->pdata[i];
-        if (now_ns >= each->due_ns && each->sampled) {
-            each->due_ns = now_ns + AUDIT_PERIOD_NS;
-            if (!wk_sampled_process_audit(each->sampled, targets->children))
-                stop_sampling(targets, each);
-            adopt_children(targets, each, true);
-        } else if (now_ns >= each->due_ns) {
-            look_at(targets, each, true);
-        }
-        if (!each->gone)
-            targets->due_ns = MIN(targets->due_ns, each->due_ns);
+static void look_if_affordable(wk_targets *targets, target *each, int64_t now_ns) {
+    int64_t *due_ns = each->sampled ? &each->probe_ns : &each->due_ns;
+    if (!may_look(targets, now_ns)) {
+        each->gone = !each->sampled && kill(each->pid, 0) != 0 && errno == ESRCH;
+        *due_ns = now_ns + EXEC_GRACE_NS;
+        return;
     }
+    int64_t cpu_ns = wk_thread_cpu_ns();
+    if (each->sampled)
+        probe(targets, each, now_ns);
+    else
+        look_at(targets, each, true);
+    targets->credit_ns -= wk_thread_cpu_ns() - cpu_ns;
+}
+
+static void tend_target(wk_targets *targets, target *each, int64_t now_ns) {
+    if (now_ns >= (each->sampled ? each->probe_ns : each->due_ns)) {
+        look_if_affordable(targets, each, now_ns);
+    } else if (each->sampled && now_ns >= each->due_ns) {
+        each->due_ns = now_ns + AUDIT_PERIOD_NS;
+        if (!wk_sampled_process_audit(each->sampled, targets->children))
+            stop_sampling(targets, each);
+        adopt_children(targets, each, true);
+    }
+    if (!each->gone)
+        targets->due_ns =
+            MIN(targets->due_ns, MIN(each->due_ns, each->sampled ? each->probe_ns : NEVER));
+}
+
+int64_t wk_targets_tend(wk_targets *targets, int64_t now_ns) {
+    wk_native *native = targets->sampling.native;
+    if (!targets->sampled_count || now_ns >= targets->due_ns)
+        wk_native_catch_up(native);
+    int64_t newborn_ns = adopt_newborns(targets, now_ns);
+    /* With no ticks, nothing else would notice a fork in time. */
+    if (!targets->sampled_count && wk_native_descriptor(native) >= 0)
+        newborn_ns = MIN(newborn_ns, now_ns + EXEC_GRACE_NS);
+    if (now_ns < targets->due_ns)
+        return MIN(targets->due_ns, newborn_ns);
+    if (now_ns >= targets->native_audit_ns) {
+        wk_native_audit(native, now_ns);
+        targets->native_audit_ns = now_ns + AUDIT_PERIOD_NS / 2;
+    }
+    targets->due_ns = NEVER;
+    for (guint i = 0; i < targets->all->len; i++)
+        tend_target(targets, targets->all->pdata[i], now_ns);
     sweep_gone(targets);
-    return targets->due_ns;
+    return MIN(targets->due_ns, newborn_ns);
 }
 
 void wk_targets_flush(wk_targets *targets) {
@@ -315,4 +484,6 @@ void wk_targets_flush(wk_targets *targets) {
         if (each->sampled)
             wk_sampled_process_flush(each->sampled);
     }
+    wk_brief_processes_flush(targets->briefs);
+    wk_naming_release(targets->sampling.naming);
 }

@@ -21,7 +21,10 @@ wk_track wk_track_begin(wk_recording *recording, uint32_t thread, int64_t start_
 
 static void close_open_sample(wk_track *track) {
     wk_sample *open = &track->open;
-    if (open->wall_ns || open->cpu_ns || open->count)
+    bool has_weight = open->wall_ns || open->cpu_ns || open->count;
+    if (has_weight && track->naming)
+        wk_naming_add_sample(track->naming, open);
+    else if (has_weight)
         wk_recording_add_sample(track->recording, open);
     open->start_ns = end_of(open);
     open->wall_ns = open->cpu_ns = open->count = 0;
@@ -57,7 +60,7 @@ static bool was_seen_awake(const wk_track *track, int64_t now_ns) {
 void wk_track_tick(wk_track *track, int64_t now_ns, uint32_t stack, wk_state state) {
     /* Threads tend to lose their core at system calls, so where one waits for it says little about
      * where it ran. That serves only for a thread that is never seen running. */
-    if (state == WK_STATE_RUNNING)
+    if (state == WK_STATE_RUNNING && !track->is_charged)
         pay_cpu(track, stack);
     if (state == WK_STATE_RUNNING ||
         (state == WK_STATE_RUNNABLE && !was_seen_awake(track, now_ns))) {
@@ -72,6 +75,22 @@ void wk_track_skip(wk_track *track, int64_t now_ns, uint32_t stack, wk_state sta
     pay_cpu(track, stack);
     switch_to(track, stack, state);
     wk_track_repeat(track, MAX(now_ns, end_of(&track->open)), 0);
+}
+
+void wk_track_charge(wk_track *track, uint32_t stack, int64_t cpu_ns, int64_t until_ns,
+                     uint32_t ticks) {
+    int64_t paid_ns = whole_microseconds(CLAMP(track->owed_cpu_ns, 0, cpu_ns));
+    switch_to(track, stack, WK_STATE_RUNNING);
+    track->open.cpu_ns += paid_ns;
+    track->owed_cpu_ns -= paid_ns;
+    wk_track_repeat(track, MAX(until_ns, end_of(&track->open)), ticks);
+}
+
+void wk_track_resume(wk_track *track, int64_t now_ns) {
+    if (now_ns <= end_of(&track->open))
+        return;
+    close_open_sample(track);
+    track->open.start_ns = whole_microseconds(now_ns);
 }
 
 void wk_track_was_runnable(wk_track *track, int64_t duration_ns) {
@@ -91,7 +110,7 @@ void wk_track_was_runnable(wk_track *track, int64_t duration_ns) {
 void wk_track_flush(wk_track *track, bool last) {
     wk_sample current = track->open;
     int64_t now_ns = end_of(&current);
-    if (last || now_ns - track->owed_since_ns >= LONGEST_DEBT_NS) {
+    if (last || (!track->is_charged && now_ns - track->owed_since_ns >= LONGEST_DEBT_NS)) {
         /* A thread that is never caught awake spends its CPU time on waking up where it waits. */
         pay_cpu(track, was_seen_awake(track, now_ns) ? track->awake_stack : current.stack);
     }

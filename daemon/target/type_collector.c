@@ -98,6 +98,13 @@ static void read_process(wk_type_collector *collector, const process *each) {
                                each->sampled || each->missed_start);
 }
 
+wk_declaring wk_type_collector_declaring(const wk_type_collector *collector) {
+    for (guint i = 0; i < collector->claims->len; i++)
+        if (g_array_index(collector->claims, claim, i).options.internal)
+            return WK_DECLARE_ALL;
+    return collector->claims->len ? WK_DECLARE_OWN : WK_DECLARE_NONE;
+}
+
 void wk_type_collector_read(wk_type_collector *collector) {
     for (guint i = 0; i < collector->processes->len; i++)
         read_process(collector, collector->processes->pdata[i]);
@@ -312,6 +319,8 @@ static process *find_process(const wk_type_collector *collector, const wk_proces
 void wk_type_collector_observe(wk_type_collector *collector, const wk_batch *batch) {
     for (guint i = 0; i < batch->processes->len; i++) {
         const wk_process *row = &g_array_index(batch->processes, wk_process, i);
+        if (g_str_equal(row->runtime, WK_NATIVE_VERSION)) /* its types take no agent */
+            continue;
         process *each = find_process(collector, row);
         each = each ? each : add_process(collector, row);
         each->ended = row->end_ns != WK_NOT_ENDED;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "wick/engine.h"
+#include "wick/naming.h"
 
 typedef struct wk_type_collector wk_type_collector;
 
@@ -14,6 +15,9 @@ void wk_type_collector_close(wk_type_collector *collector, void (*done)(void *da
 
 /* Learns from the sampler's batches which processes there are. */
 void wk_type_collector_observe(wk_type_collector *collector, const wk_batch *batch);
+
+/* What the claims ask of native functions, whose types the sampler finds. */
+wk_declaring wk_type_collector_declaring(const wk_type_collector *collector);
 
 /* Adds the types seen so far to the recording, without flushing it. */
 void wk_type_collector_read(wk_type_collector *collector);

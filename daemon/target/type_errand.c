@@ -70,6 +70,8 @@ static wk_gate_verdict judge_job(pid_t pid) {
         return error->code == WK_ERROR_NOT_READY    ? WK_GATE_NOT_YET
                : error->code == WK_ERROR_NO_RUNTIME ? WK_GATE_NOT_THIS_CODE
                                                     : WK_GATE_NEVER;
+    if (wk_attachment_is_native(&attachment))
+        return WK_GATE_NOT_THIS_CODE;
     const wk_types_operations *types = attachment.runtime->types;
     if (!types)
         return WK_GATE_NEVER;

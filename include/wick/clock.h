@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #define WK_MICROSECOND INT64_C(1000)
 #define WK_MILLISECOND INT64_C(1000000)
@@ -17,3 +18,6 @@ int64_t wk_origin_unix_us(void);
 
 /* CPU time used by the calling thread. */
 int64_t wk_thread_cpu_ns(void);
+
+/* CPU time used by a process; 0 if it is gone. */
+int64_t wk_process_cpu_ns(pid_t pid);

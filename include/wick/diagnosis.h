@@ -9,5 +9,8 @@
  * states are polled. The error says what to change. */
 bool wk_probe_switch_records(pid_t pid, GError **error);
 
+/* Whether running native code can be sampled, and if so whether time in the kernel gets a stack. */
+bool wk_probe_native_sampling(bool *sees_kernel, GError **error);
+
 /* The runtime in a process, such as "CPython 3.13.1", for the caller to free. */
 char *wk_probe_runtime(pid_t pid, GError **error);

@@ -24,6 +24,8 @@ typedef struct {
     const char *thread_glob; /* record only threads whose names match; NULL for all */
     bool no_children;
     bool no_perf_events; /* poll for thread states, as where the kernel refuses perf events */
+    bool native;         /* put native frames among those of a runtime such as Python */
+    bool ptrace;         /* get native stacks by stopping threads, instead of from perf events */
     bool no_inject;      /* refuse whatever would load an agent */
 
     /* The last target has ended or been detached, and all its samples are in the recording. */
@@ -49,14 +51,15 @@ void wk_engine_close(wk_engine *engine, wk_engine_callback *done, void *data);
 void wk_engine_attach(wk_engine *engine, pid_t pid, wk_engine_callback *done, void *data);
 
 /* For a job that was just started: follows it through exec and fork for as long as it lives, and
- * samples whatever turns out to be a supported runtime. Succeeds as soon as it is being watched. */
+ * samples whatever it turns into. Succeeds as soon as it is being watched. */
 void wk_engine_follow(wk_engine *engine, pid_t pid, wk_engine_callback *done, void *data);
 
 /* Detaches from the process and from the descendants that were followed through it. */
 void wk_engine_detach(wk_engine *engine, pid_t pid, wk_engine_callback *done, void *data);
 
 /* Collects types from every process that is sampled, now or later, which loads an agent into each;
- * a notice tells of that. Returns a claim, never 0. Collection lasts while any claim does, and
+ * a notice tells of that. Native functions that are sampled get their declared types instead.
+ * Returns a claim, never 0. Collection lasts while any claim does, and
  * covers what any of them asks for.
  *
  * `done` comes once the processes sampled now have their hooks, and at once if there are none. It
@@ -81,7 +84,7 @@ void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data);
 wk_file_access *wk_engine_file_access(wk_engine *engine, pid_t pid);
 
 /* Every thread's stack and state now, as a profile with one sample for each thread. It blocks,
- * and uses only `thread_glob` and `no_children` of the options. */
+ * and ignores the rate and the callback of the options. */
 wk_profile *wk_dump(const pid_t *pids, size_t count, const wk_engine_options *options,
                     GError **error);
 

@@ -19,7 +19,7 @@ typedef enum {
     WK_ERROR_PERMISSION,  /* the kernel refused */
     WK_ERROR_UNSUPPORTED, /* understood, but Wick cannot do it */
     WK_ERROR_NOT_READY,   /* the target is still starting; trying again may work */
-    WK_ERROR_NO_RUNTIME,  /* the process runs no language that Wick knows */
+    WK_ERROR_NO_RUNTIME,  /* the process runs no program, like a kernel thread */
 } wk_error_code;
 
 /* Sets `error` and returns false, for `return wk_fail(...)`. */

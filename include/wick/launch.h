@@ -13,6 +13,9 @@ typedef struct {
     char *const *arguments;          /* ends with NULL; the first is looked up in PATH */
     const struct rlimit *open_files; /* the limit before Wick raised its own; NULL to inherit */
     bool stdout_to_stderr;           /* when Wick's standard output carries a profile */
+    /* If not NULL, the child waits for this to return before it loads the program. */
+    void (*on_fork)(pid_t pid, void *data);
+    void *data;
 } wk_launch_options;
 
 /* Returns the job's pid once its program has been loaded, for the caller to wait for. On failure

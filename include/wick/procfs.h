@@ -16,6 +16,7 @@ typedef struct {
     char comm[64];
     char state; /* R, S, D, T, t, Z, ... */
     bool exiting;
+    bool only_forked; /* it has not called exec */
     pid_t parent;
     int32_t thread_count;
     uint64_t start_ticks; /* with the pid, identifies a process */

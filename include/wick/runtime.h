@@ -9,7 +9,11 @@
 #include <sys/types.h>
 
 #include "wick/error.h"
-#include "wick/recording.h"
+#include "wick/naming.h"
+#include "wick/unwinder.h"
+
+/* The version of a process that holds no runtime but machine code. */
+#define WK_NATIVE_VERSION "native"
 
 typedef enum {
     WK_STACK_WHOLE,
@@ -25,9 +29,33 @@ typedef struct {
     uint32_t stack; /* if whole or truncated */
 } wk_stack_request;
 
+/* What a walk of a thread's machine stack found. If the copy does not hold still, the thread has
+ * run on since. */
+typedef struct {
+    const wk_native_frame *frames; /* innermost first */
+    size_t count;
+    bool truncated;
+    wk_naming *naming;
+    wk_address_space *space;
+    const wk_registers *registers;
+    wk_stack_copy copy;
+} wk_native_stack;
+
+/* Extends a stack by the frames from `outer - 1` down to `inner`. */
+uint32_t wk_native_stack_push(const wk_native_stack *stack, uint32_t parent, size_t outer,
+                              size_t inner, wk_function_filter *hides);
+
+/* All of them, as a stack that may be provisional. */
+wk_stack_outcome wk_native_stack_intern(const wk_native_stack *stack, uint32_t *id);
+
+/* A runtime whose only stacks are native has none of these. */
 typedef struct {
     /* Fills in each request. Returns false if the process cannot be read at all. */
     bool (*read_stacks)(void *session, wk_stack_request *requests, size_t count);
+
+    /* Fills in a request with the runtime's frames and the native ones, in call order. The stack
+     * may be provisional, and is never absent. */
+    void (*mix_stack)(void *session, const wk_native_stack *native, wk_stack_request *request);
 
     /* What a wait on this futex means, such as WK_STATE_GIL. */
     wk_state (*futex_state)(void *session, uint64_t address);
@@ -87,9 +115,13 @@ typedef struct {
 } wk_attachment;
 
 /* Finds the runtime in a process, without touching the process. `table` must outlive the result.
- * WK_ERROR_NO_RUNTIME means that there is none, WK_ERROR_NOT_READY that it has not started, and
- * WK_ERROR_UNSUPPORTED that it is a version or build that Wick does not know. */
+ * WK_ERROR_NO_RUNTIME means that it runs no program, WK_ERROR_NOT_READY that its runtime has not
+ * started, and WK_ERROR_UNSUPPORTED that this is a version or build that Wick does not know. */
 bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GError **error);
+
+/* Takes a process as native code, whatever else it holds. */
+void wk_attach_as_native(pid_t pid, wk_attachment *attachment);
+bool wk_attachment_is_native(const wk_attachment *attachment);
 
 /* Detaching twice is harmless. */
 void wk_detach(wk_attachment *attachment);

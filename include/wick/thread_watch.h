@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     wk_state state;         /* every futex wait is WK_STATE_LOCK; a runtime may know better */
     uint64_t futex_address; /* of such a wait, and otherwise 0 */
+    uint64_t sp, pc;        /* where it waits, in any state past WK_STATE_RUNNABLE */
     bool ran;               /* since the last reading, so its stack may have changed */
     bool at_rest;           /* it is certainly off every core */
     bool executed;          /* it called exec */
@@ -49,6 +50,9 @@ int64_t wk_thread_watch_earlier_cpu_ns(const wk_thread_watch *watch);
 
 /* True if a reading would only repeat the last one. It takes no system call. */
 bool wk_thread_watch_is_unchanged(const wk_thread_watch *watch, int64_t now_ns);
+
+/* True if a thread that the last reading found waiting has not had a core since. */
+bool wk_thread_watch_held_still(const wk_thread_watch *watch);
 
 /* True if a reading takes system calls and the thread has long been asleep, so that the caller
  * may read such threads in turns. */

@@ -29,6 +29,8 @@ typedef enum {
     WK_FUNCTION_GENERATOR,
     WK_FUNCTION_COROUTINE,
     WK_FUNCTION_ASYNC_GENERATOR,
+    /* Its types are as its source declares them, in that language's words. Counts mean nothing. */
+    WK_FUNCTION_DECLARED,
     WK_FUNCTION_KIND_COUNT,
 } wk_function_kind;
 

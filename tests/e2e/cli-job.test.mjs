@@ -43,11 +43,9 @@ test('input, output and status pass through a shell and exec', async (t) => {
   const { status, stdout } = await wick.wait();
   assert.deepEqual([status, stdout], [7, 'ready\nHELLO\n']);
   const { processes } = await report([file]);
-  assert.deepEqual(
-    processes.map((process) => process.exitStatus),
-    [7],
-  );
-  assert.deepEqual(fs.readdirSync(cwd), [`${processes[0].pid}.folded`, 'a.wick']);
+  const python = processes.find(({ runtime }) => runtime.startsWith('CPython'));
+  assert.equal(python.exitStatus, 7);
+  assert.deepEqual(fs.readdirSync(cwd), [`${python.pid}.folded`, 'a.wick']);
 });
 
 test('a signal is passed on, and Wick ends as the job did', async (t) => {
@@ -117,10 +115,9 @@ test('the job inherits no signal settings, limits or descriptors of Wick', async
   }
 });
 
-test('a job without a supported runtime keeps its status, and Wick says so', async (t) => {
-  const { status, stderr } = await runWick(['record', 'sh', '-c', 'exit 2'], { cwd: tempDir(t) });
+test('a job that ends at once keeps its status', async (t) => {
+  const { status } = await runWick(['record', 'sh', '-c', 'exit 2'], { cwd: tempDir(t) });
   assert.equal(status, 2);
-  assert.match(stderr, /sh did not run a supported runtime/);
 });
 
 test("Wick's own failures keep clear of the job's statuses", async (t) => {

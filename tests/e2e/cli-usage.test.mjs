@@ -56,14 +56,11 @@ test('a mistake gets one line with the fix', async (t) => {
   for (const [line, pattern] of mistakes) await assertRefused(line.split(' '), pattern, 2, { cwd });
 });
 
-test('a process that is missing or has no supported runtime is refused', async (t) => {
+test('a process that is missing is refused', async (t) => {
   const cwd = tempDir(t);
-  const other = start(t, 'sleep', [600]);
   for (const command of [['dump'], ['attach', '--port', 0], ['record', '-p']]) {
     await assertRefused([...command, NO_SUCH_PID], new RegExp(`${NO_SUCH_PID}`), 2, { cwd });
-    await assertRefused([...command, other.pid], /Python/, 2, { cwd });
   }
-  assert.ok(!other.ended);
 });
 
 test('a process that may not be read is refused, with the fix', async (t) => {

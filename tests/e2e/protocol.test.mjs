@@ -7,7 +7,6 @@ import { pathToFileURL } from 'node:url';
 import { connect, SCHEMA, sampled, viewUrl } from './support/cdp.mjs';
 import {
   serveWick,
-  start,
   startWorkload,
   tempDir,
   until,
@@ -239,11 +238,10 @@ test('a daemon without a target', async (t) => {
     }
   });
 
-  await t.test('says why it cannot attach', async (t) => {
-    const other = start(t, 'cat');
-    const unsupported = await control.refusal('Wick.attach', { pid: other.pid });
-    assert.equal(unsupported.code, -32000);
-    assert.match(unsupported.message, new RegExp(`${other.pid}`));
+  await t.test('says why it cannot attach', async () => {
+    const missing = await control.refusal('Wick.attach', { pid: 2 ** 22 + 1 });
+    assert.equal(missing.code, -32000);
+    assert.match(missing.message, /no process has pid 4194305/);
     for (const pid of [0, -1, 2 ** 32 + job.pid]) {
       assert.equal((await control.refusal('Wick.attach', { pid })).code, -32602);
     }

@@ -315,7 +315,7 @@ export interface WickTypedFunction {
   frame: number;
   /** Empty if unknown. */
   module: string;
-  /** From 0: plain, generator, coroutine, asynchronous generator. */
+  /** From 0: plain, generator, coroutine, asynchronous generator, declared (native). */
   kind: number;
   /** The last that has code; 0 if unknown. */
   lastLine: number;
@@ -517,7 +517,7 @@ export interface Commands {
     params: Record<string, never>;
     result: Record<string, never>;
   };
-  /** Lists the processes that run a supported runtime. */
+  /** Lists the processes that could be attached to. */
   "Wick.listProcesses": {
     params: Record<string, never>;
     result: {

@@ -86,7 +86,7 @@ static void name_version(py_interpreter *python, version number) {
 static bool refuse(const py_interpreter *python, const char *build, GError **error) {
     return wk_fail(error, WK_ERROR_UNSUPPORTED,
                    "process %d runs %s%s, which this Wick cannot read; use a standard release of "
-                   "CPython 3.%d to 3.%d, or a newer Wick",
+                   "CPython 3.%d to 3.%d, a newer Wick, or --native for its C frames alone",
                    python->pid, build, python->version, py_layouts[0].minor,
                    py_layouts[PY_LAYOUT_COUNT - 1].minor);
 }

@@ -3,6 +3,7 @@
 
 #include "interning.h"
 #include "locals.h"
+#include "mixed.h"
 #include "paths.h"
 #include "thread_names.h"
 #include "thread_states.h"
@@ -23,6 +24,7 @@ typedef struct {
     int64_t interpreters_due_ns;
     py_thread_names thread_names;
     py_interner *interner;
+    py_mixer *mixer; /* NULL until it is needed */
     GArray *ranges;
     pid_t main_tid;
 } session;
@@ -55,6 +57,7 @@ static void detach(void *data) {
     g_array_unref(self->walker.chain);
     g_array_unref(self->walker.path);
     py_interner_free(self->interner);
+    g_clear_pointer(&self->mixer, py_mixer_free);
     g_array_unref(self->ranges);
     g_free(self);
 }
@@ -133,6 +136,15 @@ static bool read_stacks(void *data, wk_stack_request *requests, size_t count) {
     return true;
 }
 
+static void mix_stack(void *data, const wk_native_stack *native, wk_stack_request *request) {
+    session *self = data;
+    if (!self->mixer)
+        self->mixer = py_mixer_new(&self->python, self->table);
+    if (!read_stacks(self, request, 1))
+        request->outcome = WK_STACK_ABSENT;
+    py_mix(self->mixer, native, self->walker.path, request);
+}
+
 static wk_state futex_state(void *data, uint64_t address) {
     return py_threads_is_gil(((const session *)data)->threads, address) ? WK_STATE_GIL
                                                                         : WK_STATE_LOCK;
@@ -162,6 +174,7 @@ static void forget_thread(void *data, pid_t inner_tid) {
 
 static const wk_sampler_operations SAMPLER = {
     .read_stacks = read_stacks,
+    .mix_stack = mix_stack,
     .futex_state = futex_state,
     .thread_name = thread_name,
     .likely_running = likely_running,

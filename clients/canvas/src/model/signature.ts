@@ -28,7 +28,7 @@ function parameterParts({ name, kind, types }: Parameter, i: number, all: Parame
   const endsPositionals = kind === 'positional' && all[i + 1]?.kind !== kind;
   return [
     plain(`${i ? ', ' : ''}${opensKeywords ? '*, ' : ''}${STARS[kind] ?? ''}${name}`),
-    ...union(': ', types),
+    ...union(name ? ': ' : '', types),
     ...(endsPositionals ? [plain(', /')] : []),
   ];
 }

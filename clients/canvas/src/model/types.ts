@@ -2,7 +2,7 @@
 
 import { type Batch, damaged } from '../decode/batch';
 
-const FUNCTION_KINDS = ['plain', 'generator', 'coroutine', 'async-generator'] as const;
+const FUNCTION_KINDS = ['plain', 'generator', 'coroutine', 'async-generator', 'declared'] as const;
 const PARAMETER_KINDS = ['positional', 'ordinary', 'variadic', 'keyword', 'keywords'] as const;
 const [CALL, RAISE, YIELD, RETURN] = [-4, -3, -2, -1];
 const EMPTY_CONTAINER = /^(\w+\[)Never(, Never)?\]$/;
@@ -45,7 +45,8 @@ export class TypeTable {
     for (const row of functions) this.byId.push(this.intern(row, frameOf(row.frame)));
     types.function.forEach((id, i) => {
       const typed = pick(this.byId, id, 'function');
-      addCount(typed, types.slot[i], types.type[i].replaceAll('::', '.'), types.count[i]);
+      const type = typed.kind === 'declared' ? types.type[i] : types.type[i].replaceAll('::', '.');
+      addCount(typed, types.slot[i], type, types.count[i]);
       typed.sampled ||= types.sampled[i] !== 0;
       this.byFrame.set(typed.frame, (this.byFrame.get(typed.frame) ?? new Set()).add(typed));
     });

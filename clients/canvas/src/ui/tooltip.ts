@@ -43,7 +43,11 @@ function signatures({ tree: { recording } }: Scene, path: number): HTMLElement[]
   const name = recording.frameAt(path).name.split('.').at(-1) ?? '';
   return functions.slice(0, MOST_SIGNATURES).map((typed) => {
     const calls = formatPlural(typed.calls, typed.sampled ? 'sampled call' : 'call');
-    const note = element('p', 'note', `Types of ${calls}`);
+    const note = element(
+      'p',
+      'note',
+      typed.kind === 'declared' ? 'Declared types' : `Types of ${calls}`,
+    );
     return element('div', 'observed', signatureElement(typed, name, SIGNATURE_LIMIT), note);
   });
 }

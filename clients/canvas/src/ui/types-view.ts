@@ -36,6 +36,7 @@ function describeFunction({ typed, frame, mixed }: TypeRow, palette: Palette): H
   const place = abridge(frame.line ? `${frame.file}:${frame.line}` : frame.file, TEXT_LIMIT);
   const about = element('p', 'about', swatch(palette, frame.category));
   about.append(element('span', 'place', place));
+  if (typed.kind === 'declared') about.append(element('span', 'badge', 'Declared'));
   if (mixed) about.append(element('span', 'badge', 'Several types'));
   if (typed.raises) about.append(element('span', 'note', formatPlural(typed.raises, 'raise')));
   const cell = element('td', '', signatureElement(typed, frame.name, SIGNATURE_LIMIT), about);
@@ -49,7 +50,8 @@ function describeFunction({ typed, frame, mixed }: TypeRow, palette: Palette): H
 function figuresOf(row: TypeRow, wholeNs: number): HTMLElement[] {
   const time = (ns: number): HTMLElement =>
     element('td', '', formatTime(ns), element('p', 'note', ns ? formatShare(ns, wholeNs) : ''));
-  return [element('td', '', formatCount(row.calls)), time(row.selfNs), time(row.totalNs)];
+  const calls = row.typed.kind === 'declared' ? '' : formatCount(row.calls);
+  return [element('td', '', calls), time(row.selfNs), time(row.totalNs)];
 }
 
 export class TypesView implements View {
@@ -75,7 +77,8 @@ export class TypesView implements View {
       byId(`order-${order}`).setAttribute('aria-sort', isChosen ? 'descending' : 'none');
     }
     const sampled = all.some((row) => row.typed.sampled);
-    setText(byId('types-coverage'), sampled ? 'Sampled' : 'Every call');
+    const complete = all.every((row) => row.typed.kind === 'declared') ? 'Declared' : 'Every call';
+    setText(byId('types-coverage'), sampled ? 'Sampled' : complete);
     byId('types-coverage').dataset.tone = sampled ? 'warning' : 'good';
     setText(byId('types-caveat'), sampled ? SAMPLED : '');
     this.renderRows(shown.slice(0, this.limit), tree.totalNs[ROOT], palette);

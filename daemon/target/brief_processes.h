@@ -1,0 +1,16 @@
+/* Processes that ended before they got a row. A build or a script starts thousands, so all that
+ * ran the same program share one. */
+#pragma once
+
+#include "sampled_thread.h"
+
+typedef struct wk_brief_processes wk_brief_processes;
+
+wk_brief_processes *wk_brief_processes_new(const wk_sampling *sampling);
+void wk_brief_processes_free(wk_brief_processes *briefs);
+
+/* For wk_native_options. */
+void wk_brief_processes_add(const wk_brief_process *process, void *briefs);
+
+/* Hands the recording all that has been added. */
+void wk_brief_processes_flush(wk_brief_processes *briefs);
