@@ -88,6 +88,18 @@ static verdict check_perf_events(pid_t pid G_GNUC_UNUSED, GString *finding) {
     return found(CHECK_OK, finding, "thread states come from context-switch records");
 }
 
+static verdict check_native_code(pid_t pid G_GNUC_UNUSED, GString *finding) {
+    g_autoptr(GError) error = NULL;
+    bool sees_kernel = false;
+    if (!wk_probe_native_sampling(&sees_kernel, &error))
+        return found(CHECK_WARNING, finding,
+                     "running threads get no stacks: %s; or use --ptrace, which stops them",
+                     error->message);
+    return found(CHECK_OK, finding, "sampled, and time in the kernel %s",
+                 sees_kernel ? "shows under its caller"
+                             : "is counted; CAP_PERFMON would show its callers");
+}
+
 static verdict check_open_files(pid_t pid G_GNUC_UNUSED, GString *finding) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -151,10 +163,15 @@ static verdict check_stacks(pid_t pid, GString *finding) {
 }
 
 static const check CHECKS[] = {
-    {"kernel", false, check_kernel},           {"ptrace", false, check_permission},
-    {"perf events", false, check_perf_events}, {"open files", false, check_open_files},
-    {"CPU quota", false, check_cpu_quota},     {"server", false, check_server},
-    {"runtime", true, check_runtime},          {"stacks", true, check_stacks},
+    {"kernel", false, check_kernel},
+    {"ptrace", false, check_permission},
+    {"perf events", false, check_perf_events},
+    {"native code", false, check_native_code},
+    {"open files", false, check_open_files},
+    {"CPU quota", false, check_cpu_quota},
+    {"server", false, check_server},
+    {"runtime", true, check_runtime},
+    {"stacks", true, check_stacks},
 };
 
 static int doctor(const cli_options *options, GError **error G_GNUC_UNUSED) {

@@ -128,6 +128,8 @@ static const option_row OPTIONS[] = {
      "samples a second (default: 1000, less if too costly)"},
     {CLI_THREAD, 0, "thread", "GLOB", parse_thread, "only threads whose names match"},
     {CLI_CLOCK, 0, "clock", "cpu|wall", parse_clock, "wall counts waiting too (default: cpu)"},
+    {CLI_NATIVE, 0, "native", NULL, NULL, "show native frames among Python's"},
+    {CLI_PTRACE, 0, "ptrace", NULL, NULL, "stop threads for native stacks; may cause EINTR"},
     {CLI_TYPES, 0, "types", "[=all]", parse_types, "observe types too; all sees every call"},
     {CLI_INTERNAL, 0, "internal", NULL, NULL, "types of all libraries too"},
     {CLI_INCLUDE, 0, "include", "PACKAGE", parse_include,
@@ -269,6 +271,8 @@ void cli_print_option_help(const cli_syntax *syntax, FILE *out) {
 wk_engine_options cli_engine_options(const cli_options *options) {
     return (wk_engine_options){.rate_hz = options->rate_hz,
                                .thread_glob = options->thread_glob,
+                               .native = (options->given & CLI_NATIVE) != 0,
+                               .ptrace = (options->given & CLI_PTRACE) != 0,
                                .no_children = (options->given & CLI_NO_CHILDREN) != 0,
                                .no_inject = (options->given & CLI_NO_INJECT) != 0,
                                .no_perf_events = (options->given & CLI_NO_PERF_EVENTS) != 0};
