@@ -1,0 +1,58 @@
+// --native on Python jobs.
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import test from 'node:test';
+import { dump, PYTHON } from './support/cli.mjs';
+import { perfRefusal, startReady } from './support/native.mjs';
+import { runWickOk, tempDir, until, workloadPath } from './support/processes.mjs';
+import { pythons } from './support/pythons.mjs';
+import { stacksOf, weightOf } from './support/sampling.mjs';
+
+const skip = await perfRefusal();
+const PLUMBING =
+  /^_?PyEval_|^Py_Run|Vectorcall|^cfunction_|^method_|^_start|^__libc_start|^python3[\d.]*\+0x/;
+
+for (const python of pythons()) {
+  // Each call lasts a tenth of the period, so the thread is elsewhere by the time it is read.
+  test(`C frames are under their own Python caller, on ${python.name}`, { skip }, async (t) => {
+    const file = join(tempDir(t), 'a.wick');
+    const job = [python.path, workloadPath('mixed.py'), 0.6, 4];
+    const { stdout } = await runWickOk(['record', '--native', '-o', file, '--', ...job]);
+    const { share } = JSON.parse(stdout.split('\n')[1]);
+    const stacks = (await stacksOf(file))
+      .map((stack) => ({ ...stack, frames: stack.frames.map((frame) => frame.split(' ')[0]) }))
+      .filter(({ frames }) => frames[0] === '<module>' && frames[1] === 'main');
+    const deflating = stacks.filter(({ frames }) =>
+      frames.some((frame) => frame.startsWith('deflate')),
+    );
+    const callers = new Set(deflating.map(({ frames }) => frames.slice(0, 4).join(';')));
+    assert.deepEqual([...callers], ['<module>;main;timed;squeeze']);
+    const seen = weightOf(deflating) / weightOf(stacks);
+    assert.ok(Math.abs(seen - share.squeeze) < 0.12, `deflate has ${seen}, not ${share.squeeze}`);
+    assert.deepEqual(
+      stacks.flatMap(({ frames }) => frames.filter((f) => PLUMBING.test(f))),
+      [],
+    );
+  });
+}
+
+const CALLS_BACK = `
+import ctypes, time
+libc = ctypes.CDLL(None)
+libc.pthread_create(ctypes.byref(ctypes.c_ulong()), None, libc.pause, None)
+@ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+def compare(left, right):
+    print("ready", flush=True)
+    time.sleep(600)
+def order():
+    libc.qsort((ctypes.c_int * 2)(), 2, 4, compare)
+order()`;
+
+test('a dump has C between Python frames, and threads that Python does not know', async (t) => {
+  const job = await startReady(t, [PYTHON, '-c', CALLS_BACK]);
+  await until(async () => {
+    const names = JSON.stringify(await dump(['--native', job.pid])).match(/(?<="name":")[^"]*/g);
+    const text = names.join(';');
+    return /nanosleep.*;compare;.*qsort.*;order;<module>/.test(text) && /pause/.test(text);
+  });
+});
