@@ -66,31 +66,49 @@ void wk_result_flame_tree(wk_json *json, const wk_profile *profile, uint32_t thr
     wk_json_end_array(json);
 }
 
-static void write_frames(wk_json *json, const wk_stack_table *table, uint32_t id) {
+static void write_variables(wk_json *json, const GArray *variables) {
+    wk_json_begin_array(json, "locals");
+    for (guint i = 0; i < variables->len; i++) {
+        const wk_variable *variable = &g_array_index(variables, wk_variable, i);
+        wk_json_begin_object(json, NULL);
+        wk_json_string(json, "name", variable->name);
+        wk_json_string(json, "value", variable->value);
+        wk_json_bool(json, "argument", variable->is_argument);
+        wk_json_end_object(json);
+    }
+    wk_json_end_array(json);
+}
+
+static void write_frames(wk_json *json, const wk_stack_table *table,
+                         const wk_dumped_thread *thread) {
     wk_json_begin_array(json, "frames");
-    while (id != WK_ROOT_STACK) {
+    for (uint32_t id = thread->stack, depth = 0; id != WK_ROOT_STACK; depth++) {
         const wk_stack *stack = wk_stack_at(table, id);
         const wk_frame *frame = wk_frame_at(table, stack->frame);
         wk_json_begin_object(json, NULL);
         wk_json_string(json, "name", frame->name);
         wk_json_string(json, "file", frame->file);
         wk_json_int(json, "line", stack->line);
+        if (wk_dumped_locals(thread, depth))
+            write_variables(json, wk_dumped_locals(thread, depth));
         wk_json_end_object(json);
         id = stack->parent;
     }
     wk_json_end_array(json);
 }
 
-void wk_result_stacks(wk_json *json, const wk_profile *dump) {
+void wk_result_stacks(wk_json *json, const wk_stack_dump *dump) {
     wk_json_begin_array(json, "threads");
-    for (wk_weights each = {.batch = dump}; wk_weights_next(&each);) {
-        const wk_thread *thread = wk_profile_thread(dump, each.weight.thread);
+    for (guint i = 0; i < dump->threads->len; i++) {
+        const wk_dumped_thread *thread = &g_array_index(dump->threads, wk_dumped_thread, i);
         wk_json_begin_object(json, NULL);
-        wk_json_int(json, "pid", wk_profile_process(dump, thread->process)->pid);
-        wk_json_int(json, "tid", thread->tid);
-        wk_json_string(json, "name", thread->name);
-        wk_json_string(json, "state", wk_state_name(each.weight.state));
-        write_frames(json, dump->table, each.weight.stack);
+        wk_json_int(json, "pid", thread->process->pid);
+        wk_json_int(json, "tid", thread->row->tid);
+        wk_json_string(json, "name", thread->row->name);
+        wk_json_string(json, "kind", thread->row->kind == WK_THREAD_TASK ? "task" : "thread");
+        wk_json_string(json, "state", wk_state_name(thread->state));
+        wk_json_bool(json, "holdsGil", thread->holds_gil);
+        write_frames(json, dump->profile->table, thread);
         wk_json_end_object(json);
     }
     wk_json_end_array(json);

@@ -2,6 +2,7 @@
  * object, and suits any thread. */
 #pragma once
 
+#include "wick/dump.h"
 #include "wick/format.h"
 #include "wick/json_writer.h"
 
@@ -13,7 +14,7 @@ void wk_result_flame_tree(wk_json *json, const wk_profile *profile, uint32_t thr
                           wk_clock clock);
 
 /* "threads", from a profile that wk_dump made. */
-void wk_result_stacks(wk_json *json, const wk_profile *dump);
+void wk_result_stacks(wk_json *json, const wk_stack_dump *dump);
 
 /* "data" and "extension". */
 void wk_result_file(wk_json *json, const wk_profile *profile, const wk_format *format,

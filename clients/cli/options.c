@@ -140,6 +140,7 @@ static const option_row OPTIONS[] = {
     {CLI_SOURCE_ROOT, 0, "source-root", "DIR", parse_source_root,
      "read sources, from under this directory only"},
     {CLI_STUBS, 0, "stubs", "DIR", parse_stubs, "write .pyi files under this directory"},
+    {CLI_LOCALS, 0, "locals", NULL, NULL, "show arguments and local variables"},
     {CLI_JSON, 0, "json", NULL, NULL, "print JSON"},
     {CLI_HELP, 'h', "help", NULL, NULL, "print this help"},
 };

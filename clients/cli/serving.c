@@ -16,6 +16,7 @@ cli_server *cli_server_new(cli_loop *loop, const cli_options *options, wk_record
                                   .clock = options->clock,
                                   .client_html = cli_client_page(),
                                   .types = cli_types_options(options),
+                                  .dumps = cli_engine_options(options),
                                   .recording = recording,
                                   .engine = engine,
                                   .source_root = source_root};

@@ -140,6 +140,24 @@ GArray *wk_procfs_threads(pid_t pid) {
     return numbered_entries(path);
 }
 
+pid_t wk_procfs_live_thread(pid_t pid) {
+    wk_procfs_stat stat;
+    if (!wk_procfs_read_stat(pid, &stat, NULL) || !stat.exiting || stat.thread_count < 2)
+        return pid;
+    g_autoptr(GArray) threads = wk_procfs_threads(pid);
+    for (guint i = 0; i < threads->len; i++)
+        if (wk_procfs_read_stat(g_array_index(threads, pid_t, i), &stat, NULL) && !stat.exiting)
+            return g_array_index(threads, pid_t, i);
+    return pid;
+}
+
+/* For a file that describes the process's memory. */
+static char *read_of_memory(pid_t pid, const char *name, size_t *length, GError **error) {
+    g_autofree char *text = wk_procfs_read(pid, name, length, NULL);
+    return text && *text ? g_steal_pointer(&text)
+                         : wk_procfs_read(wk_procfs_live_thread(pid), name, length, error);
+}
+
 void wk_procfs_add_children(pid_t pid, pid_t tid, GArray *children) {
     g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/children", pid, tid);
     g_autofree char *text = read_text(path, NULL);
@@ -161,7 +179,7 @@ GArray *wk_procfs_children(pid_t pid) {
 
 char **wk_procfs_arguments(pid_t pid) {
     size_t length = 0;
-    g_autofree char *text = wk_procfs_read(pid, "cmdline", &length, NULL);
+    g_autofree char *text = read_of_memory(pid, "cmdline", &length, NULL);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     for (size_t at = 0; text && at < length; at += strlen(text + at) + 1)
         g_strv_builder_add(words, text + at);
@@ -188,7 +206,7 @@ static bool parse_mapping(const char *line, wk_mapping *mapping) {
 }
 
 GArray *wk_procfs_mappings(pid_t pid, GError **error) {
-    g_autofree char *text = wk_procfs_read(pid, "maps", NULL, error);
+    g_autofree char *text = read_of_memory(pid, "maps", NULL, error);
     if (!text)
         return NULL;
     GArray *mappings = g_array_new(false, false, sizeof(wk_mapping));

@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "inspect.h"
 #include "targets.h"
 #include "wick/clock.h"
 #include "wick/procfs.h"
@@ -50,4 +51,41 @@ GArray *wk_list_candidates(void) {
         g_array_append_val(candidates, candidate);
     }
     return candidates;
+}
+
+static bool has_ended(pid_t pid) {
+    wk_procfs_stat stat;
+    return !wk_procfs_read_stat(wk_procfs_live_thread(pid), &stat, NULL) || stat.exiting;
+}
+
+static wk_profile *dump_living(const pid_t *pids, size_t count, const wk_dump_options *options,
+                               GError **error) {
+    g_autofree pid_t *living = g_memdup2(pids, count * sizeof *pids);
+    for (size_t left = 0;; count = left, left = 0) {
+        wk_profile *profile = wk_dump(living, count, &options->engine, error);
+        for (size_t i = 0; !profile && options->skips_ended && i < count; i++)
+            if (!has_ended(living[i]))
+                living[left++] = living[i];
+        if (!left || left == count)
+            return profile;
+        g_clear_error(error);
+    }
+}
+
+wk_stack_dump *wk_take_dump(const pid_t *pids, size_t count, const wk_dump_options *options,
+                            GError **error) {
+    wk_profile *profile = dump_living(pids, count, options, error);
+    if (!profile)
+        return NULL;
+    wk_stack_dump *dump = wk_stack_dump_new(profile);
+    for (guint id = 0; id < profile->processes->len; id++) {
+        const wk_process *process = wk_profile_process(profile, id);
+        g_auto(wk_attachment) attachment = {0};
+        if (!wk_attach(process->pid, profile->table, &attachment, NULL) ||
+            !attachment.runtime->inspection)
+            continue;
+        attachment.runtime->sampler->read_stacks(attachment.session, &(wk_stack_request){0}, 1);
+        wk_stack_dump_inspect(dump, process, &attachment, options->with_locals);
+    }
+    return dump;
 }

@@ -35,6 +35,10 @@ GArray *wk_procfs_processes(void);
 GArray *wk_procfs_threads(pid_t pid);
 GArray *wk_procfs_children(pid_t pid);
 
+/* The pid, or another thread's id if the main thread has exited. The kernel shows a process's
+ * memory, root and command line only through a thread that lives. */
+pid_t wk_procfs_live_thread(pid_t pid);
+
 /* Appends the children of just one thread. */
 void wk_procfs_add_children(pid_t pid, pid_t tid, GArray *children);
 

@@ -10,6 +10,7 @@ typedef struct {
     wk_clock clock;
     const char *client_html; /* the canvas client, which is also the template of reports */
     wk_types_options types;  /* for a client that asks for types and gives no options */
+    wk_engine_options dumps; /* which threads a dump has, and how their stacks are read */
     wk_recording *recording;
     wk_engine *engine;           /* NULL when it serves saved profiles */
     wk_file_access *source_root; /* where the sources of saved profiles are; NULL for nowhere */

@@ -111,14 +111,22 @@ static void detach(wk_call *call) {
                          wk_call_await(call, NULL));
 }
 
+static bool wants_locals(const wk_call *call) {
+    return json_is_true(json_object_get(call->params, "locals"));
+}
+
 static void write_dump(wk_call *call) {
     const GArray *pids = call->data;
     g_autoptr(GError) error = NULL;
+    wk_dump_options options = {.engine = call->service->options.dumps,
+                               .with_locals = wants_locals(call),
+                               .skips_ended = !wk_call_has(call, "pid")};
     /* Children that are attached are in the list, and a viewer may see no others. */
-    wk_engine_options options = {.no_children = true};
-    call->profile = wk_dump((const pid_t *)pids->data, pids->len, &options, &error);
-    if (call->profile)
-        wk_result_stacks(wk_call_reply(call), call->profile);
+    options.engine.no_children = true;
+    g_autoptr(wk_stack_dump) found =
+        wk_take_dump((const pid_t *)pids->data, pids->len, &options, &error);
+    if (found)
+        wk_result_stacks(wk_call_reply(call), found);
     else
         wk_call_fail(call, WK_RPC_SERVER_ERROR, "%s", error->message);
 }
@@ -141,7 +149,8 @@ static void dump_synced(wk_call *call) {
 }
 
 static void dump(wk_call *call) {
-    if (require_engine(call))
+    if (require_engine(call) &&
+        (!wants_locals(call) || wk_call_require_control(call, "Wick.dump with locals")))
         wk_call_sync(call, dump_synced);
 }
 

@@ -193,6 +193,16 @@ export interface WickFlameNode {
   calls?: number;
 }
 
+/** An argument or a local variable of a call. */
+export interface WickVariable {
+  /** As in the source. */
+  name: string;
+  /** In the language's notation, on one line, and cut where it is long. */
+  value: string;
+  /** It is a parameter. */
+  argument: boolean;
+}
+
 /** One call on a stack. */
 export interface WickStackFrame {
   /** The qualified function. */
@@ -201,6 +211,8 @@ export interface WickStackFrame {
   file: string;
   /** Being executed, from 1; 0 if unknown. */
   line: number;
+  /** If they were asked for, and could be read before the call returned. */
+  locals?: WickVariable[];
 }
 
 /** A thread at one moment. */
@@ -211,8 +223,12 @@ export interface WickThreadStack {
   tid: number;
   /** The runtime's name for it. */
   name: string;
+  /** A task is a coroutine or greenlet that the runtime schedules. */
+  kind: "thread" | "task";
   /** What it was doing. */
   state: WickState;
+  /** It held a GIL. */
+  holdsGil: boolean;
   /** Innermost first. */
   frames: WickStackFrame[];
 }
@@ -566,11 +582,13 @@ export interface Commands {
       nodes: WickFlameNode[];
     };
   };
-  /** Reads every thread's stack and state now. */
+  /** Reads the stack and state of every thread that the daemon's `--thread` admits, now. */
   "Wick.dump": {
     params: {
-      /** One process; every attached one if absent. One that is not attached needs the control URL. */
+      /** One process; every attached one that still runs if absent. One that is not attached needs the control URL. */
       pid?: number;
+      /** Read arguments and local variables too. It needs the control URL. */
+      locals?: boolean;
     };
     result: {
       /** One entry for each thread. */
