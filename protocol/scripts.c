@@ -1,12 +1,22 @@
 #include "scripts.h"
 
+/* Each place keeps descriptors open. */
+enum {
+    MOST_PLACES = 64
+};
+
 struct wk_scripts {
     wk_recording *recording;
     wk_engine *engine;
     GPtrArray *in_order; /* wk_script */
     GHashTable *by_id;
-    GArray *visited; /* bool by stack id, so that each stack is walked once */
+    GHashTable *visited; /* by process, a bit for each stack, so that it is walked once */
 };
+
+static void free_script(void *data) {
+    g_ptr_array_unref(((wk_script *)data)->accesses);
+    g_free(data);
+}
 
 static wk_script *script_of(wk_scripts *scripts, const wk_frame *frame) {
     wk_script *script = g_hash_table_lookup(scripts->by_id, GUINT_TO_POINTER(frame->file_id));
@@ -15,44 +25,74 @@ static wk_script *script_of(wk_scripts *scripts, const wk_frame *frame) {
     script = g_new(wk_script, 1);
     *script = (wk_script){.id = frame->file_id,
                           .file = frame->file,
+                          .accesses =
+                              g_ptr_array_new_with_free_func((GDestroyNotify)wk_file_access_unref),
                           .possible_processes = wk_recording_process_count(scripts->recording)};
     g_ptr_array_add(scripts->in_order, script);
     g_hash_table_insert(scripts->by_id, GUINT_TO_POINTER(script->id), script);
     return script;
 }
 
-/* Returns whether the file has only now been tied to a process. */
-static bool note_file(wk_scripts *scripts, const wk_frame *frame, pid_t pid) {
+static wk_file_access *access_of(const wk_scripts *scripts, uint32_t process) {
+    return scripts->engine
+               ? wk_engine_file_access(scripts->engine,
+                                       wk_recording_process(scripts->recording, process)->pid)
+               : NULL;
+}
+
+/* Returns whether the file has only now been tied to that access, which may be NULL. */
+static bool note_file(wk_scripts *scripts, const wk_frame *frame, wk_file_access *access) {
     wk_script *script = script_of(scripts, frame);
-    if (!script || script->pid)
+    if (!script)
         return false;
-    script->pid = pid;
     script->possible_processes = 0;
+    if (!access || script->in_too_many_places)
+        return false;
+    for (guint i = 0; i < script->accesses->len; i++)
+        if (wk_file_access_resolves_alike(script->accesses->pdata[i], access, script->file))
+            return false;
+    script->in_too_many_places = script->accesses->len == MOST_PLACES;
+    g_ptr_array_add(script->accesses, wk_file_access_ref(access));
     return true;
 }
 
 /* A worker may drop its privileges, name a file, and end before anybody asks for that file. */
-static void note_rights(const wk_scripts *scripts, pid_t pid) {
-    wk_file_access *access = scripts->engine ? wk_engine_file_access(scripts->engine, pid) : NULL;
+static void note_rights(const wk_scripts *scripts, uint32_t process) {
+    wk_file_access *access = access_of(scripts, process);
     if (access)
         wk_file_access_refresh(access);
 }
 
+/* Returns false if it had been visited. */
+static bool visit(wk_scripts *scripts, const wk_batch *batch, uint32_t process, uint32_t stack) {
+    void *key = GUINT_TO_POINTER(scripts->engine ? process : 0);
+    GArray *bits = g_hash_table_lookup(scripts->visited, key);
+    if (!bits)
+        g_hash_table_insert(scripts->visited, key, bits = g_array_new(false, true, 1));
+    if (stack / CHAR_BIT >= bits->len)
+        g_array_set_size(bits, batch->stack_count / CHAR_BIT + 1);
+    uint8_t *byte = &g_array_index(bits, uint8_t, stack / CHAR_BIT), bit = 1 << stack % CHAR_BIT;
+    bool is_new = !(*byte & bit);
+    *byte |= bit;
+    return is_new;
+}
+
 static void note_weight(wk_scripts *scripts, const wk_batch *batch) {
-    g_array_set_size(scripts->visited, MAX(scripts->visited->len, batch->stack_count));
-    bool *visited = (bool *)scripts->visited->data;
-    pid_t refreshed = 0;
+    uint32_t refreshed = UINT32_MAX;
     for (wk_weights each = {.batch = batch}; wk_weights_next(&each);) {
         uint32_t process = wk_recording_thread(scripts->recording, each.weight.thread)->process;
-        pid_t pid = wk_recording_process(scripts->recording, process)->pid;
-        for (uint32_t id = each.weight.stack; !visited[id];) {
+        for (uint32_t id = each.weight.stack; visit(scripts, batch, process, id);) {
             const wk_stack *stack = wk_stack_at(batch->table, id);
-            if (note_file(scripts, wk_frame_at(batch->table, stack->frame), pid) &&
-                pid != refreshed)
-                note_rights(scripts, refreshed = pid);
-            visited[id] = true;
+            const wk_frame *frame = wk_frame_at(batch->table, stack->frame);
+            if (note_file(scripts, frame, access_of(scripts, process)) && process != refreshed)
+                note_rights(scripts, refreshed = process);
             id = stack->parent;
         }
+    }
+    for (guint i = 0; scripts->engine && i < batch->processes->len; i++) {
+        const wk_process *process = &g_array_index(batch->processes, wk_process, i);
+        if (process->end_ns != WK_NOT_ENDED)
+            g_hash_table_remove(scripts->visited, GUINT_TO_POINTER(process->id));
     }
 }
 
@@ -68,7 +108,7 @@ static void note_types(wk_scripts *scripts, const wk_batch *batch) {
     for (uint32_t id = 0; id < wk_recording_process_count(scripts->recording); id++) {
         const wk_process *process = wk_recording_process(scripts->recording, id);
         if (process->end_ns == WK_NOT_ENDED)
-            note_rights(scripts, process->pid);
+            note_rights(scripts, id);
     }
 }
 
@@ -81,9 +121,9 @@ wk_scripts *wk_scripts_new(wk_recording *recording, wk_engine *engine) {
     wk_scripts *scripts = g_new0(wk_scripts, 1);
     scripts->recording = recording;
     scripts->engine = engine;
-    scripts->in_order = g_ptr_array_new_with_free_func(g_free);
+    scripts->in_order = g_ptr_array_new_with_free_func(free_script);
     scripts->by_id = g_hash_table_new(NULL, NULL);
-    scripts->visited = g_array_new(false, true, sizeof(bool));
+    scripts->visited = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     g_autoptr(wk_profile) so_far = wk_recording_snapshot(recording);
     note_batch(so_far, scripts);
     wk_recording_listen(recording, note_batch, scripts);
@@ -92,7 +132,7 @@ wk_scripts *wk_scripts_new(wk_recording *recording, wk_engine *engine) {
 
 void wk_scripts_free(wk_scripts *scripts) {
     wk_recording_unlisten(scripts->recording, note_batch, scripts);
-    g_array_unref(scripts->visited);
+    g_hash_table_unref(scripts->visited);
     g_hash_table_unref(scripts->by_id);
     g_ptr_array_unref(scripts->in_order);
     g_free(scripts);

@@ -1,5 +1,5 @@
-/* The files that a recording's weight and types refer to, each with the process that named it
- * first, whose root and rights apply when it is read. */
+/* The files that a recording's weight and types refer to, each with the ways to read it. One path
+ * may be different files in different containers. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,9 +9,11 @@
 typedef struct {
     uint32_t id;      /* the frames' file_id */
     const char *file; /* lives as long as the recording */
-    /* Types do not say whose they are. Until a sample has named the file, `pid` is 0 and it may be
-     * from any of the recording's first processes, so it must be readable to all of those. */
-    pid_t pid;
+    /* wk_file_access: that of the first process to name it, in each place where it resolves. */
+    GPtrArray *accesses;
+    bool in_too_many_places;
+    /* Types do not say whose they are. Until a sample has named the file, it may be from any of
+     * the recording's first processes, so it must be readable to all of those. */
     uint32_t possible_processes;
 } wk_script;
 

@@ -1,6 +1,7 @@
 #include "sources.h"
 
 #include "wick/language.h"
+#include "wick/runtime.h"
 
 static void clear_source(void *data) {
     g_ptr_array_unref(((wk_source *)data)->accesses);
@@ -24,11 +25,13 @@ void wk_sources_add(GArray *sources, const wk_service *service, const wk_script 
                         .is_saved = !options->engine};
     if (source.is_saved)
         add_access(&source, options->source_root);
-    else if (script->pid)
-        add_access(&source, wk_engine_file_access(options->engine, script->pid));
+    for (guint i = 0; i < script->accesses->len; i++)
+        add_access(&source, script->accesses->pdata[i]);
     for (uint32_t id = 0; !source.is_saved && id < script->possible_processes; id++) {
-        pid_t pid = wk_recording_process(options->recording, id)->pid;
-        add_access(&source, wk_engine_file_access(options->engine, pid));
+        /* Native code, such as a container's launcher, has types only where it has samples. */
+        const wk_process *process = wk_recording_process(options->recording, id);
+        if (!g_str_equal(process->runtime, WK_NATIVE_VERSION))
+            add_access(&source, wk_engine_file_access(options->engine, process->pid));
     }
     g_array_append_val(sources, source);
 }
@@ -39,6 +42,11 @@ char *wk_source_read(const wk_source *source, GError **error) {
         wk_fail(error, WK_ERROR_NOT_FOUND, "cannot read %s: %s", file,
                 source->is_saved ? "a saved profile has no sources; pass --source-root DIRECTORY"
                                  : "the files of its process are out of reach");
+        return NULL;
+    }
+    if (source->script.in_too_many_places) {
+        wk_fail(error, WK_ERROR_FAILED,
+                "cannot read %s: too many containers have it; attach to one alone", file);
         return NULL;
     }
     g_autofree char *text = wk_read_source(source->accesses->pdata[0], file, error);

@@ -26,6 +26,7 @@ typedef struct {
 
 struct wk_file_access {
     int root;
+    int mounts; /* their namespace, without which they would go when its last process does */
 
     pid_t pid; /* 0 for a directory */
     uint64_t start_ticks;
@@ -45,6 +46,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(identity, clear_identity)
 static void clear_access(void *data) {
     wk_file_access *access = data;
     wk_close(&access->root);
+    wk_close(&access->mounts);
     clear_identity(&access->owner);
     g_mutex_clear(&access->lock);
     g_free(access->working_directory);
@@ -55,6 +57,7 @@ static void clear_access(void *data) {
 static wk_file_access *new_access(const char *root) {
     wk_file_access *access = g_atomic_rc_box_new0(wk_file_access);
     g_mutex_init(&access->lock);
+    access->mounts = -1;
     access->root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return access;
 }
@@ -120,22 +123,46 @@ static bool read_identity(pid_t pid, identity *who, GError **error) {
     return true;
 }
 
+/* -1 if they are Wick's own. */
+static int hold_mounts(pid_t tid) {
+    g_autofree char *theirs = read_process_link(tid, "ns/mnt");
+    g_autofree char *ours = g_file_read_link("/proc/self/ns/mnt", NULL);
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/mnt", tid);
+    return g_strcmp0(theirs, ours) == 0 ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+}
+
 wk_file_access *wk_file_access_for_process(pid_t pid, GError **error) {
-    g_autofree char *root_link = g_strdup_printf("/proc/%d/root", pid);
+    pid_t tid = wk_procfs_live_thread(pid);
+    g_autofree char *root_link = g_strdup_printf("/proc/%d/root", tid);
     g_autoptr(wk_file_access) access = new_access(root_link);
     if (access->root < 0) {
         wk_fail_process(error, pid, errno);
         return NULL;
     }
     wk_procfs_stat stat;
-    if (!wk_procfs_read_stat(pid, &stat, error) || !read_identity(pid, &access->owner, error))
+    if (!wk_procfs_read_stat(pid, &stat, error) || !read_identity(tid, &access->owner, error))
         return NULL;
     access->pid = pid;
     access->start_ticks = stat.start_ticks;
-    g_autofree char *root = read_process_link(pid, "root");
-    g_autofree char *working_directory = read_process_link(pid, "cwd");
+    access->mounts = hold_mounts(tid);
+    g_autofree char *root = read_process_link(tid, "root");
+    g_autofree char *working_directory = read_process_link(tid, "cwd");
     access->working_directory = g_strconcat("/", path_below(root, working_directory), NULL);
     return g_steal_pointer(&access);
+}
+
+static bool is_same_place(int left, int right) {
+    struct statx a, b;
+    return statx(left, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &a) == 0 &&
+           statx(right, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &b) == 0 &&
+           a.stx_mnt_id == b.stx_mnt_id && a.stx_ino == b.stx_ino;
+}
+
+bool wk_file_access_resolves_alike(const wk_file_access *left, const wk_file_access *right,
+                                   const char *path) {
+    return left == right || ((g_path_is_absolute(path) ||
+                              g_strcmp0(left->working_directory, right->working_directory) == 0) &&
+                             is_same_place(left->root, right->root));
 }
 
 void wk_file_access_refresh(wk_file_access *access) {
@@ -143,7 +170,7 @@ void wk_file_access_refresh(wk_file_access *access) {
     wk_procfs_stat stat;
     g_mutex_lock(&access->lock);
     /* The start time is read last, to show that the pid was still this process's. */
-    if (access->pid && read_identity(access->pid, &now, NULL) &&
+    if (access->pid && read_identity(wk_procfs_live_thread(access->pid), &now, NULL) &&
         wk_procfs_read_stat(access->pid, &stat, NULL) && stat.start_ticks == access->start_ticks) {
         identity before = access->owner;
         access->owner = now;

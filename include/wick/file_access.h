@@ -16,6 +16,10 @@ wk_file_access *wk_file_access_for_process(pid_t pid, GError **error);
  * does this too, but cannot once the process has ended. */
 void wk_file_access_refresh(wk_file_access *access);
 
+/* Whether the path is sure to lead to the same file for both, their rights aside. */
+bool wk_file_access_resolves_alike(const wk_file_access *left, const wk_file_access *right,
+                                   const char *path);
+
 /* For saved profiles: only files under `directory` can be read. */
 wk_file_access *wk_file_access_for_directory(const char *directory, GError **error);
 
