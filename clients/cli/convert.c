@@ -27,6 +27,7 @@ static int convert(const cli_options *options, GError **error) {
     cli_outputs_set_pid(outputs, profile->processes->len ? wk_profile_process(profile, 0)->pid : 0);
     for (guint i = 0; i < outputs->len; i++)
         write_undisturbed(outputs->pdata[i], profile, options->clock);
+    cli_outputs_hint_at_clock(outputs, profile, options->clock);
 
     int64_t samples = 0;
     for (wk_weights each = {.batch = profile}; wk_weights_next(&each);)

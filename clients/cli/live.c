@@ -21,6 +21,8 @@ static void take_batch(const wk_batch *batch, void *data) {
     for (guint i = 0; i < batch->processes->len; i++)
         if (g_array_index(batch->processes, wk_process, i).end_ns == WK_NOT_ENDED)
             live->idle = false;
+    for (guint i = 0; i < batch->processes->len; i++)
+        live->saw_process |= *g_array_index(batch->processes, wk_process, i).runtime != '\0';
     for (guint i = 0; i < batch->notices->len; i++)
         cli_say("%s", (const char *)batch->notices->pdata[i]);
 }
@@ -122,14 +124,28 @@ int cli_live_launch(cli_live *live, char *const *arguments, bool stdout_to_stder
 /* Only a parent learns the status, so the engine's own updates of the row lack it. */
 static void store_exit_status(cli_live *live) {
     const cli_job *job = &live->loop->job;
-    for (uint32_t id = 0; job->ended && id < wk_recording_process_count(live->recording); id++) {
-        wk_process row = *wk_recording_process(live->recording, id);
-        if (row.pid != job->pid || row.exit_status != WK_STATUS_UNKNOWN)
-            continue;
-        row.exit_status = wk_shell_status(job->wait_status);
-        wk_recording_update_process(live->recording, &row);
-        wk_recording_flush(live->recording);
+    if (!job->ended)
+        return;
+    g_autofree char *name = g_path_get_basename(job->program);
+    wk_process last = {
+        .pid = job->pid, .host = g_get_host_name(), .name = name, .end_ns = wk_now_ns()};
+    bool has_row = false;
+    for (uint32_t id = 0; id < wk_recording_process_count(live->recording); id++) {
+        if (wk_recording_process(live->recording, id)->pid == job->pid) {
+            last = *wk_recording_process(live->recording, id);
+            has_row = true;
+        }
     }
+    int status = wk_shell_status(job->wait_status);
+    /* While the engine is busy, it may yet deliver a row. */
+    if (has_row ? last.exit_status == status : live->engine && !live->idle)
+        return;
+    last.exit_status = status;
+    if (has_row)
+        wk_recording_update_process(live->recording, &last);
+    else
+        wk_recording_add_process(live->recording, &last);
+    wk_recording_flush(live->recording);
 }
 
 static void update_progress(uv_timer_t *timer) {
@@ -179,7 +195,7 @@ void cli_live_explain_if_empty(const cli_live *live, const cli_options *options)
                 : " in the job's own code; if that is an installed package, add --include PACKAGE");
     if (live->samples)
         return;
-    if (live->loop->job.pid && !wk_recording_process_count(live->recording))
+    if (live->loop->job.pid && !live->saw_process)
         cli_say("nothing was sampled: %s was refused, or ended too soon to be seen%s",
                 live->loop->job.program,
                 options->given & CLI_NO_CHILDREN ? "; try without --no-children" : "");

@@ -9,6 +9,7 @@ typedef struct {
     cli_loop *loop;
     wk_recording *recording;
     wk_engine *engine; /* NULL once stopped */
+    bool saw_process;  /* one was sampled */
     bool idle;         /* every target has ended */
     int64_t samples, dropped;
     wk_sampler_stats stats;

@@ -8,6 +8,7 @@
 #include "command.h"
 #include "job.h"
 #include "terminal.h"
+#include "wick/launch.h"
 #include "wick/version.h"
 
 static const cli_command *const COMMANDS[] = {
@@ -126,6 +127,7 @@ static int end_by_signal(int number) {
 }
 
 int main(int count, char **words) {
+    wk_note_given_signals();
     fill_closed_standard_descriptors();
     cli_raise_open_file_limit();
     (void)signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails like any other */

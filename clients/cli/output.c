@@ -98,3 +98,30 @@ bool cli_outputs_tell(const GPtrArray *outputs, int64_t samples, int64_t threads
                 cli_count(samples, "sample").text, cli_count(threads, "thread").text, dropped);
     return written == outputs->len;
 }
+
+/* Its CPU time is under a twentieth of the time for which its longest thread was seen. */
+static bool only_waited(const wk_profile *profile) {
+    g_autofree int64_t *wall_ns = g_new0(int64_t, profile->threads->len);
+    int64_t cpu_ns = 0, longest_ns = 0;
+    for (wk_weights each = {.batch = profile}; wk_weights_next(&each);) {
+        cpu_ns += each.weight.cpu_ns;
+        wall_ns[each.weight.thread] += each.weight.wall_ns;
+        longest_ns = MAX(longest_ns, wall_ns[each.weight.thread]);
+    }
+    return cpu_ns < longest_ns / 20;
+}
+
+void cli_outputs_hint_at_clock(const GPtrArray *outputs, const wk_profile *profile,
+                               wk_clock clock) {
+    for (guint i = 0; clock == WK_CLOCK_CPU && i < outputs->len; i++) {
+        const cli_output *output = outputs->pdata[i];
+        if (!output->written || cli_format_is(output->format, ".wick") ||
+            cli_format_is(output->format, ".html"))
+            continue;
+        if (only_waited(profile))
+            cli_say("the job did little but wait, and %s has only CPU time; add --clock wall to "
+                    "see where it waited",
+                    output->destination->name);
+        return;
+    }
+}

@@ -30,3 +30,6 @@ void cli_output_write(cli_output *output, const wk_profile *profile, wk_clock cl
 bool cli_outputs_tell(const GPtrArray *outputs, int64_t samples, int64_t threads, int64_t dropped);
 
 bool cli_format_is(const wk_format *format, const char *extension);
+
+/* Says so if a written output has only CPU time, of which the profile has next to none. */
+void cli_outputs_hint_at_clock(const GPtrArray *outputs, const wk_profile *profile, wk_clock clock);

@@ -137,6 +137,7 @@ void cli_recorder_finish(cli_recorder *recorder) {
         kept_whole |=
             output->written && (is_streamed(output) || cli_format_is(output->format, ".html"));
     }
+    cli_outputs_hint_at_clock(recorder->outputs, profile, recorder->clock);
     if (any_failed && !kept_whole && recorder->in_memory)
         rescue(profile);
 }

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdint.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "wick/cleanup.h"
@@ -62,13 +63,22 @@ static void clear_identity(identity *job) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(identity, clear_identity)
 
-static void reset_signals(void) {
+/* In the kernel's own form, since libc hides the two signals that it uses for threads. */
+static struct {
+    uint64_t actions[NSIG][4];
+    uint64_t mask;
+} given_signals;
+
+void wk_note_given_signals(void) {
     for (int number = 1; number < NSIG; number++)
-        if (signal(number, SIG_DFL) == SIG_IGN && number == SIGHUP)
-            (void)signal(number, SIG_IGN);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+        syscall(SYS_rt_sigaction, number, NULL, given_signals.actions[number], sizeof(uint64_t));
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, NULL, &given_signals.mask, sizeof(uint64_t));
+}
+
+static void restore_signals(void) {
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, given_signals.actions[number], NULL, sizeof(uint64_t));
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &given_signals.mask, NULL, sizeof(uint64_t));
 }
 
 static bool prepare_child(const wk_launch_options *options, const identity *job) {
@@ -79,7 +89,7 @@ static bool prepare_child(const wk_launch_options *options, const identity *job)
     if (job->changes_user && (setgroups((size_t)job->group_count, job->groups) != 0 ||
                               setgid(job->group) != 0 || setuid(job->user) != 0))
         return false;
-    reset_signals();
+    restore_signals();
     return true;
 }
 

@@ -6,6 +6,9 @@
 
 #include "wick/error.h"
 
+/* Call it before anything changes a signal's disposition or the mask. */
+void wk_note_given_signals(void);
+
 /* The user on whose behalf Wick runs. Returns false unless it is root by way of sudo. */
 bool wk_sudo_caller(uid_t *user, gid_t *group);
 
@@ -22,8 +25,8 @@ typedef struct {
  * it returns -1, with WK_ERROR_NOT_FOUND for a missing program, WK_ERROR_INVALID for one that
  * cannot be run, and WK_ERROR_FAILED when the fault is not the program's.
  *
- * The job shares Wick's process group and outlives it. No signal is blocked or ignored in it,
- * except that nohup's ignored SIGHUP stays so. Under sudo it runs as the caller. */
+ * The job shares Wick's process group and outlives it. Its signals are ignored and blocked as
+ * wk_note_given_signals found them. Under sudo it runs as the caller. */
 pid_t wk_launch(const wk_launch_options *options, GError **error);
 
 /* The same, and the child waits for `before_exec` to return before it loads the program. */

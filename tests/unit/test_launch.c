@@ -29,18 +29,19 @@ static void failures_tell_missing_from_unrunnable(void) {
     CHECK_INT(failure_of("/dev/null"), WK_ERROR_INVALID);
 }
 
-static void signals_are_reset_except_for_nohup(void) {
+static void signals_are_as_they_were_given(void) {
+    signal(SIGHUP, SIG_IGN);
+    wk_note_given_signals();
+    signal(SIGHUP, SIG_DFL);
     sigset_t blocked, before;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGTERM);
     sigprocmask(SIG_BLOCK, &blocked, &before);
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGHUP, SIG_IGN);
     CHECK_INT(status_of("kill -TERM $$", NULL), 128 + SIGTERM);
     CHECK_INT(status_of("kill -PIPE $$", NULL), 128 + SIGPIPE);
     CHECK_INT(status_of("kill -HUP $$", NULL), 0);
     signal(SIGPIPE, SIG_DFL);
-    signal(SIGHUP, SIG_DFL);
     sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
@@ -49,4 +50,4 @@ static void the_open_file_limit_is_restored(void) {
 }
 
 CHECK_MAIN(TEST(statuses_are_a_shells), TEST(failures_tell_missing_from_unrunnable),
-           TEST(signals_are_reset_except_for_nohup), TEST(the_open_file_limit_is_restored))
+           TEST(signals_are_as_they_were_given), TEST(the_open_file_limit_is_restored))
