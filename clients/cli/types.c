@@ -48,7 +48,7 @@ static const char *coverage_of(const GArray *signatures) {
         return "Sampled: counts are of the calls seen, and a rare type may be missing.";
     for (guint i = 0; i < signatures->len; i++)
         if (!is_declared(&g_array_index(signatures, wk_signature, i)))
-            return "Every call was seen.";
+            return "Every call was seen, in each process that got an agent.";
     return "Declared in the source, not observed.";
 }
 

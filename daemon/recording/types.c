@@ -124,6 +124,9 @@ bool wk_types_options_cover(const wk_types_options *options, wk_category categor
     /* Code without a file is the job's own if it came from -c or standard input. */
     if (category == WK_CATEGORY_UNKNOWN && g_str_equal(module, "__main__"))
         return true;
+    /* A module that `python -m` runs has lost its name, and only the agent knew its package. */
+    if (options->include && *options->include && g_str_equal(module, "__main__"))
+        return true;
     for (char *const *package = options->include; package && *package; package++) {
         size_t length = strlen(*package);
         if (strncmp(module, *package, length) == 0 && (!module[length] || module[length] == '.'))

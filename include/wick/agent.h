@@ -45,6 +45,11 @@ wk_agent_event wk_agent_wait(int timeout_ms);
 bool wk_agent_send(const void *bytes, size_t size);
 bool wk_agent_receive(void *bytes, size_t size);
 
+/* For around a call that takes a lock of the job's which a forked child would never get back. A
+ * fork waits a quarter of a second at most, since the call may need what the forking thread holds.
+ */
+void wk_agent_delay_forks(bool delay);
+
 /* For any thread. None of these touches errno. */
 
 /* Zeroed pages, or NULL. */

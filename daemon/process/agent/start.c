@@ -18,6 +18,8 @@ int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *) WK
 void *__libc_dlopen_mode(const char *name, int mode) WK_AGENT_WEAK;
 void *__libc_dlsym(void *library, const char *name) WK_AGENT_WEAK;
 
+#define LONGEST_FORK_DELAY_NS INT64_C(250000000)
+
 #define GET(variable) __atomic_load_n(&(variable), __ATOMIC_SEQ_CST)
 #define SET(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_SEQ_CST)
 
@@ -27,7 +29,7 @@ static __typeof__(pthread_create) *create_thread;
 static __typeof__(pthread_detach) *detach_thread;
 static bool prepared;
 static int forks_under_way;
-static bool changing_channel;
+static bool changing_channel, delaying_forks;
 
 /* A fork waits while the descriptor and our note of it disagree. */
 static bool hold_forks(void) {
@@ -37,9 +39,21 @@ static bool hold_forks(void) {
     return GET(changing_channel);
 }
 
+void wk_agent_delay_forks(bool delay) {
+    SET(delaying_forks, delay);
+    while (delay && GET(forks_under_way) > 0) {
+        SET(delaying_forks, false);
+        SYSCALL(sched_yield, 0);
+        SET(delaying_forks, true);
+    }
+}
+
 static void before_fork(void) {
     __atomic_add_fetch(&forks_under_way, 1, __ATOMIC_SEQ_CST);
     while (GET(changing_channel))
+        SYSCALL(sched_yield, 0);
+    for (int64_t limit_ns = wk_agent_now_ns() + LONGEST_FORK_DELAY_NS;
+         GET(delaying_forks) && wk_agent_now_ns() < limit_ns;)
         SYSCALL(sched_yield, 0);
 }
 
@@ -49,7 +63,7 @@ static void after_fork_in_parent(void) {
 
 static void forget_parent(void) {
     wk_channel_close();
-    changing_channel = false;
+    changing_channel = delaying_forks = false;
     control->offered = 0;
     control->state = WK_AGENT_IDLE;
     wk_agent_forked();

@@ -13,9 +13,12 @@ enum {
 py_layout layout;
 static const hook_operations *hooks;
 static _Atomic bool has_thread;
+static bool wants_every_call;
 static bool has_entered; /* in this session */
 
 static void before_fork(void) {
+    if (recording && wants_every_call)
+        journal_note_missed(PY_MISSED_FORKED);
     if (has_thread)
         fork_warning_hide();
 }
@@ -64,8 +67,9 @@ static py_reply collect_types(const py_request *request, const char *packages) {
     py_reply reply = {.status = PY_REPLY_DONE};
     if (!enter_once_started())
         return (py_reply){.status = PY_REPLY_EXITING};
+    wants_every_call = request->flags & PY_TYPES_EVERY_CALL;
     recording = recorder_configure(request, packages) && interpreter_subscribe(&EVENTS) &&
-                hooks->install(request->flags & PY_TYPES_EVERY_CALL, &reply);
+                hooks->install(wants_every_call, &reply);
     if (!recording && reply.status == PY_REPLY_DONE) {
         reply.status = PY_REPLY_PYTHON_ERROR;
         text name = TEXT_IN(reply.detail);
@@ -136,6 +140,8 @@ void wk_agent_main(const void *configuration, size_t size) {
     has_entered = false;
     has_thread = true;
     serve();
+    if (recording && !interpreter_is_exiting())
+        journal_note_missed(PY_MISSED_CHANNEL_CLOSED);
     recording = false;
     journal_close_descriptor();
     /* Without the GIL there is no telling that no hook still writes, so the journal then stays. */

@@ -2,33 +2,49 @@
 
 #include <stdlib.h>
 
+#include "interpreter.h"
+
 code_note *code_notes;
 code_note *recent_notes[1 << RECENT_NOTE_BITS];
-static ptrdiff_t slot = -1;
-static int (*get_extra)(py_object *code, ptrdiff_t index, void **extra);
-static int (*set_extra)(py_object *code, ptrdiff_t index, void *extra);
 
-static void free_note(void *extra) {
-    code_note *note = extra;
-    if (!note)
-        return;
-    recent_notes[hash_bits((uintptr_t)note->code, RECENT_NOTE_BITS)] = NULL;
-    *note->link = note->next;
-    if (note->next)
-        note->next->link = note->link;
-    free(note->qualified_name);
-    free(note);
+enum {
+    BUCKET_BITS = 14
+};
+
+static code_note *by_code[1 << BUCKET_BITS], *by_watcher[1 << BUCKET_BITS];
+static py_object *death_callback;
+
+static code_note **bucket_of(code_note **buckets, const py_object *key) {
+    return &buckets[hash_bits((uintptr_t)key, BUCKET_BITS)];
+}
+
+static py_object *on_death(py_object *self __attribute__((unused)), py_object *watcher) {
+    code_note **place = bucket_of(by_watcher, watcher);
+    while (*place && (*place)->watcher != watcher)
+        place = &(*place)->next_by_watcher;
+    code_note *note = *place;
+    if (note) {
+        *place = note->next_by_watcher;
+        for (place = bucket_of(by_code, note->code); *place != note;)
+            place = &(*place)->next_by_code;
+        *place = note->next_by_code;
+        recent_notes[hash_bits((uintptr_t)note->code, RECENT_NOTE_BITS)] = NULL;
+        *note->link = note->next;
+        if (note->next)
+            note->next->link = note->link;
+        free(note->qualified_name);
+        free(note);
+        Py_DecRef(watcher);
+    }
+    Py_IncRef(none());
+    return none();
 }
 
 bool code_notes_prepare(void) {
-    bool renamed = layout.minor >= 12;
-    get_extra = renamed ? PyUnstable_Code_GetExtra : _PyCode_GetExtra;
-    set_extra = renamed ? PyUnstable_Code_SetExtra : _PyCode_SetExtra;
-    ptrdiff_t (*request)(void (*)(void *)) =
-        renamed ? PyUnstable_Eval_RequestCodeExtraIndex : _PyEval_RequestCodeExtraIndex;
-    if (slot < 0 && get_extra && set_extra && request)
-        slot = request(free_note);
-    return slot >= 0;
+    static py_method method = {"wick_code_died", on_death, METHOD_ONE_ARGUMENT, NULL};
+    if (!death_callback)
+        death_callback = PyCFunction_NewEx(&method, NULL, NULL);
+    return death_callback != NULL;
 }
 
 uint32_t code_unit_count(py_object *code) {
@@ -66,19 +82,25 @@ static __attribute__((noinline)) code_note *make_note(py_object *code) {
                      MEMBER(uint32_t, code, code_keyword_only_count);
     uint32_t count = named + !!(flags & PY_CODE_VARIADIC) + !!(flags & PY_CODE_VARIADIC_KEYWORD);
     code_note *note = calloc(1, sizeof *note + count * sizeof(parameter_note));
-    if (!note || set_extra(code, slot, note) != 0) {
+    bool collector_was_on = collector_suspend();
+    py_object *watcher = note ? PyWeakref_NewRef(code, death_callback) : NULL;
+    collector_resume(collector_was_on);
+    if (!watcher) {
         PyErr_Clear();
         free(note);
         return NULL;
     }
     *note = (code_note){.flags = flags,
                         .code = code,
+                        .watcher = watcher,
+                        .next_by_code = *bucket_of(by_code, code),
+                        .next_by_watcher = *bucket_of(by_watcher, watcher),
                         .next = code_notes,
                         .link = &code_notes,
                         .parameter_count = count};
     if (code_notes)
         code_notes->link = &note->next;
-    code_notes = note;
+    code_notes = *bucket_of(by_code, code) = *bucket_of(by_watcher, watcher) = note;
     for (uint32_t i = 0; i < count; i++)
         note->parameters[i] = (parameter_note){.local = i, .variadic = i >= named};
     find_cells(note);
@@ -86,7 +108,8 @@ static __attribute__((noinline)) code_note *make_note(py_object *code) {
 }
 
 code_note *note_of(py_object *code) {
-    void *note = NULL;
-    get_extra(code, slot, &note);
+    code_note *note = *bucket_of(by_code, code);
+    while (note && note->code != code)
+        note = note->next_by_code;
     return recent_notes[hash_bits((uintptr_t)code, RECENT_NOTE_BITS)] = note ?: make_note(code);
 }

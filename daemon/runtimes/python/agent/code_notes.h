@@ -1,5 +1,6 @@
-/* What the agent remembers about a code object. A note hangs in the object's co_extra, so it holds
- * no reference and is freed with the object. Notes outlast a session, and need the GIL. */
+/* What the agent remembers about a code object. A weak reference frees the note with the object.
+ * co_extra would not do: using it makes Python call other tools' free functions for that object.
+ * Notes outlast a session, and need the GIL. */
 #pragma once
 
 #include "cpython.h"
@@ -22,14 +23,15 @@ typedef struct code_note {
     uint16_t type_counts[-PY_SLOT_CALL];
     bool silenced;        /* sys.monitoring has been told to disable some of its events */
     char *qualified_name; /* before 3.11, once found */
-    struct code_note *next, **link;
+    py_object *watcher;   /* the weak reference */
+    struct code_note *next, **link, *next_by_code, *next_by_watcher;
     uint32_t parameter_count;
     parameter_note parameters[];
 } code_note;
 
 extern code_note *code_notes;
 
-/* False if the interpreter has no slot left in co_extra. */
+/* False with an exception set. */
 bool code_notes_prepare(void);
 
 /* Makes it on first use. NULL for the interpreter's own glue code, or without memory. */

@@ -45,7 +45,8 @@ typedef struct {
 
 enum {
     METHOD_ANY_ARGUMENTS = 1,
-    METHOD_NO_ARGUMENTS = 4
+    METHOD_NO_ARGUMENTS = 4,
+    METHOD_ONE_ARGUMENT = 8
 };
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
@@ -66,6 +67,10 @@ py_thread_state *PyEval_SaveThread(void);
 void PyEval_RestoreThread(py_thread_state *thread);
 int PyThread_acquire_lock(void *lock, int wait);
 void PyThread_release_lock(void *lock);
+
+int Py_AddPendingCall(int (*function)(void *), void *argument);
+py_object *PyEval_GetGlobals(void);
+py_object *PyWeakref_NewRef(py_object *object, py_object *callback);
 
 void Py_IncRef(py_object *object);
 void Py_DecRef(py_object *object); /* takes NULL */
@@ -95,14 +100,6 @@ uint32_t PyUnicode_ReadChar(py_object *string, ptrdiff_t index);
 int PyUnicode_CompareWithASCIIString(py_object *string, const char *text);
 
 WK_AGENT_WEAK py_object *_PyType_Lookup(py_object *type, py_object *name);
-
-/* 3.12 renamed these three. */
-WK_AGENT_WEAK ptrdiff_t _PyEval_RequestCodeExtraIndex(void (*release)(void *));
-WK_AGENT_WEAK int _PyCode_GetExtra(py_object *code, ptrdiff_t index, void **extra);
-WK_AGENT_WEAK int _PyCode_SetExtra(py_object *code, ptrdiff_t index, void *extra);
-WK_AGENT_WEAK ptrdiff_t PyUnstable_Eval_RequestCodeExtraIndex(void (*release)(void *));
-WK_AGENT_WEAK int PyUnstable_Code_GetExtra(py_object *code, ptrdiff_t index, void **extra);
-WK_AGENT_WEAK int PyUnstable_Code_SetExtra(py_object *code, ptrdiff_t index, void *extra);
 
 static inline py_object *none(void) {
     return &_Py_NoneStruct;

@@ -11,7 +11,12 @@ enum {
 
 #define GRACE_NS INT64_C(100000000)
 
-static py_object *filters, *filter;
+enum {
+    CALL_COUNT = 2
+};
+static const char *const CALLS[CALL_COUNT] = {"fork", "forkpty"};
+
+static py_object *filters, *added[CALL_COUNT];
 static _Atomic int64_t due_back_ns; /* 0 unless there is a filter whose fork is over */
 
 /* Python is about to read the same file, so no seccomp filter can mind. */
@@ -38,31 +43,39 @@ void fork_warning_hide(void) {
     OWNED py_object *list = module ? PyObject_GetAttrString(module, "filters") : NULL;
     if (!list || type_of(list) != &PyList_Type)
         return;
-    py_object *message = PyUnicode_FromFormat("This process (pid=%d) is multi-threaded, use of "
-                                              "fork() may lead to deadlocks in the child.",
-                                              (int)getpid());
-    /* A plain string in place of a pattern must match the whole message. */
-    filter = Py_BuildValue("(sNOOi)", "ignore", message, PyExc_DeprecationWarning, none(), 0);
-    if (!filter)
-        return;
     Py_IncRef(list);
     filters = list;
-    PyList_Insert(list, 0, filter);
+    for (size_t i = 0; i < CALL_COUNT; i++) {
+        py_object *message = PyUnicode_FromFormat("This process (pid=%d) is multi-threaded, use of "
+                                                  "%s() may lead to deadlocks in the child.",
+                                                  (int)getpid(), CALLS[i]);
+        /* A plain string in place of a pattern must match the whole message. */
+        added[i] = Py_BuildValue("(sNOOi)", "ignore", message, PyExc_DeprecationWarning, none(), 0);
+        if (!added[i] || PyList_Insert(list, 0, added[i]) != 0)
+            return;
+    }
 }
 
 void fork_warning_restore(void) {
     OWNED py_object *list = filters;
-    OWNED py_object *item = filter;
-    filters = filter = NULL;
+    filters = NULL;
     due_back_ns = 0;
-    for (ptrdiff_t i = list ? length_of(list) : 0; i-- > 0;)
-        if (list_items(list)[i] == item)
-            PyList_SetSlice(list, i, i + 1, NULL);
+    for (size_t call = 0; call < CALL_COUNT; call++) {
+        OWNED py_object *item = added[call];
+        added[call] = NULL;
+        for (ptrdiff_t i = list ? length_of(list) : 0; i-- > 0;)
+            if (list_items(list)[i] == item)
+                PyList_SetSlice(list, i, i + 1, NULL);
+    }
 }
 
+/* Only the main thread runs errands, so the agent's thread sees to it too, a little later. */
 void fork_warning_note_forked(void) {
-    if (filter)
-        due_back_ns = wk_agent_now_ns() + GRACE_NS;
+    static interpreter_errand restore = {.run = fork_warning_restore};
+    if (!filters)
+        return;
+    due_back_ns = wk_agent_now_ns() + GRACE_NS;
+    interpreter_after_call(&restore);
 }
 
 bool fork_warning_is_due_back(void) {

@@ -14,9 +14,38 @@ typedef enum {
 static _Atomic whereabouts place;
 static py_thread_state *own_state;
 static const interpreter_events *subscriber;
+static bool collector_was_on;
 
 bool interpreter_is_exiting(void) {
     return place == BARRED;
+}
+
+/* Python starts no collection while it believes that one is under way. */
+static int *collector_is_busy(void) {
+    return &MEMBER(int, &MEMBER(char, PyInterpreterState_Main(), interpreter_collector),
+                   collector_busy);
+}
+
+bool collector_suspend(void) {
+    bool was_on = layout.minor < 12 && !*collector_is_busy();
+    if (was_on)
+        *collector_is_busy() = true;
+    return was_on;
+}
+
+void collector_resume(bool was_on) {
+    if (was_on)
+        *collector_is_busy() = false;
+}
+
+static void take_gil(void) {
+    PyEval_RestoreThread(own_state);
+    collector_was_on = collector_suspend();
+}
+
+static void release_gil(void) {
+    collector_resume(collector_was_on);
+    PyEval_SaveThread();
 }
 
 bool interpreter_enter(void) {
@@ -27,23 +56,36 @@ bool interpreter_enter(void) {
         place = own_state ? BARRED : OUTSIDE;
         return false;
     }
-    if (!own_state && !(own_state = PyThreadState_New(PyInterpreterState_Main()))) {
+    if (!own_state) {
+        /* This locks the list of threads without the GIL, and before 3.12 a child inherits that. */
+        wk_agent_delay_forks(true);
+        own_state = PyThreadState_New(PyInterpreterState_Main());
+        wk_agent_delay_forks(false);
+    }
+    if (!own_state) {
         place = OUTSIDE;
         return false;
     }
-    PyEval_RestoreThread(own_state);
+    take_gil();
     return true;
+}
+
+void interpreter_pause(void) {
+    release_gil();
+    wk_agent_wait(1);
+    take_gil();
 }
 
 void interpreter_leave(void) {
     PyErr_Clear();
-    PyEval_SaveThread();
+    release_gil();
     place = OUTSIDE;
 }
 
 void interpreter_leave_for_good(void) {
     PyErr_Clear();
     PyThreadState_Clear(own_state);
+    collector_resume(collector_was_on);
     own_state = NULL;
     PyThreadState_DeleteCurrent();
     place = OUTSIDE;
@@ -53,6 +95,28 @@ void interpreter_forget_thread(void) {
     own_state = NULL;
     if (place == INSIDE)
         place = OUTSIDE;
+}
+
+static int run_if_returned(void *data) {
+    enum {
+        MOST_TRIES = 1 << 16
+    };
+    interpreter_errand *errand = data;
+    if (current_frame(PyThreadState_Get()) != errand->frame && ++errand->tries < MOST_TRIES &&
+        Py_AddPendingCall(run_if_returned, errand) == 0)
+        return 0;
+    errand->frame = NULL;
+    errand->run();
+    PyErr_Clear();
+    return 0;
+}
+
+void interpreter_after_call(interpreter_errand *errand) {
+    bool is_pending = errand->frame;
+    errand->frame = current_frame(PyThreadState_Get());
+    errand->tries = 0;
+    if (!is_pending && Py_AddPendingCall(run_if_returned, errand) != 0)
+        errand->frame = NULL;
 }
 
 static py_object *finish_event(void (*handler)(void)) {
@@ -78,7 +142,21 @@ EVENT(on_child) {
     return finish_event(subscriber->in_child);
 }
 
+static bool subscribe_to_exit(void);
+
+static void subscribe_to_exit_again(void) {
+    subscribe_to_exit();
+}
+
+static void ignore(void) {}
+
 EVENT(on_exit_handlers) {
+    /* The job may run its exit handlers itself and go on. That forgets them all. */
+    static interpreter_errand again = {.run = subscribe_to_exit_again};
+    if (PyEval_GetGlobals()) {
+        interpreter_after_call(&again);
+        return finish_event(ignore);
+    }
     while (true) {
         whereabouts expected = OUTSIDE;
         if (atomic_compare_exchange_strong(&place, &expected, BARRED) || expected == BARRED)

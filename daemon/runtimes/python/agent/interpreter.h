@@ -10,6 +10,25 @@ bool interpreter_enter(void);
 void interpreter_leave(void);
 void interpreter_leave_for_good(void);
 
+/* Lets go of the GIL for a millisecond. */
+void interpreter_pause(void);
+
+/* Before 3.12 any allocation may start a collection, and so run the job's finalisers. These keep it
+ * off in between, which must be under the GIL throughout. The agent's own thread has that already.
+ */
+bool collector_suspend(void);
+void collector_resume(bool was_on);
+
+typedef struct {
+    void (*run)(void);
+    py_frame *frame;
+    int tries;
+} interpreter_errand;
+
+/* For a handler that Python calls: runs the errand, a static one, once the C function that the
+ * thread is in has returned. Other handlers may run Python code before that. */
+void interpreter_after_call(interpreter_errand *errand);
+
 /* True once Python has begun to shut down. */
 bool interpreter_is_exiting(void);
 

@@ -54,6 +54,8 @@ enum {
     PY_MISSED_JOURNAL_FULL = 1 << 0,
     PY_MISSED_DISPLACED = 1 << 1, /* another tool took the hook */
     PY_MISSED_FOREIGN_THREAD = 1 << 2,
+    PY_MISSED_FORKED = 1 << 3, /* while every call was wanted */
+    PY_MISSED_CHANNEL_CLOSED = 1 << 4,
 };
 
 typedef struct {

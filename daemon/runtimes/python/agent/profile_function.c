@@ -8,7 +8,9 @@
  * A thread that has another profile function is never touched. */
 #include <time.h>
 
+#include "handover.h"
 #include "hooks.h"
+#include "interpreter.h"
 #include "journal.h"
 #include "recorder.h"
 #include "value_types.h"
@@ -16,6 +18,7 @@
 enum {
     EVENT_CALL = 0,
     EVENT_RETURN = 3,
+    EVENT_C_CALL = 4,
     EVENT_C_RETURN = 6,
 
     WINDOW_EVENTS = 16384,
@@ -27,7 +30,6 @@ enum {
 #define LONGEST_PAUSE_NS (5000 * MILLISECOND)
 #define CHECK_PERIOD_NS (100 * MILLISECOND)
 
-typedef int profile_function(py_object *self, void *frame, int event, py_object *argument);
 static profile_function on_event;
 
 static void *interpreter;
@@ -175,6 +177,9 @@ static void record_event(py_frame *frame, int event, py_object *value) {
 
 static int on_event(py_object *self __attribute__((unused)), void *frame, int event,
                     py_object *argument) {
+    /* Python reports the end of a call whose start it has reported, even to a hook that has left.
+     */
+    handover_watch(event == EVENT_C_CALL ? argument : NULL);
     if (!recording || !window_open) {
         unhook_thread(PyThreadState_Get());
         return 0;
@@ -203,11 +208,8 @@ static void look_for_profiler(py_thread_state *thread) {
 
 /* Only the agent's thread may do this, as it lets go of the GIL. */
 static void for_each_thread_surely(void (*action)(py_thread_state *thread)) {
-    while (!for_each_thread(action)) {
-        py_thread_state *own = PyEval_SaveThread();
-        wk_agent_wait(1);
-        PyEval_RestoreThread(own);
-    }
+    while (!for_each_thread(action))
+        interpreter_pause();
 }
 
 static bool install(bool every_call, py_reply *reply) {

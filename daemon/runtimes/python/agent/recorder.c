@@ -32,7 +32,7 @@ _Atomic bool recording;
 uint32_t recorder_generation;
 static bool wants_internal;
 static char included[PY_LONGEST_PAYLOAD + 2]; /* ends with an empty string */
-static py_object *name_key;
+static py_object *name_key, *package_key;
 static cached_row rows[1 << ROW_BITS];
 static shortcut shortcuts[1 << SHORTCUT_BITS];
 
@@ -45,7 +45,9 @@ bool recorder_configure(const py_request *request, const char *packages) {
     memset(shortcuts, 0, sizeof shortcuts);
     if (!name_key)
         name_key = PyUnicode_InternFromString("__name__");
-    return name_key && value_types_reset() && code_notes_prepare();
+    if (!package_key)
+        package_key = PyUnicode_InternFromString("__package__");
+    return name_key && package_key && value_types_reset() && code_notes_prepare();
 }
 
 /* Modules, class bodies, comprehensions and annotations have code too. */
@@ -70,11 +72,18 @@ static bool is_function(const code_note *note) {
 }
 
 /* The rule of wk_types_options_cover. */
-static bool is_covered(const char *file, const char *module) {
+static bool is_covered(const char *file, const char *module, py_frame *frame) {
     py_origin origin = py_origin_of(file, layout.minor);
     if (wants_internal || origin == PY_ORIGIN_OWN ||
         (origin == PY_ORIGIN_UNKNOWN && strcmp(module, "__main__") == 0))
         return true;
+    /* What `python -m` runs is called __main__, but knows its package. */
+    static char parent_bytes[LONGEST_TEXT];
+    text parent = TEXT_IN(parent_bytes);
+    if (strcmp(module, "__main__") == 0) {
+        text_add_module(&parent, PyDict_GetItem(OBJECT_AT(frame, frame_globals), package_key));
+        module = *parent.bytes ? parent.bytes : module;
+    }
     for (const char *package = included; *package; package += strlen(package) + 1) {
         const char *rest = py_after(module, package);
         if (rest && (!*rest || *rest == '.'))
@@ -134,7 +143,7 @@ static __attribute__((noinline)) void decide(code_note *note, py_frame *frame) {
     text file = TEXT_IN(file_bytes), module = TEXT_IN(module_bytes);
     text_add_string(&file, OBJECT_AT(note->code, code_file));
     text_add_module(&module, PyDict_GetItem(OBJECT_AT(frame, frame_globals), name_key));
-    if (!is_covered(file.bytes, module.bytes))
+    if (!is_covered(file.bytes, module.bytes, frame))
         return;
     memset(note->type_counts, 0, sizeof note->type_counts);
     for (uint32_t i = 0; i < note->parameter_count; i++)

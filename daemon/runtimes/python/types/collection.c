@@ -165,6 +165,7 @@ void py_types_read(void *data, wk_recording *recording, bool sampled) {
 void py_types_disconnect(void *data) {
     collection *self = data;
     py_reply late;
+    py_journal_expect_closing(self->reader);
     set_patience(self, FAREWELL_SECONDS);
     shutdown(self->channel, SHUT_WR);
     TEMP_FAILURE_RETRY(recv(self->channel, &late, sizeof late, MSG_WAITALL));

@@ -33,6 +33,7 @@ struct py_journal_reader {
     int32_t minor;
     uint32_t read_words, missed;
     bool corrupt;
+    _Atomic bool leaving;
     GArray *meanings; /* by id */
     GArray *counters;
     GStringChunk *types;
@@ -57,6 +58,10 @@ void py_journal_reader_free(py_journal_reader *reader) {
     g_array_unref(reader->counters);
     g_string_chunk_free(reader->types);
     g_free(reader);
+}
+
+void py_journal_expect_closing(py_journal_reader *reader) {
+    reader->leaving = true;
 }
 
 static meaning meaning_of(const py_journal_reader *reader, uint32_t id) {
@@ -149,9 +154,13 @@ static bool tell_of_missed_calls(py_journal_reader *reader, wk_recording *record
         {PY_MISSED_DISPLACED, "another profiler has taken the hook, and keeps it"},
         {PY_MISSED_FOREIGN_THREAD,
          "before Python 3.12, a thread that C code starts is hooked late"},
+        {PY_MISSED_FORKED,
+         "it has forked, and a child has no hooks until an agent is loaded into it"},
+        {PY_MISSED_CHANNEL_CLOSED, "it has closed the agent's descriptor; attach again to go on"},
     };
     uint32_t known = reader->missed;
     uint32_t news = __atomic_load_n(&reader->journal->missed, __ATOMIC_RELAXED) & ~known;
+    news &= reader->leaving ? ~(uint32_t)PY_MISSED_CHANNEL_CLOSED : news;
     for (size_t i = 0; i < G_N_ELEMENTS(REASONS); i++) {
         if (news & REASONS[i].bit) {
             tell(reader, recording, REASONS[i].reason);
