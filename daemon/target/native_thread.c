@@ -4,7 +4,8 @@
 
 /* Each core's clock is part of the way to its next sample, so this much is left owing. */
 enum {
-    PENDING_PERIODS = 2
+    PENDING_PERIODS = 2,
+    MOST_LATE_PERIODS = 3 /* by which an interrupt can be held up */
 };
 
 /* A polled thread's CPU time is an estimate, which may be a kernel tick ahead. */
@@ -178,11 +179,13 @@ static wk_native_sample explain(const wk_sampled_thread *thread, const wk_proces
                                 const wk_native_status *status, int64_t cpu_ns) {
     wk_native_sample rest = {.outcome = WK_STACK_WHOLE, .cpu_ns = cpu_ns};
     bool before_events = !thread->native.was_charged && !status->covered_from_birth;
+    bool is_late = thread->native.running_stack &&
+                   thread->native.unexplained_ns <= MOST_LATE_PERIODS * status->period_ns;
     if (status->lost_ns >= thread->native.settled_ns)
         rest.outcome = WK_STACK_UNREADABLE;
-    else if (before_events || (status->sees_kernel && !thread->native.running_stack))
+    else if (before_events || (status->sees_kernel && !is_late))
         rest.stack = marker(context, WK_ROOT_STACK, "(not sampled)");
-    else if (status->sees_kernel) /* the clock's interrupt was held up there */
+    else if (status->sees_kernel)
         rest.stack = thread->native.running_stack;
     else
         rest.stack = marker(context, thread->native.kernel_caller, "(kernel)");
@@ -196,7 +199,10 @@ void wk_native_thread_charge(wk_sampled_thread *thread, wk_process_context *cont
     GArray *samples = wk_native_samples(context->native, thread->tid);
     int64_t rest_ns = track->owed_cpu_ns - sum_of(samples) - PENDING_PERIODS * status.period_ns -
                       (thread->reading->polled ? POLLING_ERROR_NS : 0);
+    if (samples->len)
+        thread->native.unexplained_ns = 0;
     if (rest_ns >= status.period_ns) {
+        thread->native.unexplained_ns += rest_ns;
         wk_native_sample rest = explain(thread, context, &status, rest_ns);
         if (rest.outcome == WK_STACK_UNREADABLE && rest_ns >= 2 * status.period_ns)
             count_gap(track, rest.outcome, rest_ns / status.period_ns - 1);

@@ -54,7 +54,8 @@ typedef struct {
     struct {
         uint32_t running_stack, waiting_stack; /* the last of each; 0 before the first */
         uint32_t runtime_stack, kernel_caller;
-        int64_t settled_ns; /* its CPU time up to then has been given out */
+        int64_t settled_ns;     /* its CPU time up to then has been given out */
+        int64_t unexplained_ns; /* the CPU time since its last sample that none stands for */
         bool was_charged;
     } native;
 } wk_sampled_thread;

@@ -115,5 +115,6 @@ void native_regroup(wk_native *native, int64_t now_ns) {
         }
         native_cover(process, !switches_too_often(process, interval_ns));
         process->switches = 0;
+        process->status.lost_ns = wk_now_ns();
     }
 }

@@ -26,7 +26,7 @@ typedef struct {
     int64_t on_core_ns;   /* since when, or NATIVE_OFF_CORE */
     int64_t unsampled_ns; /* of samples passed over since the last one */
     uint32_t too_deep;    /* for so many more samples, completing its stack is not worth trying */
-    uint64_t *events;     /* for each core, the one whose samples count; NULL before the first */
+    uint64_t *events;     /* for each core, the newest, whose samples alone count; or NULL */
     GArray *last_frames;  /* wk_native_frame, as last walked to the root; only pc and sp hold */
 } native_thread;
 

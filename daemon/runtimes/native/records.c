@@ -29,8 +29,7 @@ static void take_sample(wk_native_process *process, const wk_perf_record *record
     native_thread *thread = native_thread_of(process, record->tid);
     if (!thread->events)
         thread->events = g_new0(uint64_t, wk_perf_stream_cores(native->stream));
-    if (!thread->events[sample->core])
-        thread->events[sample->core] = sample->event;
+    thread->events[sample->core] = MAX(thread->events[sample->core], sample->event);
     if (thread->events[sample->core] != sample->event || thread->samples->len >= MOST_KEPT_SAMPLES)
         return;
     thread->unsampled_ns += sample->period_ns;
