@@ -241,12 +241,22 @@ static wk_native_policy policy_for(const wk_targets *targets, const target *each
     return settled ? WK_NATIVE_IF_NO_OTHER : WK_NATIVE_NOT_YET;
 }
 
+/* On a busy machine a child may wait out its grace without getting as far as its exec. */
+static bool may_yet_call_exec(const target *each, const wk_procfs_stat *stat) {
+    return each->from_birth && stat->only_forked && stat->state != 'S' && stat->state != 'T' &&
+           wk_now_ns() - each->began_ns < STARTING_NS &&
+           wk_process_cpu_ns(each->pid) < EXEC_GRACE_NS;
+}
+
 static void start_sampling(wk_targets *targets, target *each, const wk_procfs_stat *stat) {
     g_clear_error(&each->refusal);
     each->probe_ns = NEVER;
-    each->sampled =
-        wk_sampled_process_new(each->pid, &targets->sampling, policy_for(targets, each, stat),
-                               each->from_birth, &each->refusal);
+    if (may_yet_call_exec(each, stat))
+        wk_fail(&each->refusal, WK_ERROR_NOT_READY, "process %d is starting; try again", each->pid);
+    else
+        each->sampled =
+            wk_sampled_process_new(each->pid, &targets->sampling, policy_for(targets, each, stat),
+                                   each->from_birth, &each->refusal);
     if (!each->sampled) {
         if (each->refusal->code == WK_ERROR_NOT_READY && !stat->exiting)
             wk_native_follow(targets->sampling.native, each->pid);

@@ -189,6 +189,13 @@ test('native code', async (t) => {
     assert.ok(weightOf(stacks, has('hot_sixty')) > 0);
   });
 
+  await t.test("a Python job's children get no row for the time before their exec", async (t) => {
+    const script = 'import subprocess\nfor _ in range(100): subprocess.run("true")';
+    const { file } = await launch(t, [PYTHON, '-c', script], { wick: [WICK] });
+    const runtimes = (await report([file])).processes.map(({ runtime }) => runtime);
+    assert.equal(runtimes.filter((runtime) => runtime.startsWith('CPython')).length, 1);
+  });
+
   const shared = pythons()
     .map(({ path, version }) => join(dirname(path), `../lib/libpython${version}.so.1.0`))
     .find(existsSync);
