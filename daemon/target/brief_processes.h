@@ -9,8 +9,8 @@ typedef struct wk_brief_processes wk_brief_processes;
 wk_brief_processes *wk_brief_processes_new(const wk_sampling *sampling);
 void wk_brief_processes_free(wk_brief_processes *briefs);
 
-/* For wk_native_options. */
-void wk_brief_processes_add(const wk_brief_process *process, void *briefs);
+/* For wk_native_options, with the collection as `data`. */
+void wk_brief_processes_add(const wk_brief_process *process, void *data);
 
 /* Hands the recording all that has been added. */
 void wk_brief_processes_flush(wk_brief_processes *briefs);

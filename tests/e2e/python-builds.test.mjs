@@ -9,7 +9,7 @@ import { defaultPython, pythonOfVersion } from './support/pythons.mjs';
 import { startParked, startRecording } from './support/sampling.mjs';
 
 async function assertSeesEveryThread(pid, truth) {
-  const [{ stacks }] = (await dump([pid])).processes;
+  const { stacks } = (await dump([pid])).processes.find(({ runtime }) => runtime !== 'native');
   const seen = new Map(stacks.flatMap((s) => s.threads.map((x) => [x.name, s.frames[0].name])));
   for (const [name, thread] of Object.entries(truth)) assert.equal(seen.get(name), thread.function);
 }

@@ -18,7 +18,7 @@ static bool is_still_calling(pid_t pid, const wk_stack_copy *copy, const wk_nati
     uint64_t now, offset = frame->sp - sizeof now - copy->address;
     if (frame->sp == copy->address) /* it is the innermost */
         return true;
-    return offset + sizeof now <= copy->size &&
+    return copy->bytes && offset < copy->size && offset + sizeof now <= copy->size &&
            wk_memory_read(pid, copy->address + offset, &now, sizeof now) &&
            memcmp(&now, (const char *)copy->bytes + offset, sizeof now) == 0;
 }
