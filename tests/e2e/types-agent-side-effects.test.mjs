@@ -44,11 +44,19 @@ gc.collect()
 cycle = Cycle(); cycle.me = cycle; del cycle
 gc.set_threshold(gc.get_count()[0] + 8)`;
 
+async function launchScript(t, python, code) {
+  const script = join(tempDir(t), 'job.py');
+  writeFileSync(script, code);
+  const result = await launch(t, ['--types=all'], [python.path, script]);
+  assert.match(result.stderr, /loaded an agent/);
+  return result;
+}
+
 for (const python of ONE_OF_EACH) {
   test(`${python.name}: profilers, forks and co_extra work as without the agent`, async (t) => {
     const script = PROFILERS + FORKS + FOREIGN_CODE_EXTRA;
     for (const code of python.minor < 12 ? [FOREIGN_CODE_EXTRA, PROFILERS] : [script]) {
-      const { status, stderr } = await launch(t, ['--types=all'], [python.path, '-c', code]);
+      const { status, stderr } = await launchScript(t, python, code);
       assert.equal(status, 0, stderr);
     }
   });
@@ -84,7 +92,7 @@ while len(os.listdir("/proc/self/task")) > 1: time.sleep(0.01)`,
   };
   for (const [reason, loss] of Object.entries(losses)) {
     const code = `import os, time\ndef work(x): return x\nwork(1)\n${loss}`;
-    const { stderr, types } = await launch(t, ['--types=all'], [newest.path, '-c', code]);
+    const { stderr, types } = await launchScript(t, newest, code);
     assert.match(stderr, new RegExp(reason));
     assert.equal(types.work.sampled, true);
   }
