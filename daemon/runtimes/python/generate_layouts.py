@@ -149,6 +149,7 @@ FIELDS: dict[str, dict[int, Optional[str]]] = {
     "task_tail": {11: "48", 13: "32", 14: "48 + 8 * FREE_THREADED"},
     # The rest is for the agent.
     "runtime_initialized": {9: "_PyRuntimeState.initialized"},
+    "thread_attachment": {14: "WITHOUT_GIL(offsetof(PyThreadState, state))"},
     "gil_locked": {9: "gil_state.locked"},
     "runtime_thread_lock": {9: "_PyRuntimeState.interpreters.mutex", 12: None},
     "thread_profile_function": {9: "PyThreadState.c_profilefunc", 12: None},

@@ -123,6 +123,7 @@ typedef struct {
     int32_t thread_tasks;
     int32_t task_tail;
     int32_t runtime_initialized;
+    int32_t thread_attachment;
     int32_t gil_locked;
     int32_t runtime_thread_lock;
     int32_t thread_profile_function;

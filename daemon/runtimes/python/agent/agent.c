@@ -1,4 +1,5 @@
 /* The agent's thread: it answers Wick, tends the hooks, and removes them when Wick has gone. */
+#include "exclusion.h"
 #include "fork_warning.h"
 #include "hooks.h"
 #include "interpreter.h"
@@ -38,6 +39,7 @@ static const interpreter_events EVENTS = {before_fork, fork_warning_note_forked,
 
 void wk_agent_forked(void) {
     recording = has_thread = false;
+    locks_reset();
     interpreter_forget_thread();
     journal_close();
 }
@@ -56,11 +58,14 @@ static bool script_has_begun(void) {
     py_object *module = loaded_module("__main__"), *name = NULL;
     if (!module || type_of(module) != &PyModule_Type)
         return module != NULL;
-    for (ptrdiff_t at = 0; PyDict_Next(PyModule_GetDict(module), &at, &name, NULL);)
-        if (!is_string(name) || !PyUnicode_GetLength(name) || PyUnicode_ReadChar(name, 0) != '_' ||
-            string_is(name, "__file__"))
-            return true;
-    return false;
+    bool begun = false;
+    py_critical_section section;
+    container_lock(&section, PyModule_GetDict(module));
+    for (ptrdiff_t at = 0; !begun && PyDict_Next(PyModule_GetDict(module), &at, &name, NULL);)
+        begun = !is_string(name) || !PyUnicode_GetLength(name) ||
+                PyUnicode_ReadChar(name, 0) != '_' || string_is(name, "__file__");
+    container_unlock(&section);
+    return begun;
 }
 
 static py_reply collect_types(const py_request *request, const char *packages) {
@@ -68,8 +73,11 @@ static py_reply collect_types(const py_request *request, const char *packages) {
     if (!enter_once_started())
         return (py_reply){.status = PY_REPLY_EXITING};
     wants_every_call = request->flags & PY_TYPES_EVERY_CALL;
-    recording = recorder_configure(request, packages) && interpreter_subscribe(&EVENTS) &&
-                hooks->install(wants_every_call, &reply);
+    recorder_lock();
+    bool configured = recorder_configure(request, packages);
+    recorder_unlock();
+    recording =
+        configured && interpreter_subscribe(&EVENTS) && hooks->install(wants_every_call, &reply);
     if (!recording && reply.status == PY_REPLY_DONE) {
         reply.status = PY_REPLY_PYTHON_ERROR;
         text name = TEXT_IN(reply.detail);
@@ -128,7 +136,9 @@ static bool fits_this_python(const py_layout *offered) {
     for (const char *digit = Py_GetVersion() + strlen("3."); *digit >= '0' && *digit <= '9';
          digit++)
         minor = 10 * minor + (*digit - '0');
-    return minor == offered->minor;
+    return minor == offered->minor &&
+           (minor < 13 || *(uint64_t *)(runtime_state() + offered->published_free_threaded) ==
+                              (uint64_t)offered->free_threaded);
 }
 
 void wk_agent_main(const void *configuration, size_t size) {
@@ -150,7 +160,9 @@ void wk_agent_main(const void *configuration, size_t size) {
     } else if (interpreter_enter()) {
         fork_warning_restore();
         hooks->remove(false);
+        recorder_lock();
         journal_close();
+        recorder_unlock();
         interpreter_leave_for_good();
     }
     has_thread = false;

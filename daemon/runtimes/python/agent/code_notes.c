@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "exclusion.h"
 #include "interpreter.h"
 
 code_note *code_notes;
@@ -19,6 +20,7 @@ static code_note **bucket_of(code_note **buckets, const py_object *key) {
 }
 
 static py_object *on_death(py_object *self __attribute__((unused)), py_object *watcher) {
+    notes_lock();
     code_note **place = bucket_of(by_watcher, watcher);
     while (*place && (*place)->watcher != watcher)
         place = &(*place)->next_by_watcher;
@@ -32,6 +34,9 @@ static py_object *on_death(py_object *self __attribute__((unused)), py_object *w
         *note->link = note->next;
         if (note->next)
             note->next->link = note->link;
+    }
+    notes_unlock();
+    if (note) {
         free(note->qualified_name);
         free(note);
         Py_DecRef(watcher);
@@ -90,6 +95,7 @@ static __attribute__((noinline)) code_note *make_note(py_object *code) {
         free(note);
         return NULL;
     }
+    notes_lock();
     *note = (code_note){.flags = flags,
                         .code = code,
                         .watcher = watcher,
@@ -101,6 +107,7 @@ static __attribute__((noinline)) code_note *make_note(py_object *code) {
     if (code_notes)
         code_notes->link = &note->next;
     code_notes = *bucket_of(by_code, code) = *bucket_of(by_watcher, watcher) = note;
+    notes_unlock();
     for (uint32_t i = 0; i < count; i++)
         note->parameters[i] = (parameter_note){.local = i, .variadic = i >= named};
     find_cells(note);
@@ -108,8 +115,14 @@ static __attribute__((noinline)) code_note *make_note(py_object *code) {
 }
 
 code_note *note_of(py_object *code) {
+    notes_lock();
     code_note *note = *bucket_of(by_code, code);
     while (note && note->code != code)
         note = note->next_by_code;
-    return recent_notes[hash_bits((uintptr_t)code, RECENT_NOTE_BITS)] = note ?: make_note(code);
+    notes_unlock();
+    note = note ?: make_note(code);
+    /* Without a GIL, another thread could free a note between its being found there and checked. */
+    if (!layout.free_threaded)
+        recent_notes[hash_bits((uintptr_t)code, RECENT_NOTE_BITS)] = note;
+    return note;
 }

@@ -1,6 +1,6 @@
 /* What the agent remembers about a code object. A weak reference frees the note with the object.
  * co_extra would not do: using it makes Python call other tools' free functions for that object.
- * Notes outlast a session, and need the GIL. */
+ * Notes outlast a session, and need the GIL or the locks that stand in for it. */
 #pragma once
 
 #include "cpython.h"

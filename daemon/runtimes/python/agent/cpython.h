@@ -79,6 +79,7 @@ py_object *PyErr_Occurred(void);
 void PyErr_Clear(void);
 py_object *PyCFunction_NewEx(py_method *method, py_object *self, py_object *module);
 py_object *PyObject_Call(py_object *callable, py_object *arguments, py_object *keywords);
+py_object *PyObject_CallNoArgs(py_object *callable);
 py_object *PyObject_CallMethod(py_object *object, const char *name, const char *format, ...);
 py_object *PyObject_GetAttrString(py_object *object, const char *name);
 int PyObject_SetAttrString(py_object *object, const char *name, py_object *value);

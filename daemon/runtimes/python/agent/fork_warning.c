@@ -1,8 +1,10 @@
 #include "fork_warning.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
+#include "exclusion.h"
 #include "interpreter.h"
 
 enum {
@@ -11,12 +13,7 @@ enum {
 
 #define GRACE_NS INT64_C(100000000)
 
-enum {
-    CALL_COUNT = 2
-};
-static const char *const CALLS[CALL_COUNT] = {"fork", "forkpty"};
-
-static py_object *filters, *added[CALL_COUNT];
+static py_object *_Atomic hidden;   /* a tuple of the list of filters and those added to it */
 static _Atomic int64_t due_back_ns; /* 0 unless there is a filter whose fork is over */
 
 /* Python is about to read the same file, so no seccomp filter can mind. */
@@ -34,6 +31,14 @@ static bool has_two_threads(void) {
     return at > 0 && at + 1 < size && stat[at] == '2' && stat[at + 1] == ' ';
 }
 
+/* A plain string in place of a pattern must match the whole message. */
+static py_object *new_filter(const char *call) {
+    py_object *message = PyUnicode_FromFormat("This process (pid=%d) is multi-threaded, use of "
+                                              "%s() may lead to deadlocks in the child.",
+                                              (int)getpid(), call);
+    return Py_BuildValue("(sNOOi)", "ignore", message, PyExc_DeprecationWarning, none(), 0);
+}
+
 void fork_warning_hide(void) {
     fork_warning_restore();
     if (layout.minor < 12 || !has_two_threads())
@@ -43,36 +48,31 @@ void fork_warning_hide(void) {
     OWNED py_object *list = module ? PyObject_GetAttrString(module, "filters") : NULL;
     if (!list || type_of(list) != &PyList_Type)
         return;
-    Py_IncRef(list);
-    filters = list;
-    for (size_t i = 0; i < CALL_COUNT; i++) {
-        py_object *message = PyUnicode_FromFormat("This process (pid=%d) is multi-threaded, use of "
-                                                  "%s() may lead to deadlocks in the child.",
-                                                  (int)getpid(), CALLS[i]);
-        /* A plain string in place of a pattern must match the whole message. */
-        added[i] = Py_BuildValue("(sNOOi)", "ignore", message, PyExc_DeprecationWarning, none(), 0);
-        if (!added[i] || PyList_Insert(list, 0, added[i]) != 0)
-            return;
-    }
+    py_object *all = Py_BuildValue("(ONN)", list, new_filter("fork"), new_filter("forkpty"));
+    for (ptrdiff_t i = 1; all && i < length_of(all); i++)
+        PyList_Insert(list, 0, tuple_items(all)[i]);
+    hidden = all;
 }
 
 void fork_warning_restore(void) {
-    OWNED py_object *list = filters;
-    filters = NULL;
+    OWNED py_object *all = atomic_exchange(&hidden, NULL);
     due_back_ns = 0;
-    for (size_t call = 0; call < CALL_COUNT; call++) {
-        OWNED py_object *item = added[call];
-        added[call] = NULL;
-        for (ptrdiff_t i = list ? length_of(list) : 0; i-- > 0;)
-            if (list_items(list)[i] == item)
+    if (!all)
+        return;
+    py_object *list = tuple_items(all)[0];
+    py_critical_section section;
+    container_lock(&section, list);
+    for (ptrdiff_t added = 1; added < length_of(all); added++)
+        for (ptrdiff_t i = length_of(list); i-- > 0;)
+            if (list_items(list)[i] == tuple_items(all)[added])
                 PyList_SetSlice(list, i, i + 1, NULL);
-    }
+    container_unlock(&section);
 }
 
 /* Only the main thread runs errands, so the agent's thread sees to it too, a little later. */
 void fork_warning_note_forked(void) {
     static interpreter_errand restore = {.run = fork_warning_restore};
-    if (!filters)
+    if (!hidden)
         return;
     due_back_ns = wk_agent_now_ns() + GRACE_NS;
     interpreter_after_call(&restore);

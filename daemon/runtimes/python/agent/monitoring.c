@@ -3,8 +3,10 @@
  * Events are on for all code. Unwanted code disables each of its own at first sight, and so does,
  * when sampling, a function whose types have not changed for a quota of calls. Each round brings
  * the latter back. The time between rounds and the quota follow from what the last round cost. */
+#include <stdlib.h>
 #include <time.h>
 
+#include "exclusion.h"
 #include "hooks.h"
 #include "journal.h"
 #include "recorder.h"
@@ -119,14 +121,26 @@ HOOK(on_unwind) {
     return none();
 }
 
+#define LOCKED(hook)                                                                               \
+    HOOK(hook##_locked) {                                                                          \
+        recorder_lock();                                                                           \
+        py_object *result = hook(callable, arguments, count, keywords);                            \
+        recorder_unlock();                                                                         \
+        return result;                                                                             \
+    }
+LOCKED(on_start)
+LOCKED(on_return)
+LOCKED(on_yield)
+LOCKED(on_unwind)
+
 static const struct {
     const char *event;
-    vector_call *hook;
+    vector_call *hook, *free_threaded_hook;
 } HOOKS[] = {
-    {"PY_START", on_start},
-    {"PY_RETURN", on_return},
-    {"PY_YIELD", on_yield},
-    {"PY_UNWIND", on_unwind},
+    {"PY_START", on_start, on_start_locked},
+    {"PY_RETURN", on_return, on_return_locked},
+    {"PY_YIELD", on_yield, on_yield_locked},
+    {"PY_UNWIND", on_unwind, on_unwind_locked},
 };
 
 static bool succeeded(py_object *result) {
@@ -164,7 +178,8 @@ static bool set_callbacks(bool on) {
     all_events = 0;
     for (size_t i = 0; i < sizeof HOOKS / sizeof *HOOKS; i++) {
         long event = event_named(HOOKS[i].event);
-        OWNED py_object *callback = event < 0 ? NULL : on ? new_callback(HOOKS[i].hook) : none();
+        vector_call *hook = layout.free_threaded ? HOOKS[i].free_threaded_hook : HOOKS[i].hook;
+        OWNED py_object *callback = event < 0 ? NULL : on ? new_callback(hook) : none();
         if (!callback || !succeeded(PyObject_CallMethod(monitoring, "register_callback", "ilO",
                                                         tool, event, callback)))
             return false;
@@ -173,23 +188,43 @@ static bool set_callbacks(bool on) {
     return true;
 }
 
-/* For while the events are off. Code forgets what it has disabled only if it is brought up to date
- * in that state, which a change of its local events forces. restart_events() would do it as well,
- * but for every other tool too. */
-static void forget_silence(bool of_unwanted_too) {
-    for (code_note *note = code_notes; note; note = note->next) {
+/* Returns the weak references to the code that was silenced, for the caller to release and free. */
+static py_object **take_silenced(bool of_unwanted_too, size_t *count) {
+    notes_lock();
+    size_t most = 1;
+    for (const code_note *note = code_notes; note; note = note->next)
+        most += note->function || of_unwanted_too;
+    py_object **watchers = malloc(most * sizeof(py_object *));
+    for (code_note *note = code_notes; watchers && note && *count < most; note = note->next) {
         if (!note->function && !of_unwanted_too)
             continue;
         note->starts = note->exits = 0;
         if (!note->silenced)
             continue;
         note->silenced = false;
-        if (!succeeded(PyObject_CallMethod(monitoring, "set_local_events", "iOl", tool, note->code,
+        Py_IncRef(note->watcher);
+        watchers[(*count)++] = note->watcher;
+    }
+    notes_unlock();
+    return watchers;
+}
+
+/* For while the events are off. Code forgets what it has disabled only if it is brought up to date
+ * in that state, which a change of its local events forces. restart_events() would do it as well,
+ * but for every other tool too. */
+static void forget_silence(bool of_unwanted_too) {
+    size_t count = 0;
+    py_object **watchers = take_silenced(of_unwanted_too, &count);
+    for (size_t i = 0; i < count; i++) {
+        OWNED py_object *watcher = watchers[i];
+        OWNED py_object *code = PyObject_CallNoArgs(watcher);
+        if (!code || code == none() ||
+            !succeeded(PyObject_CallMethod(monitoring, "set_local_events", "iOl", tool, code,
                                            spare_event)) ||
-            !succeeded(
-                PyObject_CallMethod(monitoring, "set_local_events", "iOi", tool, note->code, 0)))
+            !succeeded(PyObject_CallMethod(monitoring, "set_local_events", "iOi", tool, code, 0)))
             PyErr_Clear();
     }
+    free(watchers);
     any_settled = false;
 }
 

@@ -1,5 +1,6 @@
 #include "value_types.h"
 
+#include "exclusion.h"
 #include "journal.h"
 
 enum {
@@ -173,31 +174,56 @@ static ptrdiff_t most_elements(int depth) {
     return depth < DEEPEST_LOOK ? PY_MOST_MEMBERS : PY_MOST_MEMBERS / 2;
 }
 
-/* Looks at the first, the last, and some spread evenly between them. */
-static void look_at_sequence(py_object **items, ptrdiff_t length, int depth, type_set *elements) {
-    ptrdiff_t looks = most_elements(depth);
-    for (ptrdiff_t i = 0; i < looks && i < length; i++)
-        add_member(elements, items[length <= looks ? i : i * (length - 1) / (looks - 1)], depth);
+/* Elements are picked before any is looked at, since that may let go of their container's lock. */
+typedef struct {
+    py_object *items[PY_MOST_MEMBERS];
+    ptrdiff_t count;
+} picked;
+
+static void add_members(type_set *set, const picked *elements, int depth) {
+    for (ptrdiff_t i = 0; i < elements->count; i++)
+        add_member(set, elements->items[i], depth);
+}
+
+/* Looks at the first, the last, and some spread evenly between them, of a list or a tuple. */
+static void look_at_sequence(py_object *sequence, int depth, type_set *elements) {
+    py_critical_section section;
+    container_lock(&section, sequence);
+    py_object **items =
+        type_of(sequence) == &PyList_Type ? list_items(sequence) : tuple_items(sequence);
+    ptrdiff_t looks = most_elements(depth), length = length_of(sequence);
+    picked some;
+    some.count = length < looks ? length : looks;
+    for (ptrdiff_t i = 0; i < some.count; i++)
+        some.items[i] = held(items[length <= looks ? i : i * (length - 1) / (looks - 1)]);
+    container_unlock(&section);
+    add_members(elements, &some, depth);
 }
 
 static void look_at_set(py_object *set, int depth, type_set *elements) {
+    py_critical_section section;
+    container_lock(&section, set);
     const set_entry *table = MEMBER(const set_entry *, set, set_table);
-    ptrdiff_t mask = MEMBER(ptrdiff_t, set, set_mask), looks = most_elements(depth);
+    ptrdiff_t mask = MEMBER(ptrdiff_t, set, set_mask);
     /* Consecutive integers fill one run of a large table, so an odd stride goes all over it. */
     ptrdiff_t stride = mask / MOST_EMPTY_SLOTS | 1;
-    for (ptrdiff_t i = 0; i <= mask && i < MOST_EMPTY_SLOTS && looks > 0; i++) {
+    picked some = {0};
+    for (ptrdiff_t i = 0; i <= mask && i < MOST_EMPTY_SLOTS && some.count < most_elements(depth);
+         i++) {
         const set_entry *entry = &table[i * stride & mask];
-        if (entry->key && entry->hash != -1) {
-            add_member(elements, entry->key, depth);
-            looks--;
-        }
+        if (entry->key && entry->hash != -1)
+            some.items[some.count++] = held(entry->key);
     }
+    container_unlock(&section);
+    add_members(elements, &some, depth);
 }
 
 /* `keys` may be NULL. */
 static void look_at_dict(py_object *dict, int depth, type_set *keys, type_set *values) {
     if (!MEMBER(ptrdiff_t, dict, dict_length))
         return;
+    py_critical_section section;
+    container_lock(&section, dict);
     int32_t offset =
         layout.keys_entry_count == PY_ABSENT ? OLD_KEYS_ENTRY_COUNT : layout.keys_entry_count;
     ptrdiff_t entry_count = *(ptrdiff_t *)(MEMBER(char *, dict, dict_keys) + offset);
@@ -205,12 +231,15 @@ static void look_at_dict(py_object *dict, int depth, type_set *keys, type_set *v
     bool sparse = entry_count - MEMBER(ptrdiff_t, dict, dict_length) > MOST_EMPTY_SLOTS;
     ptrdiff_t position = sparse ? entry_count - MOST_EMPTY_SLOTS : 0;
     py_object *key = NULL, *value = NULL;
-    for (ptrdiff_t looks = most_elements(depth);
-         looks > 0 && PyDict_Next(dict, &position, &key, &value); looks--) {
+    picked some_keys = {0}, some_values = {0};
+    while (some_values.count < most_elements(depth) && PyDict_Next(dict, &position, &key, &value)) {
         if (keys)
-            add_member(keys, key, depth);
-        add_member(values, value, depth);
+            some_keys.items[some_keys.count++] = held(key);
+        some_values.items[some_values.count++] = held(value);
     }
+    container_unlock(&section);
+    add_members(keys, &some_keys, depth);
+    add_members(values, &some_values, depth);
 }
 
 static __attribute__((noinline)) uint32_t record_generic(py_generic generic, const type_set *keys,
@@ -245,7 +274,7 @@ static uint32_t tuple_type(py_object *tuple, int depth) {
     type_set elements = {0};
     py_object **items = tuple_items(tuple);
     if (length_of(tuple) > PY_MOST_MEMBERS) {
-        look_at_sequence(items, length_of(tuple), depth, &elements);
+        look_at_sequence(tuple, depth, &elements);
         return intern_generic(PY_GENERIC_LONG_TUPLE, NULL, &elements);
     }
     for (ptrdiff_t i = 0; i < length_of(tuple); i++)
@@ -266,7 +295,7 @@ static uint32_t generic_type(py_object *value, int depth) {
     if (type == &PyTuple_Type)
         return tuple_type(value, depth);
     if (type == &PyList_Type) {
-        look_at_sequence(list_items(value), length_of(value), depth, &elements);
+        look_at_sequence(value, depth, &elements);
         return intern_generic(PY_GENERIC_LIST, NULL, &elements);
     }
     if (type == &PyDict_Type) {
@@ -289,7 +318,7 @@ uint32_t value_type(py_object *value) {
 void find_variadic_types(py_object *tuple_or_dict, type_set *elements) {
     elements->count = 0;
     if (type_of(tuple_or_dict) == &PyTuple_Type)
-        look_at_sequence(tuple_items(tuple_or_dict), length_of(tuple_or_dict), 0, elements);
+        look_at_sequence(tuple_or_dict, 0, elements);
     else if (type_of(tuple_or_dict) == &PyDict_Type)
         look_at_dict(tuple_or_dict, 0, NULL, elements);
 }

@@ -27,6 +27,11 @@ typedef struct {
 } collection;
 
 bool py_types_can_start(const py_interpreter *python) {
+    /* Without a GIL, setting hooks waits for every thread that is attached to the interpreter. */
+    uint64_t thread = py_read_word(python, python->main + python->layout.interpreter_threads);
+    if (python->layout.free_threaded &&
+        (int32_t)py_read_word(python, thread + python->layout.thread_attachment))
+        return false;
     return (int32_t)py_read_word(python, python->runtime + python->layout.runtime_initialized) &&
            !(int32_t)py_read_word(python, python->gil + python->layout.gil_locked);
 }
@@ -107,10 +112,6 @@ static bool map_journal(collection *self, int descriptor, GError **error) {
 }
 
 void *py_types_connect(const py_interpreter *python, GError **error) {
-    if (python->layout.free_threaded) {
-        wk_fail(error, WK_ERROR_UNSUPPORTED, "types are not available for %s", python->version);
-        return NULL;
-    }
     wk_agent_request request = {.image = agent_image,
                                 .image_size = (size_t)(agent_image_end - agent_image),
                                 .configuration = &python->layout,
