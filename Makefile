@@ -116,7 +116,7 @@ test-sanitized:
 		TESTS='$$(UNIT_TESTS) $(filter-out $(UNSANITIZED),$(E2E_TESTS))'
 
 pythons:
-	@.ci/conda-forge $(foreach minor,9 10 11 12 13 14 15,python=3.$(minor))
+	@.ci/conda-forge $(foreach minor,$(PYTHON_MINORS) 14t,python=3.$(minor)) pyinstaller
 
 bench: pythons
 	@.ci/packages install build demo bench

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "native_thread.h"
+#include "task_rows.h"
 #include "wick/cleanup.h"
 #include "wick/clock.h"
 #include "wick/procfs.h"
@@ -31,6 +32,7 @@ struct wk_sampled_process {
     GPtrArray *read_now; /* those that this tick has read */
     GArray *requests;    /* wk_stack_request, for some of those, in the same order */
     GArray *births;
+    wk_task_rows *tasks;
     uint32_t ticks, audits;
     bool polls;
     bool reads_all; /* the next tick reads every thread, and compares them with the process */
@@ -224,6 +226,7 @@ wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_sampling *sampling,
                       .end_ns = WK_NOT_ENDED,
                       .exit_status = WK_STATUS_UNKNOWN};
     process->context.process = wk_recording_add_process(recording, &row);
+    process->tasks = wk_task_rows_new(&process->context, sampling->one_look);
     return process;
 }
 
@@ -284,6 +287,7 @@ static void record_threads(wk_sampled_process *process, int64_t now_ns) {
             next < process->requests->len && requests[next].inner_tid == thread->inner_tid;
         wk_sampled_thread_record(thread, &process->context, has_stack ? &requests[next++] : NULL,
                                  now_ns);
+        wk_task_rows_note_thread(process->tasks, thread, has_stack);
         if (thread->reading->ended) {
             g_hash_table_remove(process->by_tid, GINT_TO_POINTER(thread->tid));
             g_ptr_array_remove(process->threads, thread);
@@ -357,6 +361,7 @@ bool wk_sampled_process_tick(wk_sampled_process *process, const wk_tick *tick, i
         return false;
     bool births_unknown = any_read_by_polling(process);
     record_threads(process, tick->now_ns);
+    wk_task_rows_tick(process->tasks, tick->now_ns);
     for (guint i = 0; process->reads_all && i < process->threads->len; i++)
         wk_sampled_thread_correct(process->threads->pdata[i], &process->context);
     process->reads_all = false;
@@ -418,6 +423,7 @@ bool wk_sampled_process_awaits_samples(const wk_sampled_process *process) {
 }
 
 void wk_sampled_process_flush(wk_sampled_process *process) {
+    wk_task_rows_flush(process->tasks);
     for (guint i = 0; i < process->threads->len; i++) {
         wk_sampled_thread *thread = process->threads->pdata[i];
         if (thread->shown)
@@ -431,6 +437,7 @@ void wk_sampled_process_finish(wk_sampled_process *process) {
     int64_t end_ns = has_same_address_space(process) ? WK_NOT_ENDED : now_ns;
     for (guint i = 0; i < process->threads->len; i++)
         wk_sampled_thread_finish(process->threads->pdata[i], context, end_ns);
+    wk_task_rows_finish(process->tasks, end_ns);
     wk_process row = *wk_recording_process(context->recording, context->process);
     row.end_ns = now_ns;
     wk_recording_update_process(context->recording, &row);

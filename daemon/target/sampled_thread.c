@@ -84,6 +84,7 @@ static void refresh_name(wk_sampled_thread *thread, const wk_process_context *co
 }
 
 static void add_cpu(wk_sampled_thread *thread, wk_process_context *context, int64_t cpu_ns) {
+    thread->unclaimed_cpu_ns += cpu_ns;
     if (thread->shown) {
         wk_track_add_cpu(&thread->track, cpu_ns);
         context->accounted_cpu_ns += cpu_ns;
@@ -118,6 +119,7 @@ static void show_if_due(wk_sampled_thread *thread, wk_process_context *context) 
     thread->track.naming = context->native ? context->sampling->naming : NULL;
     thread->shown = true;
     add_cpu(thread, context, thread->unshown_cpu_ns);
+    thread->unclaimed_cpu_ns = 0;
     if (is_charged)
         wk_native_thread_charge(thread, context, thread->read_ns);
     /* More than the last ticks' worth was used before any of them could see it. */

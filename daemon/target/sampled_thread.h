@@ -48,6 +48,8 @@ typedef struct {
     wk_stack_outcome outcome;
     int64_t watched_ns, read_ns;
     int64_t unshown_cpu_ns;
+    int64_t
+        unclaimed_cpu_ns; /* since a tick last found it running: for the task that it runs then */
     char *name;
     bool named_by_runtime;
     int64_t name_due_ns;

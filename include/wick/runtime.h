@@ -48,6 +48,34 @@ uint32_t wk_native_stack_push(const wk_native_stack *stack, uint32_t parent, siz
 /* All of them, as a stack that may be provisional. */
 wk_stack_outcome wk_native_stack_intern(const wk_native_stack *stack, uint32_t *id);
 
+/* Something that a runtime schedules on its threads, such as a coroutine. It keeps its address from
+ * the first event to WK_TASK_ENDED, unless it has no name: then it stands for any of its
+ * function's. */
+typedef struct {
+    const char *name;
+    uint32_t function; /* its outermost frame; 0 if unknown */
+    uint32_t stack;    /* from that frame on */
+    wk_state state;    /* while it waits */
+    pid_t inner_tid;   /* while it runs */
+    /* These are the listener's, and start as zeros. */
+    bool is_followed; /* its news should be fresh */
+    void *row;
+    int64_t first_seen_ns;
+} wk_task;
+
+typedef enum {
+    WK_TASK_RUNS, /* in the stack that was just read for its thread */
+    WK_TASK_WAITS,
+    WK_TASK_ENDED,
+} wk_task_event;
+
+typedef struct {
+    void (*hear)(void *data, wk_task *task, wk_task_event event);
+    void *data;
+    int64_t now_ns;
+    bool wants_all; /* however long it takes */
+} wk_task_listener;
+
 /* A runtime whose only stacks are native has none of these. */
 typedef struct {
     /* Fills in each request. Returns false if the process cannot be read at all. */
@@ -67,6 +95,10 @@ typedef struct {
     pid_t (*likely_running)(void *session);
 
     void (*forget_thread)(void *session, pid_t inner_tid);
+
+    /* May be NULL. For every tick, after its stacks: tells what is new of tasks, at a bounded cost.
+     */
+    void (*read_tasks)(void *session, const wk_task_listener *listener);
 } wk_sampler_operations;
 
 /* A collection is the link to an agent in one process. It outlives the session that made it, and

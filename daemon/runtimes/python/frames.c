@@ -80,6 +80,13 @@ bool py_resolve_frame(py_walker *walker, py_frame *frame) {
     return unit >= -1 && unit < frame->code->unit_count;
 }
 
+bool py_is_relaying(const py_frame *frame) {
+    for (int32_t unit = frame->unit; frame->is_generator && unit >= MAX(frame->unit - 2, 0); unit--)
+        if (frame->code->kinds[unit] == PY_INSTRUCTION_RESUME)
+            return true;
+    return false;
+}
+
 py_chain_end py_follow_back_links(py_walker *walker, py_trail *trail, uint64_t address) {
     GArray *chain = walker->chain;
     g_array_set_size(chain, 0);

@@ -5,6 +5,7 @@
 #include "locals.h"
 #include "mixed.h"
 #include "paths.h"
+#include "tasks/tracker.h"
 #include "thread_names.h"
 #include "thread_states.h"
 #include "thread_walk.h"
@@ -25,6 +26,7 @@ typedef struct {
     py_thread_names thread_names;
     py_interner *interner;
     py_mixer *mixer; /* NULL until it is needed */
+    py_tracker *tasks;
     GArray *ranges;
     pid_t main_tid;
 } session;
@@ -44,6 +46,7 @@ static void *attach(pid_t pid, const GArray *mappings, wk_stack_table *table, GE
     self->walker.chain = g_array_new(false, false, sizeof(py_frame));
     self->walker.path = g_array_new(false, false, sizeof(py_frame));
     self->interner = py_interner_new(&self->python, table);
+    self->tasks = py_tracker_new(&self->walker, self->interner, self->threads, table);
     self->ranges = g_array_new(false, false, sizeof(wk_memory_range));
     self->main_tid = (pid_t)wk_procfs_status_number(pid, "NSpid");
     return self;
@@ -56,6 +59,7 @@ static void detach(void *data) {
     py_code_cache_free(self->walker.codes);
     g_array_unref(self->walker.chain);
     g_array_unref(self->walker.path);
+    py_tracker_free(self->tasks);
     py_interner_free(self->interner);
     g_clear_pointer(&self->mixer, py_mixer_free);
     g_array_unref(self->ranges);
@@ -74,6 +78,7 @@ static void read_stack(session *self, wk_stack_request *request) {
     if (request->outcome == WK_STACK_WHOLE || request->outcome == WK_STACK_TRUNCATED)
         request->stack = py_intern_path(self->interner, self->walker.path, thread,
                                         request->outcome == WK_STACK_TRUNCATED);
+    py_tracker_note_stack(self->tasks, request);
 }
 
 /* A thread that has come to rest is not read again, so it cannot wait for the beat. */
@@ -169,7 +174,14 @@ static pid_t likely_running(void *data) {
 }
 
 static void forget_thread(void *data, pid_t inner_tid) {
-    py_threads_forget(((session *)data)->threads, inner_tid);
+    session *self = data;
+    py_threads_forget(self->threads, inner_tid);
+    py_tracker_note_stack(self->tasks,
+                          &(wk_stack_request){.inner_tid = inner_tid, .outcome = WK_STACK_ABSENT});
+}
+
+static void read_tasks(void *data, const wk_task_listener *listener) {
+    py_tracker_read(((session *)data)->tasks, listener);
 }
 
 static const wk_sampler_operations SAMPLER = {
@@ -179,6 +191,7 @@ static const wk_sampler_operations SAMPLER = {
     .thread_name = thread_name,
     .likely_running = likely_running,
     .forget_thread = forget_thread,
+    .read_tasks = read_tasks,
 };
 
 static void find_gil_holders(void *data, GArray *inner_tids) {

@@ -84,6 +84,9 @@ void py_decode_frame(const py_layout *layout, uint64_t address, const uint8_t *c
 /* Sets the frame's code and unit. False if they do not check out. */
 bool py_resolve_frame(py_walker *walker, py_frame *frame);
 
+/* True for a generator that is suspended in `await` or `yield from`, just past its SEND. */
+bool py_is_relaying(const py_frame *frame);
+
 typedef enum {
     PY_CHAIN_ENDED, /* at a null link */
     PY_CHAIN_BROKEN,

@@ -147,14 +147,6 @@ static bool holds_generator(walk *self, const py_frame *caller, const py_frame *
                       generator->address - self->layout->generator_frame);
 }
 
-/* True for a generator that is suspended in `await` or `yield from`, just past its SEND. */
-static bool is_relaying(const py_frame *frame) {
-    for (int32_t unit = frame->unit; frame->is_generator && unit >= MAX(frame->unit - 2, 0); unit--)
-        if (frame->code->kinds[unit] == PY_INSTRUCTION_RESUME)
-            return true;
-    return false;
-}
-
 /* A generator is copied at another moment than its caller, so its link alone is not enough. */
 static bool accept_generator(walk *self, const py_frame *caller, py_frame *generator,
                              bool on_chain) {
@@ -177,7 +169,7 @@ static bool accept_generator(walk *self, const py_frame *caller, py_frame *gener
     } else if (link == DIRECT) {
         /* Throwing into a chain of generators links them all, and runs only the innermost. */
         accepted = on_chain && (kind == PY_INSTRUCTION_CALL || kind == PY_INSTRUCTION_HIDDEN ||
-                                is_relaying(caller));
+                                py_is_relaying(caller));
     }
     return accepted && py_resolve_frame(self->walker, generator);
 }

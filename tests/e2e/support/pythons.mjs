@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { CACHE, PATH_DIRECTORIES } from './programs.mjs';
 
 export const VERSIONS = ['3.9', '3.10', '3.11', '3.12', '3.13', '3.14', '3.15'];
+const BUILDS = [...VERSIONS, '3.14t', '3.15t'];
 
 // The traits come from the running process, since sysconfig describes how the library was
 // configured, and Debian and conda-forge link their executables otherwise.
@@ -29,7 +30,7 @@ function subdirectories(parent) {
 function candidates() {
   const pyenv = process.env.PYENV_ROOT || join(homedir(), '.pyenv');
   const directories = [
-    ...VERSIONS.map((version) => ['conda-forge', join(CACHE, `python${version}`, 'bin')]),
+    ...BUILDS.map((version) => ['conda-forge', join(CACHE, `python${version}`, 'bin')]),
     ['system', '/usr/bin'],
     ...subdirectories(join(pyenv, 'versions')).map((prefix) => ['pyenv', join(prefix, 'bin')]),
     // A shim is a script that runs one of the interpreters above.
@@ -37,7 +38,7 @@ function candidates() {
   ];
   const found = new Map();
   for (const [origin, directory] of directories) {
-    const paths = VERSIONS.map((version) => join(directory, `python${version}`));
+    const paths = BUILDS.map((version) => join(directory, `python${version}`));
     for (const path of paths.filter(existsSync).map((link) => realpathSync(link))) {
       if (!found.has(path)) found.set(path, origin);
     }
@@ -48,20 +49,29 @@ function candidates() {
 function describe([path, origin]) {
   const { status, stdout } = spawnSync(path, ['-I', '-c', DESCRIBE], { encoding: 'utf8' });
   if (status !== 0) return [];
-  const { implementation, freeThreaded, ...traits } = JSON.parse(stdout);
-  if (implementation !== 'cpython' || freeThreaded) return [];
-  return [{ path, origin, name: `${traits.release} (${origin})`, ...traits }];
+  const { implementation, ...traits } = JSON.parse(stdout);
+  if (implementation !== 'cpython' || (traits.freeThreaded && traits.minor < 14)) return [];
+  const name = `${traits.release}${traits.freeThreaded ? 't' : ''} (${origin})`;
+  return [{ path, origin, name, ...traits }];
 }
 
 let all;
 
+function everyBuild() {
+  all ??= [...candidates()].flatMap(describe).sort((a, b) => a.minor - b.minor);
+  return all;
+}
+
 /**
- * Every interpreter, oldest version first, as {path, name, version: '3.13', minor: 13, release,
+ * Every interpreter with a GIL, oldest version first, as {path, name, version: '3.13', minor: 13, release,
  * origin, shared, stripped}. `shared` says that the interpreter lives in a libpython.
  */
 export function pythons() {
-  all ??= [...candidates()].flatMap(describe).sort((a, b) => a.minor - b.minor);
-  return all;
+  return everyBuild().filter((python) => !python.freeThreaded);
+}
+
+export function freeThreadedPythons() {
+  return everyBuild().filter((python) => python.freeThreaded);
 }
 
 /** One interpreter of a version such as '3.13', or undefined. */
