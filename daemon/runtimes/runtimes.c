@@ -50,6 +50,13 @@ bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GErr
     return fail_no_runtime(pid, &stat, error);
 }
 
+char **wk_prepare_launch(char **environment) {
+    for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES); i++)
+        if (RUNTIMES[i]->prepare_launch)
+            environment = RUNTIMES[i]->prepare_launch(environment);
+    return environment;
+}
+
 void wk_attach_as_native(pid_t pid, wk_attachment *attachment) {
     *attachment = (wk_attachment){&wk_native_runtime, GINT_TO_POINTER(pid)};
 }

@@ -117,6 +117,19 @@ static void free_process(wk_sampled_process *process) {
     g_free(process);
 }
 
+static void begin_or_fall_back(wk_process_context *context) {
+    wk_attachment *attachment = &context->attachment;
+    g_autoptr(GError) refusal = NULL;
+    if (!attachment->runtime->begin ||
+        attachment->runtime->begin(attachment->session, &context->terms, &refusal))
+        return;
+    g_autofree char *notice = g_strconcat("sampled as native code: ", refusal->message, NULL);
+    wk_recording_add_notice(context->recording, notice);
+    wk_detach(attachment);
+    wk_attach_as_native(context->pid, attachment);
+    context->declined = true;
+}
+
 static bool attach(wk_process_context *context, wk_native_policy policy, GError **error) {
     g_autoptr(GError) refusal = NULL;
     wk_attachment *attachment = &context->attachment;
@@ -131,6 +144,7 @@ static bool attach(wk_process_context *context, wk_native_policy policy, GError 
     if (wk_attachment_is_native(attachment) && policy == WK_NATIVE_NOT_YET)
         return wk_fail(error, WK_ERROR_NOT_READY, "process %d is starting; try again",
                        context->pid);
+    begin_or_fall_back(context);
     return true;
 }
 
@@ -194,13 +208,19 @@ static bool open_process(wk_sampled_process *process, wk_native_policy policy, b
 }
 
 wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_sampling *sampling,
-                                           wk_native_policy policy, bool from_birth,
+                                           wk_native_policy policy, wk_terms terms, bool from_birth,
                                            GError **error) {
     wk_recording *recording = sampling->recording;
     const wk_engine_options *options = &sampling->options;
+    terms.no_inject = options->no_inject;
+    terms.no_perf_events = options->no_perf_events;
+    terms.one_look = sampling->one_look;
+    terms.period_ns = WK_SECOND / (options->rate_hz ? options->rate_hz : WK_DEFAULT_RATE_HZ);
+    terms.recording = recording;
     wk_sampled_process *process = g_new(wk_sampled_process, 1);
     *process = (wk_sampled_process){
         .context = {.pid = pid,
+                    .terms = terms,
                     .recording = recording,
                     .thread_glob = options->thread_glob,
                     .sampling = sampling,
@@ -256,7 +276,8 @@ static void read_threads(wk_sampled_process *process, const wk_tick *tick) {
         g_ptr_array_add(process->read_now, thread);
         if (wk_sampled_thread_read(thread, tick) && sampler->read_stacks) {
             wk_stack_request request = {.inner_tid = thread->inner_tid,
-                                        .at_rest = thread->reading->at_rest};
+                                        .at_rest = thread->reading->at_rest,
+                                        .state = thread->reading->state};
             g_array_append_val(process->requests, request);
         }
     }
@@ -397,8 +418,12 @@ bool wk_sampled_process_audit(wk_sampled_process *process, GArray *children) {
     return true;
 }
 
+bool wk_sampled_process_was_declined(const wk_sampled_process *process) {
+    return process->context.declined;
+}
+
 bool wk_sampled_process_has_new_code(wk_sampled_process *process) {
-    if (!wk_attachment_is_native(&process->context.attachment))
+    if (!wk_attachment_is_native(&process->context.attachment) || process->context.declined)
         return false;
     wk_native_status status = wk_native_status_of(process->context.native);
     /* Without the kernel's reports, a process that has run may have loaded anything. */

@@ -15,7 +15,7 @@ typedef enum {
 /* Attaches and adds the process to the recording. With `from_birth`, the CPU time that it has used
  * so far belongs there too. */
 wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_sampling *sampling,
-                                           wk_native_policy policy, bool from_birth,
+                                           wk_native_policy policy, wk_terms terms, bool from_birth,
                                            GError **error);
 
 /* For a process that was taken as native code: whether it may have gained a runtime since the last
@@ -36,3 +36,6 @@ bool wk_sampled_process_audit(wk_sampled_process *process, GArray *children);
 
 /* Hands the recording everything up to the last tick. */
 void wk_sampled_process_flush(wk_sampled_process *process);
+
+/* Whether it is sampled as native code because its runtime refused the terms. */
+bool wk_sampled_process_was_declined(const wk_sampled_process *process);

@@ -138,6 +138,7 @@ static void take_stack(wk_sampled_thread *thread, const wk_process_context *cont
     else if (thread->outcome != WK_STACK_ABSENT)
         thread->stack = native_marker(context);
     thread->outcome = request->outcome;
+    thread->sleeps = request->sleeps;
 }
 
 static void count_gap(const wk_sampled_thread *thread, const wk_process_context *context,
@@ -171,6 +172,8 @@ static void add_sample(wk_sampled_thread *thread, wk_process_context *context, i
     if (reading->futex_address && attachment->runtime->sampler->futex_state)
         state =
             attachment->runtime->sampler->futex_state(attachment->session, reading->futex_address);
+    if (state == WK_STATE_LOCK && thread->sleeps)
+        state = WK_STATE_SLEEP;
 
     state = discount_wake_up(thread, state);
 

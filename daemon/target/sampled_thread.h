@@ -19,6 +19,8 @@ typedef struct {
 /* What the threads of one process share. */
 typedef struct {
     pid_t pid;
+    wk_terms terms;
+    bool declined;    /* by its runtime, so it is sampled as native code */
     uint32_t process; /* its id in the recording */
     wk_recording *recording;
     wk_sampling *sampling;
@@ -40,6 +42,7 @@ typedef struct {
     bool active;      /* it has run since the last audit */
     bool uncorrected; /* likewise since the last correction */
     bool from_birth;
+    bool sleeps; /* see wk_stack_request */
     pid_t tid, inner_tid;
     const wk_thread_reading *reading;
     uint32_t stack;

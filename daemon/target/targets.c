@@ -40,6 +40,7 @@ typedef struct target {
     struct target *parent; /* the nearest followed ancestor, or NULL */
     bool from_birth;
     bool launched;
+    bool named; /* by a user */
     bool was_sampled;
     bool gone;
     bool abandoned; /* it is gone because it was detached from, and so are its children */
@@ -251,12 +252,13 @@ static bool may_yet_call_exec(const target *each, const wk_procfs_stat *stat) {
 static void start_sampling(wk_targets *targets, target *each, const wk_procfs_stat *stat) {
     g_clear_error(&each->refusal);
     each->probe_ns = NEVER;
+    wk_terms terms = {.named = each->named, .launched = each->launched};
     if (may_yet_call_exec(each, stat))
         wk_fail(&each->refusal, WK_ERROR_NOT_READY, "process %d is starting; try again", each->pid);
     else
         each->sampled =
             wk_sampled_process_new(each->pid, &targets->sampling, policy_for(targets, each, stat),
-                                   each->from_birth, &each->refusal);
+                                   terms, each->from_birth, &each->refusal);
     if (!each->sampled) {
         if (each->refusal->code == WK_ERROR_NOT_READY && !stat->exiting)
             wk_native_follow(targets->sampling.native, each->pid);
@@ -326,8 +328,13 @@ void wk_targets_expect(wk_targets *targets, pid_t pid) {
 }
 
 bool wk_targets_add(wk_targets *targets, pid_t pid, bool launched, GError **error) {
-    if (find(targets, pid))
+    target *known = find(targets, pid);
+    if (known) {
+        known->named |= !launched;
+        if (known->sampled && wk_sampled_process_was_declined(known->sampled))
+            stop_sampling(targets, known);
         return true;
+    }
     int64_t leader = wk_procfs_status_number(pid, "Tgid");
     if (leader > 0 && leader != pid)
         return wk_fail(error, WK_ERROR_INVALID, "%d is a thread, not a process; give its pid, %d",
@@ -337,6 +344,7 @@ bool wk_targets_add(wk_targets *targets, pid_t pid, bool launched, GError **erro
     if (!root)
         return false;
     root->launched = root->from_birth = launched;
+    root->named = !launched;
     for (guint i = first; i < targets->all->len; i++)
         look_at(targets, targets->all->pdata[i], launched);
     bool lives = launched || !root->gone;

@@ -356,8 +356,10 @@ void wk_type_collector_stop(wk_type_collector *collector, uint32_t claim_id,
 
 pid_t wk_type_collector_launch(wk_type_collector *collector, const wk_launch_options *options,
                                GError **error) {
+    wk_launch_options prepared = *options;
+    prepared.edit_environment = collector->no_inject ? NULL : wk_prepare_launch;
     if (!collector->claims->len)
-        return wk_launch(options, error);
+        return wk_launch(&prepared, error);
     g_clear_pointer(&collector->gate, wk_start_gate_unref);
-    return wk_launch_at_gate(options, !collector->no_children, &collector->gate, error);
+    return wk_launch_at_gate(&prepared, !collector->no_children, &collector->gate, error);
 }

@@ -73,7 +73,7 @@ static wk_gate_verdict judge_job(pid_t pid) {
     if (wk_attachment_is_native(&attachment))
         return WK_GATE_NOT_THIS_CODE;
     const wk_types_operations *types = attachment.runtime->types;
-    if (!types)
+    if (!types || !types->can_start)
         return WK_GATE_NEVER;
     return types->can_start(attachment.session) ? WK_GATE_HOLD : WK_GATE_NOT_YET;
 }

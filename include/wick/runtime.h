@@ -24,9 +24,11 @@ typedef enum {
 
 typedef struct {
     pid_t inner_tid;
-    bool at_rest; /* the thread is off every core, so its memory holds still */
+    bool at_rest;   /* the thread is off every core, so its memory holds still */
+    wk_state state; /* as the kernel has it */
     wk_stack_outcome outcome;
     uint32_t stack; /* if whole or truncated */
+    bool sleeps;    /* the runtime may say that a wait on a futex is only a sleep */
 } wk_stack_request;
 
 /* What a walk of a thread's machine stack found. If the copy does not hold still, the thread has
@@ -104,7 +106,8 @@ typedef struct {
 /* A collection is the link to an agent in one process. It outlives the session that made it, and
  * the process too. `connect`, `configure` and `disconnect` block, for seconds at worst. */
 typedef struct {
-    /* For a starting process that is stopped: would an agent get its hooks in, were it kept so? */
+    /* For a starting process that is stopped: would an agent get its hooks in, were it kept so?
+     * NULL for a runtime whose start is never held. */
     bool (*can_start)(void *session);
 
     /* Loads the agent, and returns a collection that has no hooks yet. */
@@ -122,6 +125,16 @@ typedef struct {
     void (*free)(void *collection);
 } wk_types_operations;
 
+/* How a process came to be sampled, and so what may be done to it. */
+typedef struct {
+    bool named;    /* a user gave its pid, so it may be signalled */
+    bool launched; /* Wick started it or an ancestor */
+    bool no_inject, no_perf_events;
+    bool one_look; /* there will be a single tick, as for a dump */
+    int64_t period_ns;
+    wk_recording *recording; /* for notices; it outlives the session */
+} wk_terms;
+
 typedef struct {
     const char *name; /* with the supported versions, for messages */
 
@@ -129,6 +142,14 @@ typedef struct {
      * process is not this runtime's. */
     void *(*attach)(pid_t pid, const GArray *mappings, wk_stack_table *table, GError **error);
     void (*detach)(void *session);
+
+    /* For a runtime that needs an agent for its stacks; otherwise NULL. It comes once, before the
+     * first tick, and must not block. If it refuses, the process is sampled as native code, and the
+     * error becomes a notice. */
+    bool (*begin)(void *session, const wk_terms *terms, GError **error);
+
+    /* Changes the environment of a job that Wick starts, as g_environ_setenv does. May be NULL. */
+    char **(*prepare_launch)(char **environment);
 
     /* Such as "CPython 3.13.1". The session owns it. */
     const char *(*version)(const void *session);
@@ -150,6 +171,9 @@ typedef struct {
  * WK_ERROR_NO_RUNTIME means that it runs no program, WK_ERROR_NOT_READY that its runtime has not
  * started, and WK_ERROR_UNSUPPORTED that this is a version or build that Wick does not know. */
 bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GError **error);
+
+/* Lets every runtime prepare the environment of a job. */
+char **wk_prepare_launch(char **environment);
 
 /* Takes a process as native code, whatever else it holds. */
 void wk_attach_as_native(pid_t pid, wk_attachment *attachment);
