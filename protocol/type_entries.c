@@ -62,7 +62,8 @@ static GArray *place(const wk_source *source, const wk_signature *signatures, si
                      GArray *omissions) {
     const wk_language *language = wk_language_named(signatures->frame->language);
     g_autoptr(GError) unreadable = NULL;
-    g_autofree char *text = source && language ? wk_source_read(source, &unreadable) : NULL;
+    g_autofree char *text =
+        source && language && language->scan_source ? wk_source_read(source, &unreadable) : NULL;
     if (!text && !unreadable)
         wk_fail(&unreadable, WK_ERROR_UNSUPPORTED, "it has no source that Wick can read");
     void *scanned = text ? language->scan_source(text) : NULL;

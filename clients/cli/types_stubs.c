@@ -73,6 +73,8 @@ bool cli_types_stubs(const GArray *signatures, const cli_options *options, GErro
     wk_stub_options settings = {sources, is_taken, write_stub, &folder};
     wk_stub_counts total = {0};
     for (const wk_language *const *language = wk_languages; *language; language++) {
+        if (!(*language)->write_stubs)
+            continue;
         wk_stub_counts counts = (*language)->write_stubs(signatures, &settings);
         total.functions += counts.functions;
         total.unconfirmed += counts.unconfirmed;

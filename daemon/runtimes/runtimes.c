@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "jvm/jvm.h"
 #include "native/native.h"
 #include "python/python.h"
 #include "wick/diagnosis.h"
@@ -9,7 +10,8 @@
 #include "wick/procfs.h"
 #include "wick/runtime.h"
 
-static const wk_runtime *const RUNTIMES[] = {&wk_python_runtime, &wk_native_runtime};
+static const wk_runtime *const RUNTIMES[] = {&wk_python_runtime, &wk_jvm_runtime,
+                                             &wk_native_runtime};
 
 static bool fail_no_runtime(pid_t pid, const wk_procfs_stat *stat, GError **error) {
     g_autofree char *name = g_strescape(stat->comm, NULL);

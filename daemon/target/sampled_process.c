@@ -117,14 +117,18 @@ static void free_process(wk_sampled_process *process) {
     g_free(process);
 }
 
+static void tell_of_fall_back(const wk_process_context *context, const GError *refusal) {
+    g_autofree char *notice = g_strconcat("sampled as native code: ", refusal->message, NULL);
+    wk_recording_add_notice(context->recording, notice);
+}
+
 static void begin_or_fall_back(wk_process_context *context) {
     wk_attachment *attachment = &context->attachment;
     g_autoptr(GError) refusal = NULL;
     if (!attachment->runtime->begin ||
         attachment->runtime->begin(attachment->session, &context->terms, &refusal))
         return;
-    g_autofree char *notice = g_strconcat("sampled as native code: ", refusal->message, NULL);
-    wk_recording_add_notice(context->recording, notice);
+    tell_of_fall_back(context, refusal);
     wk_detach(attachment);
     wk_attach_as_native(context->pid, attachment);
     context->declined = true;
@@ -139,6 +143,8 @@ static bool attach(wk_process_context *context, wk_native_policy policy, GError 
             g_propagate_error(error, g_steal_pointer(&refusal));
             return false;
         }
+        if (context->terms.named && refusal->code == WK_ERROR_NOT_READY)
+            tell_of_fall_back(context, refusal);
         wk_attach_as_native(context->pid, attachment);
     }
     if (wk_attachment_is_native(attachment) && policy == WK_NATIVE_NOT_YET)

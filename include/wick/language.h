@@ -40,7 +40,7 @@ typedef struct {
     /* One line, for the caller to free. */
     char *(*format_signature)(const wk_signature *signature);
 
-    /* `text` must outlive the result. */
+    /* The rest may be NULL. `text` must outlive the result. */
     void *(*scan_source)(const char *text);
     void (*free_source)(void *source);
 

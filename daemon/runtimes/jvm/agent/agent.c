@@ -1,0 +1,101 @@
+/* Loading, and the life of the agent's threads. */
+#include "agent.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+JavaVM *java_vm;
+jvm_shared *shared;
+
+typedef struct {
+    jvm_service id;
+    void (*serve)(JNIEnv *jni, jvmtiEnv *jvmti);
+    bool has_thread;
+    jvmtiEnv *jvmti; /* kept, since a disposed one is not freed at once */
+} service;
+
+static service services[] = {{JVM_SERVICE_STACKS, .serve = stacks_serve},
+                             {JVM_SERVICE_TYPES, .serve = types_serve}};
+static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
+static int memory_file = -1;
+
+bool agent_is_wanted(jvm_service id) {
+    struct flock lock = {.l_type = F_WRLCK, .l_start = id, .l_len = 1};
+    return syscall(SYS_fcntl, memory_file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+void agent_sleep(uint32_t rung, long milliseconds) {
+    struct timespec limit = {milliseconds / 1000, milliseconds % 1000 * 1000000};
+    syscall(SYS_futex, &shared->doorbell, FUTEX_WAIT, rung, &limit);
+}
+
+static bool keeps_thread(service *self, bool is_able) {
+    pthread_mutex_lock(&threads_lock);
+    bool keeps = self->has_thread = is_able && agent_is_wanted(self->id);
+    pthread_mutex_unlock(&threads_lock);
+    return keeps;
+}
+
+static void *run_service(void *data) {
+    service *self = data;
+    JNIEnv *jni = NULL;
+    JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_8, .name = "wick-agent"};
+    bool is_attached =
+        (*java_vm)->AttachCurrentThreadAsDaemon(java_vm, (void **)&jni, &arguments) == JNI_OK;
+    prctl(PR_SET_NAME, arguments.name);
+    if (is_attached && !self->jvmti)
+        (*java_vm)->GetEnv(java_vm, (void **)&self->jvmti, JVMTI_VERSION_1_2);
+    while (keeps_thread(self, is_attached && self->jvmti)) {
+        self->serve(jni, self->jvmti);
+        (*jni)->ExceptionClear(jni);
+        agent_sleep(JVM_LOAD(shared->doorbell), 20);
+    }
+    if (is_attached)
+        (*java_vm)->DetachCurrentThread(java_vm);
+    return NULL;
+}
+
+static bool open_memory(void) {
+    int file = (int)syscall(SYS_memfd_create, JVM_AGENT_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    void *memory = MAP_FAILED;
+    if (file >= 0 && ftruncate(file, sizeof *shared) == 0 &&
+        syscall(SYS_fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0)
+        memory = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (memory == MAP_FAILED) {
+        close(file);
+        return false;
+    }
+    /* A core dump would otherwise fill in every page. */
+    madvise(memory, sizeof *shared, MADV_DONTDUMP);
+    shared = memory;
+    memory_file = file;
+    return true;
+}
+
+__attribute__((visibility("default"))) jint Agent_OnAttach(JavaVM *vm, char *options,
+                                                           void *reserved) {
+    (void)reserved;
+    java_vm = vm;
+    if (!shared && !open_memory())
+        return JNI_ENOMEM;
+    if (options && strcmp(options, JVM_ORDER_RUN) != 0) {
+        shared->library = (int)syscall(SYS_openat, AT_FDCWD, options, O_RDONLY | O_CLOEXEC);
+        return JNI_OK;
+    }
+    pthread_mutex_lock(&threads_lock);
+    for (size_t i = 0; i < sizeof services / sizeof *services; i++) {
+        pthread_t thread;
+        if (!services[i].has_thread && agent_is_wanted(services[i].id) &&
+            pthread_create(&thread, NULL, run_service, &services[i]) == 0) {
+            services[i].has_thread = true;
+            pthread_detach(thread);
+        }
+    }
+    pthread_mutex_unlock(&threads_lock);
+    return JNI_OK;
+}

@@ -1,0 +1,20 @@
+/* The JVMTI agent. The JVM's own loader links it, to whatever C library is there, so it names no
+ * library and no symbol version. It is never unloaded. */
+#pragma once
+
+#include <jvmti.h>
+
+#include "shared.h"
+
+extern JavaVM *java_vm;
+extern jvm_shared *shared;
+
+/* Whether a Wick wants the service now. */
+bool agent_is_wanted(jvm_service service);
+
+/* Until Wick rings, or for at most so long. `rung` is the doorbell's value when last looked at. */
+void agent_sleep(uint32_t rung, long milliseconds);
+
+/* Each runs on a daemon thread of its own, until it is no longer wanted, and undoes what it did. */
+void stacks_serve(JNIEnv *jni, jvmtiEnv *jvmti);
+void types_serve(JNIEnv *jni, jvmtiEnv *jvmti);

@@ -1,0 +1,14 @@
+/* Java's names as Wick shows them. Class names come in as the JVM writes them, with slashes. */
+#pragma once
+
+#include "wick/stack_table.h"
+
+/* With dots, and without the counters and addresses of generated classes. The caller frees it. */
+char *jvm_class_name(const char *internal);
+
+/* `source` is the bare name of the class's source file, or "". */
+uint32_t jvm_intern_method(wk_stack_table *table, const char *class_name, const char *method,
+                           const char *source, uint32_t first_line);
+
+/* The main class, jar or source file on a command line, for the caller to free, or NULL. */
+char *jvm_script_name(char *const *arguments);
