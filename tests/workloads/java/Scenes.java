@@ -109,6 +109,11 @@ public class Scenes {
         return results + " " + Late.first(new ArrayList<>(List.of(7)));
     }
 
+    // Probes move the code of a method, so this is the same only without them.
+    static int position(Object argument) {
+        return StackWalker.getInstance().walk(frames -> frames.findFirst()).get().getByteCodeIndex();
+    }
+
     static void start(String name, Scene scene) {
         Thread thread = new Thread(() -> {
             try {
@@ -133,6 +138,7 @@ public class Scenes {
             case "virtual" -> Thread.class.getMethod("startVirtualThread", Runnable.class)
                 .invoke(null, (Runnable) Scenes::mounted);
             case "types" -> System.out.println("described " + describeMany());
+            case "position" -> System.out.println("position " + position(scene));
             case "typed" -> start("typed", () -> {
                 for (;;) sink = describeMany();
             });

@@ -1,0 +1,54 @@
+// Steady work with many small calls and objects. Each line of input is a time in seconds, and is
+// answered with the work done in that time.
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+public class Steady {
+    record Order(String customer, int amount) {}
+
+    static volatile long work;
+    static volatile Object sink;
+
+    static Order parse(String line) {
+        int comma = line.indexOf(',');
+        return new Order(line.substring(0, comma), Integer.parseInt(line.substring(comma + 1)));
+    }
+
+    static Map<String, Integer> totals(List<Order> orders) {
+        Map<String, Integer> totals = new TreeMap<>();
+        for (Order order : orders) totals.merge(order.customer(), order.amount(), Integer::sum);
+        return totals;
+    }
+
+    static void round() {
+        List<Order> orders = new ArrayList<>();
+        for (int i = 0; i < 200; i++) orders.add(parse("customer" + i % 37 + "," + i * 7919 % 1000));
+        orders.sort(Comparator.comparingInt(Order::amount));
+        sink = totals(orders);
+    }
+
+    public static void main(String[] args) throws Exception {
+        Thread worker = new Thread(() -> {
+            for (;; work++) round();
+        }, "worker");
+        worker.setDaemon(true);
+        worker.start();
+        ThreadMXBean clock = ManagementFactory.getThreadMXBean();
+        System.out.println("ready");
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+        for (String line; (line = input.readLine()) != null; ) {
+            long work0 = work, wall0 = System.nanoTime(), cpu0 = clock.getThreadCpuTime(worker.getId());
+            Thread.sleep((long) (1000 * Double.parseDouble(line)));
+            long done = work - work0, wall = System.nanoTime() - wall0;
+            long cpu = clock.getThreadCpuTime(worker.getId()) - cpu0;
+            System.out.println("{\"rate\": " + 1e9 * done / wall + ", \"running\": " + 1.0 * cpu / wall + "}");
+        }
+    }
+}
