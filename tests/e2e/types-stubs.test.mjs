@@ -55,6 +55,11 @@ async def fetch(key: str) -> int: ...
 class Item(Any): ...
 
 def __getattr__(name: str) -> Any: ...
+contextlib: Any
+functools: Any
+LIMIT: Any
+Refused: Any
+never_called: Any
 `;
 
 function filesUnder(directory) {

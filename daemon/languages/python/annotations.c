@@ -4,7 +4,6 @@
 
 enum {
     MAX_DEPTH = 16,
-    MAX_NAME_PARTS = 32,
     MAX_NAME_BYTES = 200, /* with an extension, it still fits a file's name */
     MAX_MEMBERS = 64,     /* a wider union says no more than Any */
 };
@@ -14,11 +13,13 @@ enum {
 struct py_annotator {
     const char *module;
     GHashTable *globals, *members;
+    const py_outline *outline;
     py_class_finder *find_class;
     void *data;
     GHashTable *spellings; /* "module name" -> what the file calls it */
     GHashTable *taken;     /* those spellings */
     GPtrArray *imports;    /* lines */
+    GString *helpers;
 };
 
 typedef enum {
@@ -61,6 +62,11 @@ static const struct {
 } PUBLIC_MODULES[] = {
     {"_io", "io"}, {"_asyncio", "asyncio"}, {"_struct", "struct"}, {"pathlib._local", "pathlib"}};
 
+/* Classes whose names mean something else to a checker: a value, as sys.flags is, or a special
+ * form, as typing.Generic is. */
+static const char *const NOT_TYPES[] = {"sys.*", "typing.*", "typing_extensions.*",
+                                        "curses.ncurses_version", "dbm.error"};
+
 bool py_is_identifier(const char *text) {
     static const char *const KEYWORDS[] = {
         "False",   "None",     "True",     "and",       "as",   "assert", "async",  "await",
@@ -82,7 +88,7 @@ bool py_is_identifier(const char *text) {
 }
 
 char **py_split_name(const char *text, const char *separator) {
-    g_auto(GStrv) parts = g_strsplit(text, separator, MAX_NAME_PARTS);
+    g_auto(GStrv) parts = g_strsplit(text, separator, PY_MAX_NAME_PARTS);
     for (char **part = parts; *part; part++)
         if (!py_is_identifier(*part))
             return NULL;
@@ -90,16 +96,18 @@ char **py_split_name(const char *text, const char *separator) {
 }
 
 py_annotator *py_annotator_new(const char *module, GHashTable *globals, GHashTable *members,
-                               py_class_finder *find_class, void *data) {
+                               const py_outline *outline, py_class_finder *find_class, void *data) {
     py_annotator *self = g_new(py_annotator, 1);
     *self = (py_annotator){module,
                            globals,
                            members,
+                           outline,
                            find_class,
                            data,
                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                            g_hash_table_new(g_str_hash, g_str_equal),
-                           g_ptr_array_new_with_free_func(g_free)};
+                           g_ptr_array_new_with_free_func(g_free),
+                           g_string_new(NULL)};
     return self;
 }
 
@@ -107,17 +115,32 @@ void py_annotator_free(py_annotator *annotator) {
     g_hash_table_unref(annotator->taken);
     g_hash_table_unref(annotator->spellings);
     g_ptr_array_unref(annotator->imports);
+    g_string_free(annotator->helpers, true);
     g_free(annotator);
+}
+
+static const py_binding *binding_of(const py_annotator *self, const char *name) {
+    return self->outline ? g_hash_table_lookup(self->outline->by_name, name) : NULL;
+}
+
+static bool is_imported_by_source(const py_annotator *self, const char *module, const char *name) {
+    const py_binding *binding = binding_of(self, name);
+    if (!binding || !binding->origin || binding->is_defined)
+        return false;
+    return g_str_equal(binding->origin, module) ||
+           (g_str_equal(binding->origin, "typing") && g_str_equal(module, "collections.abc"));
 }
 
 static bool is_free(const py_annotator *self, const char *spelling, bool is_own) {
     return !g_hash_table_contains(self->taken, spelling) &&
            !g_hash_table_contains(self->members, spelling) &&
-           (is_own || !g_hash_table_contains(self->globals, spelling));
+           (is_own ||
+            !(g_hash_table_contains(self->globals, spelling) || binding_of(self, spelling)));
 }
 
 static char *choose_spelling(const py_annotator *self, const char *module, const char *name) {
-    if (is_free(self, name, g_str_equal(module, self->module)))
+    if (is_free(self, name,
+                g_str_equal(module, self->module) || is_imported_by_source(self, module, name)))
         return g_strdup(name);
     GString *alias = g_string_new(NULL);
     g_string_printf(alias, "_%s_%s", module + strspn(module, "_"), name);
@@ -137,9 +160,12 @@ static const char *spell(py_annotator *self, const char *module, const char *nam
     g_hash_table_insert(self->spellings, g_steal_pointer(&key), spelling);
     g_hash_table_add(self->taken, spelling);
     bool is_renamed = !g_str_equal(spelling, name);
-    bool is_in_scope = g_str_equal(module, self->module) ||
-                       (kind == IMPORT_PLAIN && g_str_equal(module, "builtins"));
-    bool has_as = is_renamed || kind != IMPORT_PLAIN;
+    bool is_bound = binding_of(self, name) != NULL;
+    bool may_be_shadowed = is_bound || (self->outline && self->outline->star_imports->len);
+    bool is_in_scope =
+        g_str_equal(module, self->module) ||
+        (kind == IMPORT_PLAIN && g_str_equal(module, "builtins") && !may_be_shadowed);
+    bool has_as = is_renamed || is_bound || kind != IMPORT_PLAIN;
     if (is_renamed || !is_in_scope)
         g_ptr_array_add(self->imports,
                         g_strconcat("from ", module, " import ", name, has_as ? " as " : "",
@@ -150,6 +176,32 @@ static const char *spell(py_annotator *self, const char *module, const char *nam
 
 const char *py_annotator_name(py_annotator *annotator, const char *module, const char *name) {
     return spell(annotator, module, name, IMPORT_PLAIN);
+}
+
+bool py_annotator_export(py_annotator *annotator, const char *module, const char *name) {
+    if (g_hash_table_contains(annotator->taken, name))
+        return true;
+    if (module)
+        g_ptr_array_add(
+            annotator->imports,
+            g_strdup_printf("from %s import %s as %s  # type: ignore", module, name, name));
+    return module != NULL;
+}
+
+const char *py_annotator_helper(py_annotator *annotator, const char *name, const char *text) {
+    const char *known = g_hash_table_lookup(annotator->spellings, name);
+    if (known)
+        return known;
+    GString *alias = g_string_new(name);
+    while (!is_free(annotator, alias->str, false))
+        g_string_append_c(alias, '_');
+    char *spelling = g_string_free(alias, false);
+    g_hash_table_insert(annotator->spellings, g_strdup(name), spelling);
+    g_hash_table_add(annotator->taken, spelling);
+    g_autoptr(GString) definition = g_string_new(text);
+    g_string_replace(definition, "?", spelling, 0);
+    g_string_append_printf(annotator->helpers, "%s\n", definition->str);
+    return spelling;
 }
 
 static char *any(py_annotator *self) {
@@ -201,6 +253,9 @@ static char *annotate_class(py_annotator *self, const char *recorded) {
         return g_strjoin(".", spell(self, stubbed, *path, IMPORT_EXPORTED), *inner ? inner : NULL,
                          NULL);
     }
+    for (size_t i = 0; i < G_N_ELEMENTS(NOT_TYPES); i++)
+        if (g_pattern_match_simple(NOT_TYPES[i], recorded))
+            return any(self);
     const char *offered = public_module(module);
     return offered && !path[1] ? g_strdup(spell(self, offered, *path, IMPORT_UNSURE)) : any(self);
 }
@@ -312,12 +367,15 @@ static char *annotate_type(py_annotator *self, const char *at) {
     return members->len ? g_ptr_array_steal_index(members, 0) : NULL;
 }
 
-char *py_annotate(py_annotator *annotator, const wk_slot_types *slots, size_t count) {
+char *py_annotate(py_annotator *annotator, const wk_slot_types *slots, size_t count,
+                  const char *also) {
     g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(g_free);
     for (const wk_slot_types *slot = slots; slot < slots + count; slot++)
         for (uint32_t i = 0; i < slot->count; i++)
             if (!wk_type_is_redundant(slot->rows[i].type, *slot))
                 add_member(members, annotate_type(annotator, slot->rows[i].type));
+    if (also && members->len && !wk_type_is_redundant(also, *slots))
+        add_member(members, annotate_type(annotator, also));
     return join_members(annotator, members);
 }
 
@@ -325,8 +383,14 @@ static int compare_lines(const void *left, const void *right) {
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-void py_append_imports(const py_annotator *annotator, GString *text) {
+void py_append_imports(const py_annotator *annotator, GString *text, GString *ending) {
     g_ptr_array_sort(annotator->imports, compare_lines);
     for (guint i = 0; i < annotator->imports->len; i++)
         g_string_append_printf(text, "%s\n", (const char *)annotator->imports->pdata[i]);
+    /* Last, since a checker keeps the first meaning of a name. */
+    for (guint i = 0; annotator->outline && i < annotator->outline->star_imports->len; i++)
+        g_string_append_printf(ending, "from %s import *  # type: ignore\n",
+                               (const char *)annotator->outline->star_imports->pdata[i]);
+    if (annotator->helpers->len)
+        g_string_append_printf(text, "\n%s", annotator->helpers->str);
 }

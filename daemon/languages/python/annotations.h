@@ -5,7 +5,12 @@
  */
 #pragma once
 
+#include "outline.h"
 #include "wick/signature.h"
+
+enum {
+    PY_MAX_NAME_PARTS = 32
+};
 
 /* A name that Python source can have, and no keyword. */
 bool py_is_identifier(const char *text);
@@ -20,9 +25,9 @@ typedef const char *py_class_finder(const char *module, char *const *path, void 
 typedef struct py_annotator py_annotator;
 
 /* `globals` and `members` are sets of the names that the file defines, at its top and in classes.
- */
+ * `outline` is that of its source, or NULL. */
 py_annotator *py_annotator_new(const char *module, GHashTable *globals, GHashTable *members,
-                               py_class_finder *find_class, void *data);
+                               const py_outline *outline, py_class_finder *find_class, void *data);
 void py_annotator_free(py_annotator *annotator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(py_annotator, py_annotator_free)
 
@@ -30,7 +35,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(py_annotator, py_annotator_free)
  * the result. */
 const char *py_annotator_name(py_annotator *annotator, const char *module, const char *name);
 
-/* The union of the types of some slots, without mocks, for the caller to free. */
-char *py_annotate(py_annotator *annotator, const wk_slot_types *slots, size_t count);
+/* Imports a name that the source imports too, for the file's users. Returns whether it now has the
+ * name. A NULL module only asks. */
+bool py_annotator_export(py_annotator *annotator, const char *module, const char *name);
 
-void py_append_imports(const py_annotator *annotator, GString *text);
+/* How the file spells a definition of its own, which `text` gives with a ? for that spelling. */
+const char *py_annotator_helper(py_annotator *annotator, const char *name, const char *text);
+
+/* The union of the types of some slots, without mocks, for the caller to free. `also` is one more
+ * type in the recorded notation, or NULL. */
+char *py_annotate(py_annotator *annotator, const wk_slot_types *slots, size_t count,
+                  const char *also);
+
+/* Imports and helpers go in `text`, and star imports in `ending`, which ends the file. */
+void py_append_imports(const py_annotator *annotator, GString *text, GString *ending);

@@ -8,7 +8,7 @@ enum {
 
 static const struct {
     const char *name;
-    py_decorator bit;
+    unsigned bit; /* 0 for one that returns the function as it is */
 } DECORATORS[] = {
     {"staticmethod", PY_STATIC_METHOD},
     {"classmethod", PY_CLASS_METHOD},
@@ -18,6 +18,12 @@ static const struct {
     {"deleter", PY_DELETER},
     {"contextmanager", PY_CONTEXT_MANAGER},
     {"asynccontextmanager", PY_CONTEXT_MANAGER},
+    {"lru_cache", PY_CACHE},
+    {"cache", PY_CACHE},
+    {"abstractmethod", 0},
+    {"final", 0},
+    {"override", 0},
+    {"no_type_check", 0},
 };
 
 /* The compiler normalises names, and in a class it turns __x into _Class__x. */
@@ -70,6 +76,29 @@ static const py_token *skip_expression(const py_token *token, uint32_t depth) {
     return token;
 }
 
+static const char *type_of_default(const py_token *token, const py_token *end) {
+    static const struct {
+        const char *pattern, *type;
+    } LITERALS[] = {
+        {"^None$", "None"},
+        {"^(True|False)$", "bool"},
+        {"^[-+]?([\\d_]+|0[xob][\\da-f_]+)$", "int"},
+        {"^[-+]?\\.?\\d[\\d_.]*(e[-+]?\\d+)?$", "float"},
+        {"^[ru]?('[^']*'|\"[^\"]*\")$", "str"},
+        {"^r?br?('[^']*'|\"[^\"]*\")$", "bytes"},
+        {"^\\(\\)$", "tuple[()]"},
+        {"^\\[]$", "list[Never]"},
+        {"^{}$", "dict[Never, Never]"},
+    };
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (; token < end; token++)
+        g_string_append_len(text, token->text, token->length);
+    for (size_t i = 0; i < G_N_ELEMENTS(LITERALS); i++)
+        if (g_regex_match_simple(LITERALS[i].pattern, text->str, 0, 0))
+            return LITERALS[i].type;
+    return NULL;
+}
+
 static bool has_kind(const wk_parameter *parameter, int stars, bool after_star) {
     if (stars)
         return parameter->kind ==
@@ -97,9 +126,13 @@ static const py_token *match_parameters(const py_token *token, uint32_t depth, c
         found->offsets.parameter_ends[count] = token++->end;
         if (py_token_is(token, ":") && !py_token_is(token, closer))
             token = skip_expression(token + 1, depth);
-        found->has_default[count++] = py_token_is(token, "=");
-        if (py_token_is(token, "="))
-            token = skip_expression(token + 1, depth);
+        found->has_default[count] = py_token_is(token, "=");
+        if (found->has_default[count]) {
+            const py_token *value = token + 1;
+            token = skip_expression(value, depth);
+            found->default_types[count] = type_of_default(value, token);
+        }
+        count++;
     }
     return count == function->parameter_count ? token : NULL;
 }
@@ -118,9 +151,11 @@ static const py_token *read_decorators(const py_token *token, unsigned *decorato
         token++;
         while (token->length && py_token_is(token + 1, ".") && token[2].length)
             token += 2;
+        unsigned bit = PY_UNKNOWN_DECORATOR;
         for (size_t i = 0; i < G_N_ELEMENTS(DECORATORS); i++)
             if (py_token_is(token, DECORATORS[i].name))
-                *decorators |= DECORATORS[i].bit;
+                bit = DECORATORS[i].bit;
+        *decorators |= bit;
         while (!token->starts_line)
             token++;
     }

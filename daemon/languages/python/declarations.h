@@ -13,13 +13,16 @@ typedef enum {
     PY_SETTER = 1 << 4,
     PY_DELETER = 1 << 5,
     PY_CONTEXT_MANAGER = 1 << 6,
+    PY_CACHE = 1 << 7,
+    PY_UNKNOWN_DECORATOR = 1 << 8,
 } py_decorator;
 
 typedef struct {
     wk_function_offsets offsets;
     bool has_default[WK_MAX_PARAMETERS];
-    unsigned decorators; /* py_decorator bits */
-    bool has_setter;     /* for a property */
+    const char *default_types[WK_MAX_PARAMETERS]; /* as recorded; NULL unless it is a literal */
+    unsigned decorators;                          /* py_decorator bits */
+    bool has_setter;                              /* for a property */
 } py_declaration;
 
 /* Succeeds if exactly one def or lambda has the function's line, name, scope and parameters, and

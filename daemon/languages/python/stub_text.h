@@ -18,9 +18,14 @@ struct py_stub_node {
     py_stub_node *first_child, *last_child, *next_sibling;
     bool is_class;
     bool is_ambiguous; /* several defs have this name, and any of them may be the one in force */
+    bool is_opaque;    /* a stub cannot describe it, so it is Any */
+    const char *type_parameters; /* as in py_binding, or NULL */
     py_stub_function function, setter;
 };
 
 /* Appends the module's declarations, and returns how many functions they have. Annotating may add
  * classes to the tree. */
 uint32_t py_append_declarations(GString *text, const py_stub_node *module, py_annotator *annotator);
+
+/* Whether those declarations have the node's name. */
+bool py_is_declared(const py_stub_node *node);

@@ -4,16 +4,20 @@
 #include "python.h"
 #include "stub_text.h"
 
-/* What an incomplete stub needs under `mypy --strict`. */
+/* What an incomplete stub needs under `mypy --strict`. A library's own stubs may declare as a
+ * value what is a class when it runs. */
 static const char CHECKER_SETTINGS[] =
-    "# mypy: allow-subclassing-any, allow-any-generics, no-warn-unused-ignores\n";
+    "# mypy: allow-subclassing-any, allow-any-generics, no-warn-unused-ignores\n"
+    "# mypy: disable-error-code=valid-type\n";
 
 typedef struct {
     py_stub_node root; /* its name is the module's */
     GHashTable *nodes; /* dotted name -> py_stub_node */
     GHashTable *globals, *members;
     bool is_package, is_script;
-    char *path; /* NULL if the file there is somebody else's */
+    char *source;        /* the recorded path */
+    py_outline *outline; /* NULL without the source */
+    char *path;          /* NULL if the file there is somebody else's */
 } stub;
 
 typedef struct {
@@ -48,6 +52,8 @@ static void free_stub(void *data) {
     g_hash_table_unref(file->nodes);
     g_free(file->root.name);
     g_free(file->path);
+    g_free(file->source);
+    g_clear_pointer(&file->outline, py_outline_free);
     g_free(file);
 }
 
@@ -129,9 +135,17 @@ static stub *stub_of(stub_set *set, const wk_signature *signature) {
         file->is_script = true;
         g_ptr_array_add(set->scripts, file);
     }
-    for (char *dot; (dot = strrchr(module, '.'));) {
+    if (!file->source)
+        file->source = g_strdup(signature->frame->file);
+    g_autofree char *start = g_path_get_dirname(signature->frame->file);
+    g_autoptr(GString) relative = g_string_new(is_package(signature) ? ".." : ".");
+    for (char *dot; (dot = strrchr(module, '.')); g_string_append(relative, "/..")) {
         *dot = '\0';
-        stub_named(set, module)->is_package = true;
+        stub *package = stub_named(set, module);
+        package->is_package = true;
+        g_autofree char *path = g_build_filename(start, relative->str, "__init__.py", NULL);
+        if (!package->source)
+            package->source = g_canonicalize_filename(path, NULL);
     }
     return file;
 }
@@ -142,6 +156,7 @@ static char *path_of(const stub *file, const char *extension) {
 }
 
 static void drop_source(stub_set *set) {
+    set->file = NULL;
     g_clear_pointer(&set->tokens, g_array_unref);
     g_clear_pointer(&set->text, g_free);
 }
@@ -219,6 +234,61 @@ static void add_signature(stub_set *set, const wk_signature *signature) {
         add_def(node, signature, &declaration);
 }
 
+static void read_outline(stub_set *set, stub *file) {
+    load_source(set, file, file->source);
+    const char *name = file->root.name, *dot = strrchr(name, '.');
+    g_autofree char *package =
+        file->is_package ? g_strdup(name) : g_strndup(name, dot ? (size_t)(dot - name) : 0);
+    file->outline = set->tokens ? py_read_outline(set->tokens, package) : NULL;
+    drop_source(set);
+}
+
+/* A name that is also assigned, as in `f = wrap(f)`, may no longer be what was defined. */
+static void apply_outline(stub *file) {
+    for (guint i = 0; file->outline && i < file->outline->bindings->len; i++) {
+        const py_binding *binding = file->outline->bindings->pdata[i];
+        g_autofree char *key = g_strconcat(".", binding->name, NULL);
+        py_stub_node *node = g_hash_table_lookup(file->nodes, key);
+        if (!node)
+            continue;
+        node->type_parameters = binding->type_parameters;
+        node->is_opaque = binding->is_assigned || (binding->type_parameters &&
+                                                   strchr(binding->type_parameters, PY_IRREGULAR));
+    }
+}
+
+static void append_other_name(GString *text, const stub_set *set, const py_binding *binding,
+                              py_annotator *annotator) {
+    g_autofree char *key = g_strconcat(".", binding->name, NULL);
+    const py_stub_node *node = g_hash_table_lookup(set->current->nodes, key);
+    if (strchr(binding->name, '.') || g_str_equal(binding->name, "__getattr__") ||
+        (node && py_is_declared(node)))
+        return;
+    bool has_stub = binding->origin && g_hash_table_contains(set->stubs, binding->origin);
+    if (!py_annotator_export(annotator, has_stub ? binding->origin : NULL, binding->name))
+        g_string_append_printf(text, "%s: %s\n", binding->name,
+                               py_annotator_name(annotator, "typing", "Any"));
+}
+
+/* __getattr__ does not serve a star import, which needs each name declared. */
+static void append_other_names(GString *text, const stub_set *set, py_annotator *annotator) {
+    const py_outline *outline = set->current->outline;
+    g_autoptr(GHashTable) exports = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint i = 0; i < outline->exports->len; i++)
+        if (g_hash_table_add(exports, outline->exports->pdata[i]))
+            g_string_append_printf(list, "%s\"%s\"", list->len ? ", " : "",
+                                   (const char *)outline->exports->pdata[i]);
+    for (guint i = 0; i < outline->bindings->len; i++) {
+        const py_binding *binding = outline->bindings->pdata[i];
+        if (*binding->name != '_' || g_hash_table_contains(exports, binding->name))
+            append_other_name(text, set, binding, annotator);
+    }
+    if (outline->has_all_exports)
+        g_string_append_printf(text, "__all__ = [%s]%s\n", list->str,
+                               list->len ? "" : "  # type: ignore");
+}
+
 static const char *find_class(const char *module, char *const *path, void *data) {
     stub_set *set = data;
     if (is_script(module) && set->current->is_script)
@@ -232,14 +302,20 @@ static const char *find_class(const char *module, char *const *path, void *data)
     return file->root.name;
 }
 
-static char *format_stub(stub_set *set, const stub *file) {
+static char *format_stub(stub_set *set, stub *file) {
     set->current = file;
-    g_autoptr(py_annotator) annotator =
-        py_annotator_new(file->root.name, file->globals, file->members, find_class, set);
+    apply_outline(file);
+    g_autoptr(py_annotator) annotator = py_annotator_new(
+        file->root.name, file->globals, file->members, file->outline, find_class, set);
     g_autoptr(GString) body = g_string_new(NULL);
     set->counts.functions += py_append_declarations(body, &file->root, annotator);
+    g_string_append_printf(body, "\ndef __getattr__(name: %s) -> %s: ...\n",
+                           py_annotator_name(annotator, "builtins", "str"),
+                           py_annotator_name(annotator, "typing", "Any"));
+    if (file->outline)
+        append_other_names(body, set, annotator);
     GString *text = g_string_new(CHECKER_SETTINGS);
-    py_append_imports(annotator, text);
+    py_append_imports(annotator, text, body);
     return g_string_free(g_string_append(text, body->str), false);
 }
 
@@ -248,6 +324,7 @@ static void write_files(stub_set *set) {
     g_autoptr(GList) files = g_hash_table_get_values(set->stubs);
     for (GList *each = files; each; each = each->next) {
         stub *file = each->data;
+        read_outline(set, file);
         file->path = path_of(file, ".pyi");
         if (options->is_taken(file->path, options->data))
             g_clear_pointer(&file->path, g_free);
@@ -256,7 +333,7 @@ static void write_files(stub_set *set) {
     for (int round = 0; round < 2; round++) {
         set->counts.functions = 0;
         for (GList *each = files; each; each = each->next) {
-            const stub *file = each->data;
+            stub *file = each->data;
             g_autofree char *text = file->path ? format_stub(set, file) : NULL;
             if (text && round)
                 options->write(file->path, text, options->data);
