@@ -11,6 +11,8 @@ enum {
 /* A polled thread's CPU time is an estimate, which may be a kernel tick ahead. */
 #define POLLING_ERROR_NS (4 * WK_MILLISECOND)
 
+#define LATEST_CORRECTION_NS WK_SECOND
+
 /* Less unsampled time than this, as a launcher's, is not worth a notice. */
 #define NOTABLE_CPU_NS (50 * WK_MILLISECOND)
 
@@ -181,9 +183,13 @@ static wk_native_sample explain(const wk_sampled_thread *thread, const wk_proces
     bool before_events = !thread->native.was_charged && !status->covered_from_birth;
     bool is_late = thread->native.running_stack &&
                    thread->native.unexplained_ns <= MOST_LATE_PERIODS * status->period_ns;
-    if (status->lost_ns >= thread->native.settled_ns)
+    /* After a stall of Wick's own, the measure of a thread's time may be put right only later. */
+    int64_t since_ns = thread->native.settled_ns;
+    bool is_correction =
+        thread->native.was_charged && cpu_ns > wk_now_ns() - since_ns + 2 * POLLING_ERROR_NS;
+    if (status->lost_ns >= since_ns - (is_correction ? LATEST_CORRECTION_NS : 0))
         rest.outcome = WK_STACK_UNREADABLE;
-    else if (before_events || (status->sees_kernel && !is_late))
+    else if (before_events || is_correction || (status->sees_kernel && !is_late))
         rest.stack = marker(context, WK_ROOT_STACK, "(not sampled)");
     else if (status->sees_kernel)
         rest.stack = thread->native.running_stack;
@@ -192,8 +198,8 @@ static wk_native_sample explain(const wk_sampled_thread *thread, const wk_proces
     return rest;
 }
 
-void wk_native_thread_charge(wk_sampled_thread *thread, wk_process_context *context,
-                             int64_t until_ns) {
+static void charge(wk_sampled_thread *thread, wk_process_context *context, int64_t until_ns,
+                   bool is_last) {
     wk_native_status status = wk_native_status_of(context->native);
     wk_track *track = &thread->track;
     GArray *samples = wk_native_samples(context->native, thread->tid);
@@ -201,7 +207,9 @@ void wk_native_thread_charge(wk_sampled_thread *thread, wk_process_context *cont
                       (thread->reading->polled ? POLLING_ERROR_NS : 0);
     if (samples->len)
         thread->native.unexplained_ns = 0;
-    if (rest_ns >= status.period_ns) {
+    /* If Wick was held up within this tick, the samples for that time have yet to be read. */
+    bool is_stale = wk_now_ns() - status.drained_ns > 2 * (POLLING_ERROR_NS + status.period_ns);
+    if (rest_ns >= status.period_ns && (!is_stale || is_last)) {
         thread->native.unexplained_ns += rest_ns;
         wk_native_sample rest = explain(thread, context, &status, rest_ns);
         if (rest.outcome == WK_STACK_UNREADABLE && rest_ns >= 2 * status.period_ns)
@@ -213,8 +221,14 @@ void wk_native_thread_charge(wk_sampled_thread *thread, wk_process_context *cont
         thread->native.running_stack = stack;
     if (stack && thread->reading->state <= WK_STATE_RUNNABLE)
         thread->stack = stack;
-    thread->native.was_charged = true;
-    thread->native.settled_ns = thread->read_ns;
+    thread->native.was_charged |= !is_stale;
+    if (!is_stale)
+        thread->native.settled_ns = thread->read_ns;
+}
+
+void wk_native_thread_charge(wk_sampled_thread *thread, wk_process_context *context,
+                             int64_t until_ns) {
+    charge(thread, context, until_ns, false);
 }
 
 void wk_native_thread_finish(wk_sampled_thread *thread, wk_process_context *context) {
@@ -225,7 +239,7 @@ void wk_native_thread_finish(wk_sampled_thread *thread, wk_process_context *cont
         wk_track_add_cpu(&thread->track, unmeasured_ns);
         context->accounted_cpu_ns += unmeasured_ns;
     }
-    wk_native_thread_charge(thread, context, 0);
+    charge(thread, context, 0, true);
     uint32_t stack = thread->native.running_stack;
     wk_track_charge(&thread->track, stack ? stack : marker(context, WK_ROOT_STACK, "(not sampled)"),
                     INT64_MAX, 0, 0);

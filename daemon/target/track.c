@@ -72,7 +72,8 @@ void wk_track_tick(wk_track *track, int64_t now_ns, uint32_t stack, wk_state sta
 }
 
 void wk_track_skip(wk_track *track, int64_t now_ns, uint32_t stack, wk_state state) {
-    pay_cpu(track, stack);
+    if (!track->is_charged)
+        pay_cpu(track, stack);
     switch_to(track, stack, state);
     wk_track_repeat(track, MAX(now_ns, end_of(&track->open)), 0);
 }

@@ -36,7 +36,8 @@ void wk_track_tick(wk_track *track, int64_t now_ns, uint32_t stack, wk_state sta
 /* May be negative, which later CPU time pays off. */
 void wk_track_add_cpu(wk_track *track, int64_t cpu_ns);
 
-/* Gives the time up to `now_ns`, and the CPU time owed, to a stack that no tick saw. */
+/* Gives the time up to `now_ns`, and unless it is charged the CPU time owed, to a stack that no
+ * tick saw. */
 void wk_track_skip(wk_track *track, int64_t now_ns, uint32_t stack, wk_state state);
 
 /* Gives a stack up to `cpu_ns` of the CPU time owed, and any running time up to `until_ns`. */

@@ -83,6 +83,7 @@ typedef struct {
     bool covered_from_birth;
     bool replaced;          /* it has called exec */
     uint32_t mappings_seen; /* changes when it loads code */
+    int64_t drained_ns;     /* samples up to then have been read */
     int64_t lost_ns;        /* when samples were last lost */
     int64_t cpu_ns;         /* used between its fork or exec and the claim */
     int64_t period_ns;      /* the most that one sample stands for */

@@ -58,7 +58,7 @@ struct wk_native {
     GQueue newborns; /* pids, oldest first; some are newborn no longer */
     GArray *late_stops;
     wk_native_frame *frames; /* scratch */
-    int64_t period_ns, lost_ns, audit_ns;
+    int64_t period_ns, drained_ns, lost_ns, audit_ns;
     bool may_have_missed_exits;
     uint32_t unwound;     /* in this drain */
     int64_t drain_cpu_ns; /* the CPU clock after its first few */

@@ -235,6 +235,7 @@ wk_native_status wk_native_status_of(const wk_native_process *process) {
     wk_native_status status = process->status;
     status.refusal = process->refusal;
     status.sees_kernel = native->stream && wk_perf_stream_sees_kernel(native->stream);
+    status.drained_ns = native->drained_ns;
     status.lost_ns = MAX(status.lost_ns, native->lost_ns);
     status.period_ns = MAX(native->period_ns, native->options.period_ns) * 11 / 10;
     return status;

@@ -145,6 +145,7 @@ int wk_native_descriptor(const wk_native *native) {
 
 void wk_native_drain(wk_native *native, int64_t now_ns, int64_t period_ns) {
     native->period_ns = period_ns;
+    native->drained_ns = now_ns;
     wk_thread_stop_release_late(native->late_stops);
     if (!native->stream)
         return;
