@@ -143,8 +143,9 @@ FRAME void *wait_for_lock(void *unused) {
 FRAME void *wait_for_events(void *unused) {
     pthread_setname_np(pthread_self(), "poller");
     struct epoll_event event;
-    for (int poller = epoll_create1(EPOLL_CLOEXEC); poller >= 0;)
-        interruptions += epoll_wait(poller, &event, 1, 3) < 0 && errno == EINTR;
+    int poller = epoll_create1(EPOLL_CLOEXEC);
+    for (int ready; (ready = epoll_wait(poller, &event, 1, 3)) == 0 || errno == EINTR;)
+        interruptions += ready < 0;
     return unused;
 }
 
