@@ -237,6 +237,7 @@ static const carrier *find_carrier(const wk_task_rows *self, pid_t inner_tid) {
 }
 
 static void run_on(wk_task_rows *self, row *each, const carrier *thread, uint32_t stack) {
+    catch_up(each, self->tick - 1, self->last_ns);
     wk_track_add_cpu(&each->track, thread->cpu_ns);
     show(self, each, stack, thread->state);
     each->runner = thread->inner_tid;

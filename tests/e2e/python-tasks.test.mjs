@@ -82,7 +82,7 @@ test('a running task has its CPU time and its own frames, outside the total', as
   assertWithin(named(threads, 'task-busy').total, truth.cpu_s * 1e6, 0.12, 'CPU time');
   const { functions } = named(threads, 'task-busy');
   assert.equal(functions[0].name, 'burn');
-  assert.ok(!functions.some(({ name }) => /_run|<module>/.test(name)));
+  assert.ok(!functions.some(({ name }) => /_run|<module>|no stack/.test(name)));
   const wall = await report([file, '--clock', 'wall']);
   assertWithin(named(wall.threads, 'task-sleep').total, truth.wall_s * 1e6, 0.2, 'wall time');
 });

@@ -403,8 +403,6 @@ void py_tracker_read(py_tracker *self, const wk_task_listener *listener) {
         self->updated_ns = self->now_ns;
     self->has_run = self->must_update = false;
     if (is_active(self)) {
-        if (listener->wants_all)
-            search(self);
         for (guint i = 0; i < self->sightings->len; i++)
             take_sighting(self, &g_array_index(self->sightings, sighting, i));
         look_through(self, &self->followed, &self->following_due_ns, FOLLOWING_SHARE);
