@@ -13,6 +13,8 @@
 enum {
     MOST_OWN_ROWS = 200,
     MOST_ROWS_OF_FUNCTION = 32,
+    MOST_ROWS_FOR_DEFAULT_NAMES =
+        8,               /* a function that has so many keeps the rest for named tasks */
     MOST_BRIEF_ROWS = 4, /* after so many brief tasks of a function, one must last to get a row */
     MOST_SHARED_ROWS = 50,
 };
@@ -169,8 +171,9 @@ static bool deserves_row(wk_task_rows *self, const wk_task *task) {
     if (!task->name || !is_wanted(self, task->name))
         return false;
     const family *kin = family_of(self, task->function);
+    uint32_t most = task->has_default_name ? MOST_ROWS_FOR_DEFAULT_NAMES : MOST_ROWS_OF_FUNCTION;
     bool has_room =
-        self->own_rows < MOST_OWN_ROWS && kin->own_rows < MOST_ROWS_OF_FUNCTION &&
+        self->own_rows < MOST_OWN_ROWS && kin->own_rows < most &&
         (kin->brief_rows < MOST_BRIEF_ROWS || self->now_ns - task->first_seen_ns >= BRIEF_NS);
     if (!has_room && !self->one_look)
         warn_of_limit(self);

@@ -55,6 +55,7 @@ wk_stack_outcome wk_native_stack_intern(const wk_native_stack *stack, uint32_t *
  * function's. */
 typedef struct {
     const char *name;
+    bool has_default_name;
     uint32_t function; /* its outermost frame; 0 if unknown */
     uint32_t stack;    /* from that frame on */
     wk_state state;    /* while it waits */

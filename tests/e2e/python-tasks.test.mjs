@@ -94,7 +94,7 @@ for (const python of new Set([defaultPython(), WITH_TASKS.at(-1)])) {
     assert.equal(seen.filter((each) => each === 'sleep: nap sleep').length, 10_000);
     const { truth, tasks, stderr } = await recordWork(t, job);
     assert.match(stderr, /too many tasks to show one by one/);
-    assert.ok(tasks.length <= 70, `${tasks.length} rows`);
+    assert.ok(tasks.length <= 24, `${tasks.length} rows`);
     assertWithin(named(tasks, 'request (other tasks)').total, truth.cpu_s * 1e6, 0.25, 'CPU time');
   });
 }

@@ -21,12 +21,12 @@ typedef struct {
 
 /* Notices the two libraries. It costs two reads unless modules have been loaded since. False
  * if it has put that off, which it does not if `urgent`. */
-bool py_registry_update(py_registry *registry, int64_t now_ns, bool urgent);
+bool py_registry_update(py_registry *self, int64_t now_ns, bool urgent);
 
-void py_registry_start_pass(py_registry *registry);
+void py_registry_start_pass(py_registry *self);
 
 /* Appends a few more addresses that may be tasks to a GArray of uint64_t. False at the end. */
-bool py_registry_next(py_registry *registry, GArray *found);
+bool py_registry_next(py_registry *self, GArray *found);
 
 /* Appends the tasks that this thread may be running. */
-void py_registry_running(const py_registry *registry, const py_thread *thread, GArray *found);
+void py_registry_running(const py_registry *self, const py_thread *thread, GArray *found);

@@ -220,6 +220,7 @@ static py_task_status read_asyncio_task(py_task_reader *self, uint64_t task, py_
     uint64_t number = view->name ? 0 : py_read_unsigned(python, members.name);
     if (number)
         view->name = g_strdup_printf("Task-%" G_GUINT64_FORMAT, number);
+    view->has_default_name = view->name && g_str_has_prefix(view->name, "Task-");
     return view->name ? status : PY_TASK_BUSY;
 }
 
@@ -249,11 +250,12 @@ static bool follow_callers(py_task_reader *self, uint64_t frame_object, bool *tr
 }
 
 static char *name_greenlet(py_task_reader *self, uint64_t greenlet, bool is_main,
-                           const py_task_view *view) {
+                           py_task_view *view) {
     const py_interpreter *python = self->walker->python;
     g_autoptr(GArray) attributes = py_read_attributes(python, greenlet);
     char *name = py_read_string(
         python, py_find_item(python, attributes, "name", &self->greenlet_name_key), NULL);
+    view->has_default_name = !name;
     if (name)
         return name;
     if (is_main || !view->function)

@@ -25,7 +25,7 @@ typedef struct {
     uint32_t top_frame_word; /* in a greenlet's private part; 0 until one has been seen parked */
 } py_task_reader;
 
-py_kind py_kind_of_type(py_task_reader *reader, uint64_t type);
+py_kind py_kind_of_type(py_task_reader *self, uint64_t type);
 
 typedef enum {
     PY_TASK_GONE,
@@ -38,8 +38,9 @@ typedef struct {
     uint32_t function; /* that frame's, in the stack table; 0 if unknown */
     uint32_t stack;    /* if parked */
     wk_state state;
+    bool has_default_name;
     char *name; /* for the caller to free; may be NULL */
 } py_task_view;
 
 /* Reads an asyncio task or a greenlet. It overwrites the walker's path. */
-py_task_status py_read_task(py_task_reader *reader, uint64_t address, py_task_view *view);
+py_task_status py_read_task(py_task_reader *self, uint64_t address, py_task_view *view);

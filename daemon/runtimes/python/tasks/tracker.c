@@ -198,6 +198,7 @@ static task *look(py_tracker *self, uint64_t address) {
     if (name) {
         g_free((char *)each->shown.name);
         each->shown.name = g_steal_pointer(&name);
+        each->shown.has_default_name = view.has_default_name;
         g_hash_table_insert(self->by_root, GSIZE_TO_POINTER(each->root), each);
     }
     if (status == PY_TASK_PARKED && !is_on_thread(self, each)) {

@@ -7,10 +7,10 @@ typedef struct py_tracker py_tracker;
 
 py_tracker *py_tracker_new(py_walker *walker, py_interner *interner, const py_threads *threads,
                            wk_stack_table *table);
-void py_tracker_free(py_tracker *tracker);
+void py_tracker_free(py_tracker *self);
 
 /* For each thread that a round reads, while the walker has its path. */
-void py_tracker_note_stack(py_tracker *tracker, const wk_stack_request *request);
+void py_tracker_note_stack(py_tracker *self, const wk_stack_request *request);
 
 /* As `read_tasks` in wick/runtime.h. */
-void py_tracker_read(py_tracker *tracker, const wk_task_listener *listener);
+void py_tracker_read(py_tracker *self, const wk_task_listener *listener);
