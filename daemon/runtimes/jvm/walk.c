@@ -103,7 +103,7 @@ static step step_entry(const walk *self, jvm_anchor *at) {
     return at->sp ? ONWARD : BOTTOM;
 }
 
-static step step_compiled(walk *self, jvm_anchor *at, bool is_anchor) {
+static step step_compiled(walk *self, jvm_anchor *at, bool is_certain) {
     jvm_walker *walker = self->walker;
     const jvm_place *place = jvm_code_find(walker->code, at->pc, self->now_ns);
     if (place && !place->is_call_site && place->original_pc_offset >= 0)
@@ -116,15 +116,16 @@ static step step_compiled(walk *self, jvm_anchor *at, bool is_anchor) {
         return place->kind == JVM_CODE_CONTINUATION_ENTRY ? BOTTOM : CUT;
     }
     if (!place->frame_bytes ||
-        (place->kind == JVM_CODE_COMPILED && !place->is_call_site && !is_anchor))
+        (place->kind == JVM_CODE_COMPILED && !place->is_call_site && !is_certain))
         return BROKEN;
     g_array_append_vals(walker->frames, place->frames, place->count);
     *at = caller_at(self, at->sp + place->frame_bytes);
     return check_extent(self, at->sp);
 }
 
-/* Walks on from a frame that is making a call. If that fails, the frames stay as they were. */
-static bool try_from(walk *self, jvm_anchor at, bool is_anchor) {
+/* Walks on from a frame that is making a call. If that fails, the frames stay as they were. With
+ * `is_certain` the first need not be at a call site that the compiler described. */
+static bool try_from(walk *self, jvm_anchor at, bool is_certain) {
     GArray *frames = self->walker->frames;
     guint kept = frames->len;
     step result = ONWARD;
@@ -134,8 +135,8 @@ static bool try_from(walk *self, jvm_anchor at, bool is_anchor) {
         result = steps >= MOST_FRAMES || frames->len >= MOST_FRAMES ? CUT
                  : is_entry                                         ? step_entry(self, &at)
                  : is_interpreter(self, at.pc)                      ? step_interpreted(self, &at, 0)
-                                               : step_compiled(self, &at, is_anchor);
-        is_anchor = is_entry;
+                                               : step_compiled(self, &at, is_certain);
+        is_certain = is_entry;
     }
     if (result == BROKEN || (!frames->len && !self->walker->is_virtual)) {
         g_array_set_size(frames, kept);
@@ -184,12 +185,23 @@ static bool try_interpreted_top(walk *self) {
     return false;
 }
 
+/* Compiled code may leave the frame pointer as the nearest interpreted frame set it. */
+static bool is_interpreted_frame(walk *self, uint64_t fp) {
+    const jvm_method *method =
+        fp >= self->moment->top.sp + 8 * (uint64_t)FIXED_WORDS
+            ? jvm_methods_find(self->walker->methods, word(self, fp, METHOD), self->now_ns)
+            : NULL;
+    return method && word(self, fp, BYTECODE_POINTER) - method->code <= method->code_size;
+}
+
 /* Most stubs, and the JVM's own code, keep frame pointers. */
 static bool try_links(walk *self) {
     uint64_t fp = self->moment->top.fp;
     for (int i = 0; i < MOST_NATIVE_LINKS && check_extent(self, fp + 16) == ONWARD; i++) {
         jvm_anchor caller = caller_at(self, fp + 16);
-        if (try_from(self, caller, false))
+        if (is_interpreted_frame(self, fp))
+            break;
+        if (try_from(self, caller, true))
             return true;
         if (caller.fp <= fp || is_interpreter(self, caller.pc) ||
             jvm_code_find(self->walker->code, caller.pc, self->now_ns))
@@ -201,8 +213,14 @@ static bool try_links(walk *self) {
 
 static bool try_scanning(walk *self) {
     const jvm_moment *moment = self->moment;
+    bool ends_at_fp = is_interpreted_frame(self, moment->top.fp);
     for (int i = 0; i < MOST_SCANNED_WORDS; i++) {
         uint64_t slot = moment->top.sp + 8 * (uint64_t)i, pc = word(self, slot, 0);
+        if (ends_at_fp && slot + 8 * (uint64_t)FIXED_WORDS >= moment->top.fp) {
+            jvm_anchor interpreted = {moment->top.sp, self->walker->vm->interpreter_start,
+                                      moment->top.fp};
+            return try_from(self, interpreted, false);
+        }
         if (try_return_address(self, slot))
             return true;
         /* A leaf call is no safepoint, so the compiler need not have described it. */
@@ -223,12 +241,18 @@ static bool try_registers(walk *self) {
         return true;
     }
     /* On the way into an interpreted method, r13 holds the caller's stack pointer, and rax at times
-     * the return address. */
-    return try_from(self, (jvm_anchor){moment->r13, moment->rax, top.fp}, false) ||
-           try_from(self, (jvm_anchor){moment->r13, word(self, top.sp, 0), top.fp}, false) ||
-           try_from(self, (jvm_anchor){moment->r13, word(self, top.fp, 1), word(self, top.fp, 0)},
-                    false) ||
-           try_scanning(self) || (is_interpreter(self, top.pc) && try_from(self, top, false));
+     * the return address. Then the new frame is linked, and filled in. */
+    if (moment->r13 - top.sp < 8 * (uint64_t)MOST_SCANNED_WORDS &&
+        (try_from(self, (jvm_anchor){moment->r13, moment->rax, top.fp}, false) ||
+         try_from(self, (jvm_anchor){moment->r13, word(self, top.sp, 0), top.fp}, false)))
+        return true;
+    if (is_interpreter(self, top.pc) && top.fp - top.sp < 8 * (uint64_t)FIXED_WORDS) {
+        jvm_anchor caller = caller_at(self, top.fp + 16);
+        caller.sp = top.fp > top.sp ? word(self, top.fp, SENDER_SP) : moment->r13;
+        if (try_from(self, caller, false))
+            return true;
+    }
+    return try_scanning(self);
 }
 
 wk_stack_outcome jvm_walk(jvm_walker *walker, const jvm_moment *moment, const void *stack,
