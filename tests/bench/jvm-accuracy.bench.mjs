@@ -103,9 +103,10 @@ async function compareOnJavac(t, jdk) {
   const names = new Set([...top(ours), ...top(theirs)]);
   for (const name of names)
     table.row([name.slice(-70), ...[ours, theirs].map((each) => percent(each.get(name) ?? 0))]);
-  table.judged([`${20 - names.size} of the top ten are the same`], {
+  const shared = top(ours).filter((name) => top(theirs).includes(name)).length;
+  table.judged([`${shared} of the top ten are the same`], {
     target: 'at least 7',
-    verdict: atLeast(exactly(20 - names.size), 7),
+    verdict: atLeast(exactly(shared), 7),
     doubt: leaves.length < SAMPLES_NEEDED && `JFR has ${leaves.length} samples`,
   });
 }

@@ -64,6 +64,18 @@ test('reaching a JVM', { skip: !JAVAS.length && 'there is no JDK' }, async (oute
     assert.ok((await types([file])).functions.some(({ name }) => name === 'Scenes.describe'));
   });
 
+  await outer.test('a launched one gets its agent however early Wick finds it', async (t) => {
+    for (const jdk of JAVAS) {
+      const record = ['record', '-o', join(tempDir(t), 'early.wick'), '--'];
+      // Without its class archive, a JVM listens well before it has finished starting.
+      const wick = startWick(t, [...record, jdk.java, '-Xshare:off', '-cp', classes, 'Scenes']);
+      const [notice] = await wick.waitFor('stderr', /^wick: (loaded|sampled as).*\n/m);
+      assert.match(notice, /loaded an agent/);
+      wick.process.stdin.end();
+      assert.equal((await wick.wait()).status, 0);
+    }
+  });
+
   const unshare = ['unshare', '--pid', '--net', '--fork', '--kill-child', '--mount-proc'];
   const canUnshare = (await run(unshare[0], [...unshare.slice(1), 'true'])).status === 0;
   const skip = !canUnshare && 'namespaces need root';

@@ -19,6 +19,9 @@
  * withdrawn while the signal may be under way. */
 #define SIGNAL_GRACE_NS (2 * WK_SECOND)
 
+/* How long a JVM gets to show that it has started, since an option can do away with the sign. */
+#define STARTING_NS (3 * WK_SECOND)
+
 enum {
     POLL_MS = 2
 };
@@ -119,7 +122,18 @@ static bool leave_request(pid_t pid, int directory, const char *name, GError **e
                          pid, name);
 }
 
+/* A JVM may listen before it can take an agent. It starts this thread after that. */
+static void await_start(const jvm_vm *vm, const int *cancelled) {
+    for (int64_t start_ns = wk_now_ns();
+         !find_thread(vm->pid, "Notification Th") && wk_now_ns() - start_ns < STARTING_NS &&
+         !g_atomic_int_get(cancelled) && jvm_read(vm, vm->at.major, 4);)
+        g_usleep(1000 * POLL_MS);
+}
+
 bool jvm_listener_await(const jvm_vm *vm, bool may_signal, const int *cancelled, GError **error) {
+    await_start(vm, cancelled);
+    if (g_atomic_int_get(cancelled))
+        return wk_fail(error, WK_ERROR_FAILED, "attaching to process %d was given up", vm->pid);
     pid_t pid = vm->pid, receiver = 0;
     wk_autoclose int directory = jvm_open_directory(pid, "/tmp");
     g_autofree char *request = file_name(".attach_pid", pid);
@@ -168,16 +182,26 @@ static void receive_reply(int connection, const int *cancelled, char *reply, siz
     reply[length] = '\0';
 }
 
+static void send_request(pid_t pid, const GString *request, const int *cancelled, char *reply,
+                         size_t size) {
+    wk_autoclose int connection = connect_to(pid);
+    reply[0] = '\0';
+    if (send(connection, request->str, request->len, MSG_NOSIGNAL) == (ssize_t)request->len)
+        receive_reply(connection, cancelled, reply, size);
+}
+
 bool jvm_listener_load(const jvm_vm *vm, const char *library, const char *order,
                        const int *cancelled, GError **error) {
-    wk_autoclose int connection = connect_to(vm->pid);
     g_autoptr(GString) request = g_string_new(NULL);
     const char *words[] = {"1", "load", library, "true", order};
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         g_string_append_len(request, words[i], (gssize)strlen(words[i]) + 1);
-    char reply[512] = "";
-    if (send(connection, request->str, request->len, MSG_NOSIGNAL) == (ssize_t)request->len)
-        receive_reply(connection, cancelled, reply, sizeof reply);
+    char reply[512];
+    for (int64_t start_ns = wk_now_ns();; g_usleep(5000 * POLL_MS)) {
+        send_request(vm->pid, request, cancelled, reply, sizeof reply);
+        if (!strstr(reply, "live phase") || wk_now_ns() - start_ns > PATIENCE_NS)
+            break;
+    }
     if (strstr(reply, "return code: 0\n"))
         return true;
     if (!jvm_read(vm, vm->at.major, 4))

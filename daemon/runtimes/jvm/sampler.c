@@ -120,7 +120,7 @@ static bool check_connection(jvm_session *self) {
     }
     self->is_connected = true;
     self->threads.asked_ns = wk_now_ns();
-    jvm_threads_update_names(&self->threads, &self->link, self->threads.asked_ns);
+    jvm_threads_update_names(&self->threads, &self->link, false, self->threads.asked_ns);
     g_autofree char *notice =
         g_strdup_printf("loaded an agent into process %d to sample Java stacks", self->vm.pid);
     wk_recording_add_notice(self->terms.recording, notice);
@@ -239,7 +239,7 @@ static char *thread_name(void *session, pid_t inner_tid) {
     int64_t now_ns = wk_now_ns();
     const jvm_thread *thread = jvm_threads_find(&self->threads, inner_tid, now_ns);
     if (self->is_connected && thread->address && !thread->role && !thread->is_agent)
-        jvm_threads_update_names(&self->threads, &self->link, now_ns);
+        jvm_threads_update_names(&self->threads, &self->link, !thread->name, now_ns);
     return thread->is_agent || !g_strcmp0(thread->name, "wick-agent") ? NULL
                                                                       : g_strdup(thread->name);
 }

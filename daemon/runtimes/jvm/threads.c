@@ -4,7 +4,9 @@
 #include "wick/clock.h"
 #include "wick/memory.h"
 
-#define NAMES_PERIOD_NS (20 * WK_MILLISECOND)
+/* For each 50 threads, since the agent lists them all. */
+#define NAMES_PERIOD_NS (500 * WK_MILLISECOND)
+#define URGENT_NAMES_PERIOD_NS (10 * WK_MILLISECOND)
 
 enum {
     MOST_THREADS = 1 << 16,
@@ -153,10 +155,11 @@ static void take_names(jvm_threads *threads, const jvm_shared_stacks *shared) {
     }
 }
 
-void jvm_threads_update_names(jvm_threads *threads, const jvm_link *link, int64_t now_ns) {
+void jvm_threads_update_names(jvm_threads *threads, const jvm_link *link, bool is_urgent,
+                              int64_t now_ns) {
     take_names(threads, &link->shared->stacks);
-    if (now_ns - threads->asked_ns <
-        NAMES_PERIOD_NS * (1 + g_hash_table_size(threads->by_tid) / 50))
+    if (now_ns - threads->asked_ns < (is_urgent ? URGENT_NAMES_PERIOD_NS : NAMES_PERIOD_NS) *
+                                         (1 + g_hash_table_size(threads->by_tid) / 50))
         return;
     threads->asked_ns = now_ns;
     __atomic_fetch_add(&link->shared->stacks.names_asked, 1, __ATOMIC_RELEASE);

@@ -39,8 +39,10 @@ jvm_thread *jvm_threads_find(jvm_threads *threads, pid_t inner_tid, int64_t now_
 /* 0 if it has ended. */
 pid_t jvm_threads_outer_tid(jvm_threads *threads, pid_t inner_tid);
 
-/* Takes the names that the agent has listed, and now and then asks for a new list. */
-void jvm_threads_update_names(jvm_threads *threads, const jvm_link *link, int64_t now_ns);
+/* Takes the names that the agent has listed, and now and then asks for a new list: sooner if a
+ * thread has no name yet. */
+void jvm_threads_update_names(jvm_threads *threads, const jvm_link *link, bool is_urgent,
+                              int64_t now_ns);
 
 /* Fills in all of a moment but the registers, and copies the stack if the thread has left Java.
  * `stack` is a GByteArray. False if the thread has moved meanwhile, or is not there. */

@@ -48,10 +48,11 @@ static void *run_service(void *data) {
     bool is_attached =
         (*java_vm)->AttachCurrentThreadAsDaemon(java_vm, (void **)&jni, &arguments) == JNI_OK;
     prctl(PR_SET_NAME, arguments.name);
-    if (is_attached && !self->jvmti)
-        (*java_vm)->GetEnv(java_vm, (void **)&self->jvmti, JVMTI_VERSION_1_2);
-    while (keeps_thread(self, is_attached && self->jvmti)) {
-        self->serve(jni, self->jvmti);
+    while (keeps_thread(self, is_attached)) {
+        /* A JVM that is still starting refuses. */
+        if (self->jvmti ||
+            (*java_vm)->GetEnv(java_vm, (void **)&self->jvmti, JVMTI_VERSION_1_2) == JNI_OK)
+            self->serve(jni, self->jvmti);
         (*jni)->ExceptionClear(jni);
         agent_sleep(JVM_LOAD(shared->doorbell), 20);
     }
