@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { types } from './support/cli.mjs';
 import { compileJava, JAVAS, recordJava, startJava, untilSpent } from './support/javas.mjs';
-import { run, runWickOk, start, startWick, tempDir, until } from './support/processes.mjs';
+import { ROOT, run, runWickOk, start, startWick, tempDir, until } from './support/processes.mjs';
 
 const childOf = (pid) => Number(readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8'));
 
@@ -86,4 +86,12 @@ test('reaching a JVM', { skip: !JAVAS.length && 'there is no JDK' }, async (oute
     outside.process.stdin.end();
     assert.equal((await outside.wait()).status, 0);
   });
+});
+
+test('without a JDK, make says that JVM support is left out', async (t) => {
+  const build = tempDir(t);
+  const args = [`BUILD=${build}`, 'JVM_INCLUDE=', join(build, 'daemon/runtimes/jvm/link.o')];
+  const { status, stdout, stderr } = await run('make', args, { cwd: ROOT, env: { MAKEFLAGS: '' } });
+  assert.equal(status, 0, stderr);
+  assert.match(stdout, /JVM support is left out/);
 });

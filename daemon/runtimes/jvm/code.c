@@ -61,7 +61,7 @@ static const jvm_code_heap *heap_of(const jvm_vm *vm, uint64_t pc) {
 }
 
 static uint64_t find_blob(const jvm_vm *vm, const jvm_code_heap *heap, uint64_t pc) {
-    uint8_t window[MAP_WINDOW];
+    uint8_t window[MAP_WINDOW] = {0};
     uint64_t segment = (pc - heap->start) >> heap->shift, first = UINT64_MAX;
     for (int steps = 0; steps < MOST_MAP_STEPS; steps++) {
         if (segment < first) {

@@ -99,7 +99,8 @@ bool jvm_link_open(jvm_link *link, const jvm_vm *vm, jvm_service service, bool m
         return false;
     /* Stacks and types start at the same time, and must not load a copy each. */
     static GMutex loading[64];
-    g_autoptr(GMutexLocker) turn = g_mutex_locker_new(&loading[vm->pid % G_N_ELEMENTS(loading)]);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) turn =
+        g_mutex_locker_new(&loading[vm->pid % G_N_ELEMENTS(loading)]);
     wk_autoclose int file = open_shared_memory(vm->pid);
     if (file < 0) {
         if (!load_from_memory(vm, cancelled) && !load_from_file(vm, cancelled, error))

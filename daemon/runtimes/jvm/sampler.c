@@ -238,6 +238,10 @@ static char *thread_name(void *session, pid_t inner_tid) {
     jvm_session *self = session;
     int64_t now_ns = wk_now_ns();
     const jvm_thread *thread = jvm_threads_find(&self->threads, inner_tid, now_ns);
+    wk_procfs_stat stat;
+    if (self->terms.one_look && thread->address && !thread->role && !thread->is_agent &&
+        wk_procfs_read_stat(jvm_threads_outer_tid(&self->threads, inner_tid), &stat, NULL))
+        return g_strdup(stat.comm);
     if (self->is_connected && thread->address && !thread->role && !thread->is_agent)
         jvm_threads_update_names(&self->threads, &self->link, !thread->name, now_ns);
     return thread->is_agent || !g_strcmp0(thread->name, "wick-agent") ? NULL

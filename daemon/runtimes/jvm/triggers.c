@@ -12,7 +12,7 @@
 #include "wick/clock.h"
 
 enum {
-    ONE_LOOK_PERIOD_NS = 100000,
+    SHORTEST_PERIOD_NS = 100000, /* any less, and a thread would do little but take signals */
     ONE_LOOK_PATIENCE_MS = 500,
     ONE_LOOK_STACK_BYTES = 64000,
     PAGE = 4096,
@@ -28,6 +28,7 @@ static bool kernel_defers_signals(void) {
 }
 
 void jvm_triggers_init(jvm_triggers *triggers, int64_t period_ns, bool no_perf_events) {
+    period_ns = MAX(period_ns, SHORTEST_PERIOD_NS);
     /* An odd period does not lock on to work that repeats in round numbers. */
     *triggers = (jvm_triggers){period_ns + period_ns / 73,
                                .uses_timers = no_perf_events || !kernel_defers_signals()};
@@ -81,7 +82,7 @@ bool jvm_sample_once(pid_t tid, jvm_moment *moment, GByteArray *stack) {
         uint64_t copied;
     } record;
     wk_autoclose int event = open_clock(
-        (struct perf_event_attr){.sample_period = ONE_LOOK_PERIOD_NS,
+        (struct perf_event_attr){.sample_period = SHORTEST_PERIOD_NS,
                                  .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
                                  .sample_regs_user = 1 << PERF_REG_X86_AX | 1 << PERF_REG_X86_BP |
                                                      1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP |

@@ -181,8 +181,8 @@ bool jvm_locate(pid_t pid, const GArray *mappings, jvm_vm *vm, GError **error) {
                        OLDEST_MAJOR, NEWEST_MAJOR);
     if (vm->major && missing && vm->at.flag_size)
         return wk_fail(error, WK_ERROR_UNSUPPORTED,
-                       "the JVM in process %d does not publish %s; use a build of OpenJDK", pid,
-                       missing);
+                       "the JVM in process %d does not publish %s; use OpenJDK %d to %d", pid,
+                       missing, OLDEST_MAJOR, NEWEST_MAJOR);
     if (missing || !vm->major || !find_code(vm))
         return wk_fail(error, WK_ERROR_NOT_READY, "the JVM in process %d is starting; try again",
                        pid);

@@ -41,7 +41,7 @@ static inline bool equals(reader text, const char *other) {
 
 static inline void put_bytes(writer *to, const void *bytes, uint32_t size) {
     if (!to->failed && size > to->capacity - to->size) {
-        to->capacity = 2 * (to->size + size);
+        to->capacity = 2 * (to->size + size) + 1;
         uint8_t *larger = realloc(to->data, to->capacity);
         to->failed = !larger;
         to->data = larger ? larger : to->data;

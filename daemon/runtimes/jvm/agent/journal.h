@@ -12,4 +12,4 @@ uint32_t journal_number_probes(const method_facts *method);
 uint32_t journal_probe_count(void);
 
 /* Counts the class of `value`, which may be NULL. It keeps no reference and runs no Java code. */
-void journal_count(JNIEnv *jni, jvmtiEnv *jvmti, uint32_t probe, jobject value);
+void journal_count(JNIEnv *jni, jvmtiEnv *jvmti, uint32_t number, jobject value);

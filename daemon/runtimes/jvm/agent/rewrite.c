@@ -7,7 +7,8 @@
 enum {
     MOST_CONSTANTS = 65535,
     PROBE_OPERANDS = 2,
-    /* Which the JDK's header of 17 lacks. */
+    /* Which the headers of older JDKs lack. */
+    CONSTANT_DYNAMIC = 17,
     CONSTANT_MODULE = 19,
     CONSTANT_PACKAGE = 20
 };
@@ -97,7 +98,7 @@ static void index_constants(rewriter *self, reader *from) {
         [JVM_CONSTANT_Fieldref] = 4,     [JVM_CONSTANT_Methodref] = 4,
         [JVM_CONSTANT_NameAndType] = 4,  [JVM_CONSTANT_InterfaceMethodref] = 4,
         [JVM_CONSTANT_MethodHandle] = 3, [JVM_CONSTANT_MethodType] = 2,
-        [JVM_CONSTANT_Dynamic] = 4,      [JVM_CONSTANT_InvokeDynamic] = 4,
+        [CONSTANT_DYNAMIC] = 4,          [JVM_CONSTANT_InvokeDynamic] = 4,
         [CONSTANT_MODULE] = 2,           [CONSTANT_PACKAGE] = 2};
     for (uint32_t i = 1; i < self->old_count && !from->failed; i++) {
         self->constants[i] = from->at;
