@@ -130,11 +130,15 @@ FIELDS: dict[str, dict[int, Optional[str]]] = {
     "interpreter_collector": {9: "PyInterpreterState.gc"},
     "collector_busy": {9: "collector_state.collecting"},
     "collector_counts_size": {9: "sizeof(((collector_state *)0)->generation_stats)", 15: None},
-    "collector_frame": {15: "offsetof(collector_state, frame) - offsetof(collector_state, collecting)"},
+    "collector_frame": {
+        15: "offsetof(collector_state, frame) - offsetof(collector_state, collecting)",
+    },
     "generation_size": {9: "sizeof(struct gc_generation)"},
     "collector_generations": {9: "WITH_GIL(offsetof(collector_state, generations))"},
     "collector_frozen": {9: "collector_state.permanent_generation"},
-    "interpreter_stopper": {14: "WITHOUT_GIL(offsetof(PyInterpreterState, stoptheworld.requester))"},
+    "interpreter_stopper": {
+        14: "WITHOUT_GIL(offsetof(PyInterpreterState, stoptheworld.requester))",
+    },
     "thread_c_stack": {10: "PyThreadState.cframe", 13: None},
     "frame_bytecode_copy": {14: "WITHOUT_GIL(offsetof(_PyInterpreterFrame, tlbc_index))"},
     "code_bytecode_copies": {14: "WITHOUT_GIL(offsetof(PyCodeObject, co_tlbc))"},

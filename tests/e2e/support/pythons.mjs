@@ -71,7 +71,9 @@ export function pythons() {
 }
 
 export function freeThreadedPythons() {
-  return everyBuild().filter((python) => python.freeThreaded);
+  // An installation has its executable under two names.
+  const builds = everyBuild().filter((python) => python.freeThreaded);
+  return [...new Map(builds.map((python) => [python.name, python])).values()];
 }
 
 /** One interpreter of a version such as '3.13', or undefined. */
