@@ -1,12 +1,14 @@
 /* The table of languages. */
 #include "java/java.h"
+#include "javascript/javascript.h"
 #include "python/python.h"
 
 enum {
     BYTE_ORDER_MARK = 0xfeff
 };
 
-const wk_language *const wk_languages[] = {&wk_python_language, &wk_java_language, NULL};
+const wk_language *const wk_languages[] = {&wk_python_language, &wk_java_language,
+                                           &wk_javascript_language, NULL};
 
 const wk_language *wk_language_named(const char *name) {
     const wk_language *const *language = wk_languages;

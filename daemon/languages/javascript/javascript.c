@@ -1,0 +1,219 @@
+/* JavaScript's row in the table of languages. Signatures are in TypeScript's notation. */
+#include "javascript.h"
+
+static void append_type(GString *text, const char *type) {
+    if (g_str_equal(type, "list")) {
+        g_string_append(text, "Array");
+        return;
+    }
+    static const char *const WORDS[][2] = {{"list[", "Array<"},
+                                           {"list]", "Array>"},
+                                           {"list |", "Array |"},
+                                           {"Never]", "never>"},
+                                           {"Any]", "unknown>"},
+                                           {"Any |", "unknown |"},
+                                           {"]", ">"}};
+    for (const char *next = type; *next;) {
+        bool starts_word = next == type || strchr("[ ", next[-1]) || *next == ']';
+        size_t i = 0;
+        while (starts_word && i < G_N_ELEMENTS(WORDS) && !g_str_has_prefix(next, WORDS[i][0]))
+            i++;
+        if (starts_word && i < G_N_ELEMENTS(WORDS)) {
+            g_string_append(text, WORDS[i][1]);
+            next += strlen(WORDS[i][0]);
+        } else {
+            g_string_append_c(text, *next++);
+        }
+    }
+}
+
+static void append_union(GString *text, const char *prefix, wk_slot_types slot,
+                         const char *suffix) {
+    size_t start = text->len;
+    for (uint32_t i = 0; i < slot.count; i++) {
+        if (wk_type_is_redundant(slot.rows[i].type, slot))
+            continue;
+        g_string_append(text, text->len > start ? " | " : prefix);
+        append_type(text, slot.rows[i].type);
+    }
+    g_string_append(text, text->len > start ? suffix : "");
+}
+
+static char *format_signature(const wk_signature *signature) {
+    static const char *const KEYWORDS[WK_FUNCTION_KIND_COUNT] = {
+        [WK_FUNCTION_PLAIN] = "function",
+        [WK_FUNCTION_GENERATOR] = "function*",
+        [WK_FUNCTION_COROUTINE] = "async function",
+        [WK_FUNCTION_ASYNC_GENERATOR] = "async function*",
+        [WK_FUNCTION_DECLARED] = "function"};
+    const wk_function *function = signature->function;
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, "%s %s(", KEYWORDS[function->kind], signature->frame->name);
+    for (uint32_t i = 0; i < function->parameter_count; i++) {
+        bool is_rest = function->parameters[i].kind == WK_PARAMETER_VARIADIC;
+        g_string_append_printf(line, "%s%s%s", i ? ", " : "", is_rest ? "..." : "",
+                               function->parameters[i].name);
+        append_union(line, is_rest ? ": Array<" : ": ", signature->parameters[i],
+                     is_rest ? ">" : "");
+    }
+    g_string_append_c(line, ')');
+    bool is_async = function->kind == WK_FUNCTION_COROUTINE;
+    append_union(line, is_async ? ": Promise<" : ": ", signature->returns, is_async ? ">" : "");
+    return g_string_free(line, false);
+}
+
+typedef struct {
+    const char *text;
+    uint32_t length;
+    uint32_t line;
+    uint32_t end; /* in UTF-16 units */
+} token;
+
+static bool is_word_byte(char byte) {
+    return g_ascii_isalnum(byte) || byte == '_' || byte == '$' || (unsigned char)byte >= 0x80;
+}
+
+static const char *skip_quoted(const char *start) {
+    const char *next = start + 1;
+    bool in_class = false;
+    for (; *next && (*next != *start || in_class) && (*next != '\n' || *start == '`'); next++) {
+        in_class = *start == '/' && (*next == '[' || (in_class && *next != ']'));
+        next += *next == '\\' && next[1];
+    }
+    return next + (*next == *start);
+}
+
+/* A template is taken whole. A slash starts a pattern where no value has just ended. */
+static const char *skip_token(const char *start, const token *before) {
+    if (g_str_has_prefix(start, "//"))
+        return strchrnul(start, '\n');
+    if (g_str_has_prefix(start, "/*"))
+        return strstr(start + 2, "*/") ? strstr(start + 2, "*/") + 2 : strchr(start, '\0');
+    if (strchr("'\"`", *start) ||
+        (*start == '/' && (!before || strchr("(,=:[!&|?{;", *before->text) ||
+                           g_str_has_prefix(before->text, "return "))))
+        return skip_quoted(start);
+    const char *next = start + 1 + (start[0] == '=' && start[1] == '>');
+    while (is_word_byte(*start) && is_word_byte(*next))
+        next++;
+    return next;
+}
+
+static void *scan_source(const char *text) {
+    GArray *tokens = g_array_new(true, true, sizeof(token));
+    token last = {0};
+    for (uint32_t line = 1, offset = 0; *text;) {
+        const char *start = text, *end = skip_token(start, last.text ? &last : NULL);
+        uint32_t first_line = line;
+        for (; text < end; text++) {
+            unsigned char byte = (unsigned char)*text;
+            line += byte == '\n';
+            offset += (uint32_t)((byte & 0xc0) != 0x80) + (byte >= 0xf0);
+        }
+        if (g_ascii_isspace(*start) || (start[0] == '/' && (start[1] == '/' || start[1] == '*')))
+            continue;
+        last = (token){start, (uint32_t)(end - start), first_line, offset};
+        g_array_append_val(tokens, last);
+    }
+    return tokens;
+}
+
+static void free_source(void *tokens) {
+    g_array_unref(tokens);
+}
+
+static bool is(const token *each, const char *text) {
+    return each->text && each->length == strlen(text) && !memcmp(each->text, text, each->length);
+}
+
+static bool is_one_of(const token *each, const char *characters) {
+    return each->length == 1 && strchr(characters, *each->text);
+}
+
+/* The token, or the one that closes it. Tokens end with an empty one. */
+static const token *close_of(const token *each) {
+    for (int depth = 0; each[1].text; each++) {
+        depth += is_one_of(each, "([{") - is_one_of(each, ")]}");
+        if (depth <= 0)
+            break;
+    }
+    return each;
+}
+
+/* Returns the token after the list. Anything may stand between names: types, defaults, modifiers.
+ */
+static const token *match_parameters(const token *open, const wk_function *function,
+                                     wk_function_offsets *offsets) {
+    bool is_bare = is(open + 1, "=>") && is_word_byte(*open->text);
+    if (!is_bare && !is(open, "("))
+        return NULL;
+    const token *close = is_bare ? open + 1 : close_of(open);
+    uint32_t found = 0;
+    bool awaits_name = true;
+    for (const token *each = open + !is_bare; each < close; each = close_of(each) + 1) {
+        const char *name =
+            found < function->parameter_count ? function->parameters[found].name : "";
+        if (awaits_name && name[0] &&
+            (is(each, name) || (is_one_of(each, "[{") && *each->text == name[0]))) {
+            offsets->parameter_ends[found++] = close_of(each)->end;
+            awaits_name = false;
+        }
+        awaits_name |= is(each, ",");
+    }
+    bool is_whole = found == function->parameter_count && (found || close == open + 1);
+    return is_whole ? close + !is_bare : NULL;
+}
+
+/* The last token of the body that follows a parameter list, or NULL if none does. */
+static const token *end_of_body(const token *each) {
+    if (is(each, ":"))
+        for (each = close_of(each + (each[1].text != NULL)) + 1;
+             each->text && !is(each, "=>") && !is_one_of(each, "{;");)
+            each = close_of(each) + 1;
+    bool is_arrow = is(each, "=>") && each[1].text;
+    each += is_arrow;
+    if (is(each, "{"))
+        return close_of(each);
+    for (each = is_arrow ? close_of(each) : NULL; each && each[1].text; each = close_of(each + 1))
+        if (is_one_of(each + 1, ",;)]}") ||
+            (each[1].line > each->line && is_word_byte(*each[1].text) &&
+             !is_one_of(each, "+-*/&|?:=<>.")))
+            break;
+    return each;
+}
+
+static bool locate(const void *source, const wk_signature *signature, wk_function_offsets *offsets,
+                   GError **error) {
+    const GArray *tokens = source;
+    const token *each = (const token *)tokens->data;
+    for (guint count = tokens->len; count > 0;) {
+        guint half = count / 2;
+        bool is_before = each[half].line < signature->frame->line;
+        each += is_before ? half + 1 : 0;
+        count = is_before ? count - half - 1 : half;
+    }
+    for (; each && each->text && each->line == signature->frame->line; each++) {
+        const token *after = match_parameters(each, signature->function, offsets);
+        const token *last = after ? end_of_body(after) : NULL;
+        if (last) {
+            offsets->end = last->end;
+            return true;
+        }
+    }
+    return wk_fail(
+        error, WK_ERROR_NOT_FOUND,
+        "its line declares no function with these parameters; the file may have changed");
+}
+
+/* JavaScript has declaration files, but what a module exports is not observed. */
+static wk_stub_counts write_stubs(const GArray *signatures, const wk_stub_options *options) {
+    (void)signatures, (void)options;
+    return (wk_stub_counts){0};
+}
+
+const wk_language wk_javascript_language = {.name = "javascript",
+                                            .format_signature = format_signature,
+                                            .scan_source = scan_source,
+                                            .free_source = free_source,
+                                            .locate = locate,
+                                            .write_stubs = write_stubs};
