@@ -4,14 +4,14 @@ CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
 
 .DELETE_ON_ERROR:
-.PHONY: all install clean demo test test-sanitized bench pythons javas lint format FORCE
+.PHONY: all install clean demo test test-sanitized bench pythons javas nodes lint format FORCE
 all: $(BUILD)/wick
 
 # The goals that install what they lack do the rest in a second make, which sees the new packages.
 SET_UP_GOALS := demo test test-sanitized bench lint format
 AGAIN = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-ifneq ($(filter-out $(SET_UP_GOALS) pythons javas clean,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out $(SET_UP_GOALS) pythons javas nodes clean,$(or $(MAKECMDGOALS),all)),)
 MISSING := $(shell CC='$(CC)' .ci/packages missing build)
 ifneq ($(MISSING),)
 $(error Missing Debian packages: $(MISSING). Install them, or run `make demo`, which does)
@@ -121,7 +121,10 @@ pythons:
 javas:
 	@.ci/conda-forge openjdk=21 openjdk=25
 
-bench: pythons javas
+nodes:
+	@.ci/conda-forge nodejs
+
+bench: pythons javas nodes
 	@.ci/packages install build demo bench
 	@.ci/conda-forge py-spy austin
 	@+$(AGAIN) run-bench

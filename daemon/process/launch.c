@@ -126,7 +126,7 @@ pid_t wk_launch_watched(const wk_launch_options *options, void (*before_exec)(pi
                         void *data, GError **error) {
     g_auto(identity) job = find_identity();
     if (options->edit_environment)
-        job.environment = options->edit_environment(job.environment);
+        job.environment = options->edit_environment(job.environment, options->terms);
     int ends[2] = {-1, -1};
     pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
     if (pid == 0) {

@@ -4,13 +4,14 @@
 
 #include "jvm/jvm.h"
 #include "native/native.h"
+#include "node/node.h"
 #include "python/python.h"
 #include "wick/diagnosis.h"
 #include "wick/memory.h"
 #include "wick/procfs.h"
 #include "wick/runtime.h"
 
-static const wk_runtime *const RUNTIMES[] = {&wk_python_runtime, &wk_jvm_runtime,
+static const wk_runtime *const RUNTIMES[] = {&wk_python_runtime, &wk_jvm_runtime, &wk_node_runtime,
                                              &wk_native_runtime};
 
 static bool fail_no_runtime(pid_t pid, const wk_procfs_stat *stat, GError **error) {
@@ -52,10 +53,10 @@ bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GErr
     return fail_no_runtime(pid, &stat, error);
 }
 
-char **wk_prepare_launch(char **environment) {
+char **wk_prepare_launch(char **environment, const wk_launch_terms *terms) {
     for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES); i++)
         if (RUNTIMES[i]->prepare_launch)
-            environment = RUNTIMES[i]->prepare_launch(environment);
+            environment = RUNTIMES[i]->prepare_launch(environment, terms);
     return environment;
 }
 

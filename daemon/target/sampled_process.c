@@ -107,6 +107,7 @@ static int open_in_procfs(pid_t pid, const char *name) {
 static void free_process(wk_sampled_process *process) {
     g_clear_pointer(&process->context.native, wk_native_release);
     wk_detach(&process->context.attachment);
+    g_clear_pointer(&process->context.delivery, wk_delivery_end);
     wk_close(&process->task_directory);
     wk_close(&process->memory_file);
     g_ptr_array_unref(process->threads);
@@ -125,8 +126,12 @@ static void tell_of_fall_back(const wk_process_context *context, const GError *r
 static void begin_or_fall_back(wk_process_context *context) {
     wk_attachment *attachment = &context->attachment;
     g_autoptr(GError) refusal = NULL;
-    if (!attachment->runtime->begin ||
-        attachment->runtime->begin(attachment->session, &context->terms, &refusal))
+    if (attachment->runtime->delivery)
+        wk_delivery_begin(context->sampling->deliveries, context->pid, attachment, &context->terms,
+                          &context->delivery, &refusal);
+    else if (attachment->runtime->begin)
+        attachment->runtime->begin(attachment->session, &context->terms, &refusal);
+    if (!refusal)
         return;
     tell_of_fall_back(context, refusal);
     wk_detach(attachment);
@@ -374,6 +379,8 @@ static void account_for_unseen_threads(wk_sampled_process *process, int64_t proc
 
 bool wk_sampled_process_tick(wk_sampled_process *process, const wk_tick *tick, int64_t period_ns,
                              GArray *children) {
+    if (process->context.delivery && !wk_delivery_tick(process->context.delivery))
+        return false;
     wk_tick own_tick = *tick;
     own_tick.births = process->births;
     process->context.period_ns = period_ns;

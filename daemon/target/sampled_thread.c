@@ -95,6 +95,7 @@ static void add_cpu(wk_sampled_thread *thread, wk_process_context *context, int6
 
 static void show_if_due(wk_sampled_thread *thread, wk_process_context *context) {
     if (g_str_has_prefix(thread->name, "wick-agent (") ||
+        wk_delivery_hides(context->delivery, thread->inner_tid, thread->name) ||
         (context->thread_glob && fnmatch(context->thread_glob, thread->name, 0) != 0)) {
         context->accounted_cpu_ns += thread->unshown_cpu_ns;
         thread->unshown_cpu_ns = 0;
@@ -103,7 +104,8 @@ static void show_if_due(wk_sampled_thread *thread, wk_process_context *context) 
         return;
     }
     if (thread->outcome == WK_STACK_ABSENT && thread->tid != context->pid &&
-        !context->thread_glob && thread->unshown_cpu_ns < FOREIGN_THREAD_CPU_NS)
+        (wk_delivery_is_starting(context->delivery) ||
+         (!context->thread_glob && thread->unshown_cpu_ns < FOREIGN_THREAD_CPU_NS)))
         return;
     wk_thread row = {.process = context->process,
                      .tid = thread->tid,
@@ -117,6 +119,7 @@ static void show_if_due(wk_sampled_thread *thread, wk_process_context *context) 
     uint32_t id = wk_recording_add_thread(context->recording, &row);
     thread->track = wk_track_begin(context->recording, id, row.start_ns);
     thread->track.naming = context->native ? context->sampling->naming : NULL;
+    thread->track.held = wk_delivery_hold(context->delivery, thread->inner_tid);
     thread->shown = true;
     add_cpu(thread, context, thread->unshown_cpu_ns);
     thread->unclaimed_cpu_ns = 0;

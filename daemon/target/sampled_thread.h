@@ -1,6 +1,7 @@
 /* One thread of a sampled process: its watch, its name, and its row in the recording. */
 #pragma once
 
+#include "deliveries.h"
 #include "track.h"
 #include "wick/engine.h"
 #include "wick/native.h"
@@ -12,6 +13,7 @@ typedef struct {
     wk_engine_options options;
     wk_naming *naming;
     wk_native *native;
+    wk_deliveries *deliveries;
     bool one_look; /* there will be a single tick, as for a dump */
     bool told_of_refusal;
 } wk_sampling;
@@ -25,6 +27,7 @@ typedef struct {
     wk_recording *recording;
     wk_sampling *sampling;
     wk_attachment attachment;
+    wk_delivery *delivery;     /* NULL unless an agent delivers its stacks, or may yet */
     wk_native_process *native; /* NULL if its stacks are only the runtime's */
     int64_t unsampled_cpu_ns;  /* that got no native stacks */
     const char *thread_glob;

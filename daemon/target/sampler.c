@@ -55,7 +55,11 @@ static void post_file_access(pid_t pid, void *self) {
 }
 
 static int64_t oldest_unnamed_ns(sampler *self) {
-    return self->targets ? wk_naming_oldest_ns(wk_targets_naming(self->targets)) : INT64_MAX;
+    if (!self->targets)
+        return INT64_MAX;
+    int64_t named_ns = wk_naming_oldest_ns(wk_targets_naming(self->targets));
+    int64_t delivered_ns = wk_deliveries_oldest_ns(wk_targets_deliveries(self->targets));
+    return MIN(named_ns, delivered_ns);
 }
 
 static void flush(sampler *self) {
@@ -74,6 +78,8 @@ static void post_after_samples(sampler *self, wk_message *message) {
     if (self->targets)
         wk_targets_flush(self->targets);
     message->asked_ns = wk_now_ns();
+    if (self->targets)
+        wk_deliveries_hurry(wk_targets_deliveries(self->targets));
     g_queue_push_tail(&self->answering, message);
     flush(self);
 }

@@ -77,6 +77,7 @@ static wk_targets *new_targets(wk_recording *recording, const wk_engine_options 
         .children = g_array_new(false, false, sizeof(pid_t)),
         .told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
+    targets->sampling.deliveries = wk_deliveries_new(recording);
     targets->briefs = wk_brief_processes_new(&targets->sampling);
     wk_native_options native = {.period_ns = period_ns,
                                 .no_perf_events = options->no_perf_events || options->ptrace,
@@ -144,6 +145,7 @@ void wk_targets_free(wk_targets *targets) {
     for (guint i = 0; i < targets->all->len; i++)
         ((target *)targets->all->pdata[i])->gone = true;
     sweep_gone(targets);
+    wk_deliveries_free(targets->sampling.deliveries);
     wk_native_free(targets->sampling.native);
     wk_brief_processes_free(targets->briefs);
     wk_naming_free(targets->sampling.naming);
@@ -407,6 +409,10 @@ wk_naming *wk_targets_naming(wk_targets *targets) {
     return targets->sampling.naming;
 }
 
+wk_deliveries *wk_targets_deliveries(wk_targets *targets) {
+    return targets->sampling.deliveries;
+}
+
 int wk_targets_descriptor(const wk_targets *targets) {
     return wk_native_descriptor(targets->sampling.native);
 }
@@ -502,6 +508,7 @@ void wk_targets_flush(wk_targets *targets) {
         if (each->sampled)
             wk_sampled_process_flush(each->sampled);
     }
+    wk_deliveries_release(targets->sampling.deliveries);
     wk_brief_processes_flush(targets->briefs);
     wk_naming_release(targets->sampling.naming);
 }

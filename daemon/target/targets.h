@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "deliveries.h"
 #include "wick/engine.h"
 #include "wick/naming.h"
 #include "wick/thread_watch.h"
@@ -39,6 +40,7 @@ bool wk_targets_any_followed(const wk_targets *targets);
 bool wk_targets_any_sampled(const wk_targets *targets);
 
 wk_naming *wk_targets_naming(wk_targets *targets);
+wk_deliveries *wk_targets_deliveries(wk_targets *targets);
 
 /* When this is readable, native samples should be taken in before the next tick. It may be -1. */
 int wk_targets_descriptor(const wk_targets *targets);

@@ -22,7 +22,9 @@ wk_track wk_track_begin(wk_recording *recording, uint32_t thread, int64_t start_
 static void close_open_sample(wk_track *track) {
     wk_sample *open = &track->open;
     bool has_weight = open->wall_ns || open->cpu_ns || open->count;
-    if (has_weight && track->naming)
+    if (has_weight && track->held)
+        wk_held_thread_add_span(track->held, open);
+    else if (has_weight && track->naming)
         wk_naming_add_sample(track->naming, open);
     else if (has_weight)
         wk_recording_add_sample(track->recording, open);

@@ -6,13 +6,15 @@
  */
 #pragma once
 
+#include "held_thread.h"
 #include "wick/naming.h"
 
 typedef struct {
     wk_recording *recording;
-    wk_naming *naming; /* NULL unless its stacks may be provisional */
-    bool is_charged;   /* its CPU time waits for wk_track_charge instead */
-    wk_sample open;    /* not yet in the recording; it ends at the last tick */
+    wk_naming *naming;    /* NULL unless its stacks may be provisional */
+    wk_held_thread *held; /* NULL unless its stacks are delivered later */
+    bool is_charged;      /* its CPU time waits for wk_track_charge instead */
+    wk_sample open;       /* not yet in the recording; it ends at the last tick */
     int64_t owed_cpu_ns;
     int64_t owed_since_ns;
     uint32_t awake_stack; /* where it was last seen awake */

@@ -354,10 +354,16 @@ void wk_type_collector_stop(wk_type_collector *collector, uint32_t claim_id,
     await(collector, NO_CLAIM, done, data);
 }
 
+static char **prepare_environment(char **environment, const void *terms) {
+    return wk_prepare_launch(environment, terms);
+}
+
 pid_t wk_type_collector_launch(wk_type_collector *collector, const wk_launch_options *options,
                                GError **error) {
     wk_launch_options prepared = *options;
-    prepared.edit_environment = collector->no_inject ? NULL : wk_prepare_launch;
+    prepared.edit_environment = collector->no_inject ? NULL : prepare_environment;
+    prepared.terms =
+        &(wk_launch_terms){options->arguments, collector->no_children, collector->claims->len > 0};
     if (!collector->claims->len)
         return wk_launch(&prepared, error);
     g_clear_pointer(&collector->gate, wk_start_gate_unref);

@@ -17,7 +17,8 @@ typedef struct {
     const struct rlimit *open_files; /* the limit before Wick raised its own; NULL to inherit */
     bool stdout_to_stderr;           /* when Wick's standard output carries a profile */
     /* If not NULL, it takes the job's environment and returns the one to use. */
-    char **(*edit_environment)(char **environment);
+    char **(*edit_environment)(char **environment, const void *terms);
+    const void *terms;
     /* If not NULL, the child waits for this to return before it loads the program. */
     void (*on_fork)(pid_t pid, void *data);
     void *data;

@@ -136,6 +136,12 @@ typedef struct {
     wk_recording *recording; /* for notices; it outlives the session */
 } wk_terms;
 
+/* What is wanted of a job that Wick starts. */
+typedef struct {
+    char *const *arguments;
+    bool no_children, wants_types;
+} wk_launch_terms;
+
 typedef struct {
     const char *name; /* with the supported versions, for messages */
 
@@ -150,7 +156,7 @@ typedef struct {
     bool (*begin)(void *session, const wk_terms *terms, GError **error);
 
     /* Changes the environment of a job that Wick starts, as g_environ_setenv does. May be NULL. */
-    char **(*prepare_launch)(char **environment);
+    char **(*prepare_launch)(char **environment, const wk_launch_terms *terms);
 
     /* Such as "CPython 3.13.1". The session owns it. */
     const char *(*version)(const void *session);
@@ -161,6 +167,7 @@ typedef struct {
     const wk_sampler_operations *sampler;
     const wk_types_operations *types;                  /* may be NULL */
     const struct wk_inspection_operations *inspection; /* likewise */
+    const struct wk_delivery_operations *delivery;     /* in place of `sampler`, or NULL */
 } wk_runtime;
 
 typedef struct {
@@ -174,7 +181,7 @@ typedef struct {
 bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GError **error);
 
 /* Lets every runtime prepare the environment of a job. */
-char **wk_prepare_launch(char **environment);
+char **wk_prepare_launch(char **environment, const wk_launch_terms *terms);
 
 /* Takes a process as native code, whatever else it holds. */
 void wk_attach_as_native(pid_t pid, wk_attachment *attachment);

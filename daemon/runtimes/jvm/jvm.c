@@ -31,7 +31,8 @@ static const char *version(const void *session) {
 
 /* The JVM then listens from its start, and needs no signal. An -agentpath would keep every later
  * JVM of the job from starting once Wick and its file had gone. */
-static char **prepare_launch(char **environment) {
+static char **prepare_launch(char **environment, const wk_launch_terms *terms) {
+    (void)terms;
     static const char VARIABLE[] = "JAVA_TOOL_OPTIONS", OPTION[] = "-XX:+StartAttachListener";
     if (!jvm_agent_is_built(NULL))
         return environment;

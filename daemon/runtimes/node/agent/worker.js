@@ -1,0 +1,168 @@
+// The agent's own thread. It serves one connection from Wick, a line of JSON for each message, and
+// undoes everything when that closes.
+import { timingSafeEqual } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { parentPort, workerData } from 'node:worker_threads';
+import { ownThreadId } from './probe.js';
+import { Sampler } from './sampler.js';
+import { Sessions } from './sessions.js';
+import { TypeWatcher } from './type-watcher.js';
+
+const RELEASED = 0;
+const IN_SESSION = 1;
+// Versions of Node differ in whether they pad an abstract address, so ours fills all the room.
+const ADDRESS_LENGTH = 107;
+const PATIENCE_MS = 10_000;
+const LONGEST_FAREWELL_MS = 1200;
+const LINGER_MS = 100;
+const LINGER_CPU_NS = 50e6;
+const MOST_UNSENT_BYTES = 64 << 20;
+
+/** @type {{address: string, key: string, flags: Int32Array, awaitsTypes?: boolean}} */
+const { address, key, flags, awaitsTypes } = workerData;
+
+/** @type {import('node:net').Socket | undefined} */
+let wick;
+/** @type {Sessions | undefined} */
+let sessions;
+/** @type {Map<import('./sessions.js').Thread, {sampler: Sampler, types?: TypeWatcher}>} */
+const watched = new Map();
+/** @type {import('./type-watcher.js').TypeOptions | undefined} */
+let typeOptions;
+let isLeaving = false;
+let isJobEnding = false;
+
+/** @param {number} flag @param {number} value */
+function raise(flag, value) {
+  Atomics.store(flags, flag, value);
+  Atomics.notify(flags, flag);
+}
+
+/** A Wick that is suspended loses batches, rather than the job its memory. @param {object} message */
+function send(message) {
+  if (wick?.writable && wick.writableLength < MOST_UNSENT_BYTES)
+    wick.write(`${JSON.stringify(message)}\n`);
+}
+
+/** @param {import('./sessions.js').Thread} thread */
+async function applyTypeOptions(thread) {
+  const parts = watched.get(thread);
+  const previous = parts.types;
+  parts.types = typeOptions && new TypeWatcher(thread, typeOptions, send);
+  await previous?.stop();
+  await parts.types?.start(Boolean(awaitsTypes) && !Atomics.load(flags, RELEASED));
+}
+
+/** @param {import('./sessions.js').Thread} thread @param {number} periodUs */
+async function watch(thread, periodUs) {
+  if (isLeaving) return;
+  send({ kind: 'thread', tid: thread.tid, name: thread.name });
+  const sampler = new Sampler(thread, send, (profile) => watched.get(thread)?.types?.heed(profile));
+  watched.set(thread, { sampler });
+  thread.once('gone', async () => {
+    watched.get(thread).types?.forget();
+    watched.delete(thread);
+    await sampler.delivered();
+    send({ kind: 'ended', tid: thread.tid });
+  });
+  await sampler.start(periodUs);
+  if (typeOptions) await applyTypeOptions(thread);
+}
+
+/**
+ * Node aborts if the main thread closes a session just as the thread that held it ends. So the main
+ * thread ends this one, unless it has worked for long enough to be past that.
+ */
+function endThread() {
+  if (isJobEnding) return;
+  parentPort.postMessage('left');
+  const mainCpuNs = () => Number.parseInt(readFileSync('/proc/self/schedstat', 'latin1'), 10);
+  const firstNs = mainCpuNs();
+  setInterval(() => {
+    if (!isJobEnding && mainCpuNs() - firstNs > LINGER_CPU_NS) process.exit();
+  }, LINGER_MS);
+}
+
+/** Threads that are blocked do not answer, and closing the session cleans up after them. */
+async function leave() {
+  if (isLeaving) return;
+  isLeaving = true;
+  const stops = [...watched].map(async ([thread, { sampler, types }]) => {
+    await Promise.allSettled([sampler.stop(), types?.stop()]);
+    await thread.call('leave', address);
+  });
+  const patience = new Promise((resolve) => setTimeout(resolve, LONGEST_FAREWELL_MS));
+  await Promise.race([Promise.allSettled(stops), patience]);
+  sessions?.close();
+  if (wick?.writable) await Promise.race([new Promise((done) => wick.end(done)), patience]);
+  raise(RELEASED, 1);
+  raise(IN_SESSION, 0);
+  endThread();
+}
+
+const COMMANDS = {
+  /** @param {{periodUs: number}} command */
+  async sample({ periodUs }) {
+    raise(IN_SESSION, 1);
+    sessions = new Sessions();
+    await watch(await sessions.main(), periodUs);
+    await sessions.followWorkers((thread) => watch(thread, periodUs));
+    send({ kind: 'live' });
+    if (!awaitsTypes) raise(RELEASED, 1);
+  },
+  async flush() {
+    await Promise.all([...watched.values()].map(({ sampler }) => sampler.flush()));
+  },
+  /** @param {{options?: import('./type-watcher.js').TypeOptions}} command */
+  async types({ options }) {
+    let error = '';
+    try {
+      if (options && (await sessions.hasInspector()))
+        throw new Error('its own inspector is open, and a debugger there would see every stop');
+      typeOptions = options;
+      await Promise.all([...watched.keys()].map(applyTypeOptions));
+    } catch (failure) {
+      error = failure.message;
+    }
+    send({ kind: 'configured', error });
+    raise(RELEASED, 1);
+  },
+  leave,
+};
+
+/** Any local process can connect, so nothing happens before the key. @param {import('node:net').Socket} socket */
+function greet(socket) {
+  let unread = '';
+  socket.on('error', () => {});
+  socket.setEncoding('utf8').on('data', (text) => {
+    unread += text;
+    if (socket !== wick) {
+      if (unread.length < key.length) return;
+      const offered = Buffer.alloc(key.length, unread.slice(0, key.length));
+      if (wick || !timingSafeEqual(offered, Buffer.from(key))) return socket.destroy();
+      unread = unread.slice(key.length);
+      wick = socket.on('close', leave);
+      server.close();
+      send({ kind: 'hello', tid: ownThreadId(require) });
+    }
+    const lines = unread.split('\n');
+    unread = lines.pop();
+    for (const command of lines.map((line) => JSON.parse(line))) COMMANDS[command.kind](command);
+  });
+}
+
+try {
+  writeFileSync('/proc/thread-self/comm', 'wick-agent');
+} catch {
+  // The name is a courtesy to whoever lists the job's threads.
+}
+// A thread may end in the middle of any exchange with it.
+process.on('unhandledRejection', () => {});
+process.on('uncaughtException', leave);
+parentPort.on('message', () => {
+  isJobEnding = true;
+  leave();
+});
+const server = createServer(greet).listen(`\0${address.padEnd(ADDRESS_LENGTH, '.')}`);
+setTimeout(() => wick || leave(), PATIENCE_MS);

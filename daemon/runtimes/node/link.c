@@ -1,0 +1,293 @@
+#include "link.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+
+#include "entry.h"
+#include "wick/cleanup.h"
+#include "wick/clock.h"
+#include "wick/procfs.h"
+
+#define AGENT_PATIENCE_NS (10 * WK_SECOND)
+
+enum {
+    LONGEST_MESSAGE = 64 << 20,
+    MOST_QUEUED = 1 << 16,
+    CONNECT_PAUSE_MS = 2,
+    NOTABLE_DELAY_MS = 3000,
+};
+
+struct node_link {
+    gatomicrefcount references;
+    node_process node;
+    pid_t main_tid;
+    node_order order;
+    bool is_preloaded;
+    int64_t period_ns;
+    int closed; /* an eventfd */
+    GAsyncQueue *queues[NODE_QUEUE_COUNT];
+    GMutex lock; /* for what follows */
+    int socket;
+    wk_link_state state;
+    char *reason;
+    pid_t agent_tid;
+};
+
+/* Types are collected through the link that sampling has opened. */
+static GList *open_links;
+G_LOCK_DEFINE_STATIC(open_links);
+
+static void set_state(node_link *link, wk_link_state state, const char *reason) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
+    link->state = state;
+    g_free(link->reason);
+    link->reason = g_strdup(reason);
+}
+
+static bool explain(pid_t pid, const char *reason, GError **error) {
+    return wk_fail(error, WK_ERROR_UNSUPPORTED, "cannot reach the JavaScript of process %d: %s",
+                   pid, reason);
+}
+
+wk_link_state node_link_state(node_link *link, GError **reason) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
+    if (link->reason)
+        explain(link->node.pid, link->reason, reason);
+    return link->state;
+}
+
+pid_t node_link_pid(const node_link *link) {
+    return link->node.pid;
+}
+
+pid_t node_link_main_tid(const node_link *link) {
+    return link->main_tid;
+}
+
+pid_t node_link_agent_tid(node_link *link) {
+    return g_atomic_int_get(&link->agent_tid);
+}
+
+void node_link_send(node_link *link, const char *line) {
+    g_autofree char *text = g_strconcat(line, "\n", NULL);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
+    if (link->socket >= 0)
+        send(link->socket, text, strlen(text), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+json_t *node_link_take(node_link *link, node_queue queue, int64_t patience_ns) {
+    return patience_ns ? g_async_queue_timeout_pop(link->queues[queue],
+                                                   (guint64)(patience_ns / WK_MICROSECOND))
+                       : g_async_queue_try_pop(link->queues[queue]);
+}
+
+/* Returns 1 if `descriptor` can be read, 0 after the time, and -1 once the link is closed. */
+static int await(const node_link *link, int descriptor, int timeout_ms) {
+    struct pollfd sources[] = {{.fd = link->closed, .events = POLLIN},
+                               {.fd = descriptor, .events = POLLIN}};
+    poll(sources, G_N_ELEMENTS(sources), timeout_ms);
+    return sources[0].revents ? -1 : sources[1].revents != 0;
+}
+
+static bool enter(node_link *link, pid_t *helper, GError **error) {
+    wk_autoclose int reports = node_entry_start(&link->node, &link->order, helper, error);
+    if (reports < 0)
+        return false;
+    for (int ready; (ready = await(link, reports, NOTABLE_DELAY_MS)) >= 0;) {
+        char packet[512] = "";
+        if (ready && recv(reports, packet, sizeof packet - 1, 0) <= 0)
+            break;
+        if (packet[0] == NODE_ENTRY_DONE)
+            return true;
+        if (packet[0] == NODE_ENTRY_REFUSED)
+            return wk_fail(error, WK_ERROR_FAILED, "%s", packet + 1);
+        if (packet[0] == NODE_ENTRY_GONE)
+            return wk_fail(error, WK_ERROR_NOT_FOUND, "%s", packet + 1);
+        set_state(link, WK_LINK_HELD_UP,
+                  "its main thread is stopped or in a synchronous call; JavaScript stacks follow "
+                  "once that returns");
+    }
+    return wk_fail(error, WK_ERROR_FAILED, "attaching was cut short; try again");
+}
+
+static int connect_to_agent(const node_link *link, GError **error) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    memset(address.sun_path + 1, '.', sizeof address.sun_path - 1);
+    memcpy(address.sun_path + 1, link->order.address, strlen(link->order.address));
+    int64_t give_up_ns = wk_now_ns() + AGENT_PATIENCE_NS;
+    do {
+        wk_autoclose int agent = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+        struct ucred peer;
+        socklen_t size = sizeof peer;
+        if (connect(agent, (struct sockaddr *)&address, sizeof address) == 0 &&
+            getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+            peer.pid == link->node.pid)
+            return g_steal_fd(&agent);
+    } while (wk_now_ns() < give_up_ns && await(link, -1, CONNECT_PAUSE_MS) == 0);
+    wk_fail(error, WK_ERROR_FAILED, "the agent did not start; attach to it by its pid");
+    return -1;
+}
+
+static void route(node_link *link, const char *line, size_t length) {
+    json_auto_t *message = json_loadb(line, length, 0, NULL);
+    const char *kind = json_string_value(json_object_get(message, "kind"));
+    if (g_strcmp0(kind, "hello") == 0) {
+        g_atomic_int_set(&link->agent_tid,
+                         (pid_t)json_integer_value(json_object_get(message, "tid")));
+    } else if (g_strcmp0(kind, "live") == 0) {
+        set_state(link, WK_LINK_LIVE, NULL);
+    } else if (kind) {
+        GAsyncQueue *queue = link->queues[g_str_equal(kind, "types")        ? NODE_QUEUE_TYPES
+                                          : g_str_equal(kind, "configured") ? NODE_QUEUE_REPLIES
+                                                                            : NODE_QUEUE_SAMPLES];
+        if (g_async_queue_length(queue) < MOST_QUEUED)
+            g_async_queue_push(queue, g_steal_pointer(&message));
+    }
+}
+
+static void listen_to_agent(node_link *link, int agent) {
+    g_autoptr(GString) unread = g_string_new(NULL);
+    char bytes[1 << 16];
+    while (unread->len < LONGEST_MESSAGE && await(link, agent, -1) >= 0) {
+        ssize_t size = recv(agent, bytes, sizeof bytes, 0);
+        if (size == 0 || (size < 0 && errno != EAGAIN))
+            return;
+        const char *rest = bytes, *end = bytes + MAX(size, 0);
+        for (const char *newline; (newline = memchr(rest, '\n', (size_t)(end - rest)));) {
+            g_string_append_len(unread, rest, newline - rest);
+            route(link, unread->str, unread->len);
+            g_string_truncate(unread, 0);
+            rest = newline + 1;
+        }
+        g_string_append_len(unread, rest, end - rest);
+    }
+}
+
+static void serve(node_link *link, int agent) {
+    g_autofree char *greeting =
+        g_strdup_printf("%s{\"kind\":\"sample\",\"periodUs\":%" G_GINT64_FORMAT "}\n",
+                        link->order.key, link->period_ns / WK_MICROSECOND);
+    g_mutex_lock(&link->lock);
+    link->socket = agent;
+    send(agent, greeting, strlen(greeting), MSG_NOSIGNAL);
+    g_mutex_unlock(&link->lock);
+    listen_to_agent(link, agent);
+    g_mutex_lock(&link->lock);
+    wk_close(&link->socket);
+    g_mutex_unlock(&link->lock);
+}
+
+static void *run(void *data) {
+    node_link *link = data;
+    g_autoptr(GError) error = NULL;
+    pid_t helper = -1;
+    bool has_agent = node_join_network(link->node.pid, &error) &&
+                     (link->is_preloaded || enter(link, &helper, &error));
+    if (has_agent && helper > 0 && waitpid(helper, NULL, 0) == helper)
+        helper = -1;
+    int agent = has_agent ? connect_to_agent(link, &error) : -1;
+    if (agent >= 0)
+        serve(link, agent);
+    /* A process that is gone needs no excuse. */
+    bool is_refused = error && error->code != WK_ERROR_NOT_FOUND;
+    set_state(link, is_refused ? WK_LINK_REFUSED : WK_LINK_ENDED,
+              is_refused ? error->message : NULL);
+    node_link_unref(link);
+    if (helper > 0)
+        waitpid(helper, NULL, 0);
+    return NULL;
+}
+
+static bool may_enter(const node_process *node, const wk_terms *terms, bool is_preloaded,
+                      GError **error) {
+    if (g_ascii_strtoull(node->version + strlen("Node "), NULL, 10) < NODE_OLDEST_VERSION)
+        return wk_fail(error, WK_ERROR_UNSUPPORTED, "it runs %s; use %d or later", node->version,
+                       NODE_OLDEST_VERSION);
+    if (terms->no_inject)
+        return wk_fail(error, WK_ERROR_UNSUPPORTED,
+                       "that takes an agent, which --no-inject forbids");
+    if (!is_preloaded && !terms->named)
+        return wk_fail(error, WK_ERROR_UNSUPPORTED,
+                       "that takes a signal, which only a process that you name gets; give its pid "
+                       "too");
+    return is_preloaded || node_entry_is_likely(node, error);
+}
+
+static void free_message(void *message) {
+    json_decref(message);
+}
+
+node_link *node_link_open(const node_process *node, const wk_terms *terms, GError **error) {
+    node_order order;
+    bool is_preloaded = !terms->named && node_inherited_order(node->pid, &order);
+    g_autoptr(GError) refusal = NULL;
+    if (!may_enter(node, terms, is_preloaded, &refusal)) {
+        explain(node->pid, refusal->message, error);
+        return NULL;
+    }
+    int closed = eventfd(0, EFD_CLOEXEC);
+    if (closed < 0) {
+        wk_fail_errno(error, errno, "cannot reach the JavaScript of process %d", node->pid);
+        return NULL;
+    }
+    node_link *link = g_new(node_link, 1);
+    *link = (node_link){.node = *node,
+                        .main_tid = (pid_t)wk_procfs_status_number(node->pid, "NSpid"),
+                        .order = is_preloaded ? order : node_order_new(),
+                        .is_preloaded = is_preloaded,
+                        .period_ns = terms->period_ns,
+                        .closed = closed,
+                        .socket = -1};
+    g_atomic_ref_count_init(&link->references);
+    g_mutex_init(&link->lock);
+    for (int i = 0; i < NODE_QUEUE_COUNT; i++)
+        link->queues[i] = g_async_queue_new_full(free_message);
+    G_LOCK(open_links);
+    open_links = g_list_prepend(open_links, link);
+    G_UNLOCK(open_links);
+
+    g_atomic_ref_count_inc(&link->references);
+    GThread *thread = g_thread_try_new("wick-node", run, link, error);
+    if (thread) {
+        g_thread_unref(thread);
+        return link;
+    }
+    node_link_unref(link);
+    node_link_close(link);
+    return NULL;
+}
+
+node_link *node_link_find(pid_t pid) {
+    G_LOCK(open_links);
+    GList *each = open_links;
+    while (each && ((node_link *)each->data)->node.pid != pid)
+        each = each->next;
+    node_link *link = each ? each->data : NULL;
+    if (link)
+        g_atomic_ref_count_inc(&link->references);
+    G_UNLOCK(open_links);
+    return link;
+}
+
+void node_link_unref(node_link *link) {
+    if (!g_atomic_ref_count_dec(&link->references))
+        return;
+    for (int i = 0; i < NODE_QUEUE_COUNT; i++)
+        g_async_queue_unref(link->queues[i]);
+    wk_close(&link->closed);
+    g_mutex_clear(&link->lock);
+    g_free(link->reason);
+    g_free(link);
+}
+
+void node_link_close(node_link *link) {
+    G_LOCK(open_links);
+    open_links = g_list_remove(open_links, link);
+    G_UNLOCK(open_links);
+    eventfd_write(link->closed, 1);
+    node_link_unref(link);
+}

@@ -1,0 +1,41 @@
+/* The connection to one agent. A thread of its own reaches the agent and parses what it sends, so
+ * nothing here blocks unless it says so. A link is reference-counted, and suits any thread. */
+#pragma once
+
+#include <jansson.h>
+
+#include "process.h"
+#include "wick/delivery.h"
+
+typedef struct node_link node_link;
+
+node_link *node_link_open(const node_process *node, const wk_terms *terms, GError **error);
+
+/* A new reference to the open link of a process, or NULL. */
+node_link *node_link_find(pid_t pid);
+void node_link_unref(node_link *link);
+
+/* Cuts the connection, after which the agent leaves, and drops the opener's reference. */
+void node_link_close(node_link *link);
+
+/* Messages that came before a state are in their queue when it shows. `reason` may be NULL. */
+wk_link_state node_link_state(node_link *link, GError **reason);
+
+pid_t node_link_pid(const node_link *link);
+
+/* Inner ids. The agent's is 0 until it has answered. */
+pid_t node_link_main_tid(const node_link *link);
+pid_t node_link_agent_tid(node_link *link);
+
+/* One line of JSON. It is lost if there is no agent yet. */
+void node_link_send(node_link *link, const char *line);
+
+typedef enum {
+    NODE_QUEUE_SAMPLES,
+    NODE_QUEUE_TYPES,
+    NODE_QUEUE_REPLIES,
+    NODE_QUEUE_COUNT
+} node_queue;
+
+/* The next message, which is untrusted, or NULL if none comes in that time. */
+json_t *node_link_take(node_link *link, node_queue queue, int64_t patience_ns);

@@ -1,0 +1,160 @@
+// What a recording of Node shows.
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { connect, sampled } from './support/cdp.mjs';
+import { ANY_NODE, hasAgent, listeningPorts, NODES, startScene } from './support/nodes.mjs';
+import {
+  run,
+  runWick,
+  runWickOk,
+  serveWick,
+  tempDir,
+  until,
+  wickJson,
+  workloadPath,
+} from './support/processes.mjs';
+
+const SCENES = workloadPath('node/scenes.js');
+
+function lineOf(file, text) {
+  return (
+    readFileSync(file, 'utf8')
+      .split('\n')
+      .findIndex((line) => line.includes(text)) + 1
+  );
+}
+
+function named(rows, name) {
+  return (
+    rows.find((row) => row.name === name) ??
+    assert.fail(`no ${name} in ${rows.map((row) => row.name)}`)
+  );
+}
+
+async function folded(file) {
+  return (await runWickOk(['convert', file, '--format', 'folded', '-o', '-'])).stdout;
+}
+
+for (const node of NODES) {
+  const { skip } = node;
+
+  test(`${node.name}: threads, lines, collection and WebAssembly arrive live`, {
+    skip,
+  }, async (t) => {
+    const job = await startScene(t, node, 'threads');
+    const wick = await serveWick(t, ['attach', job.pid]);
+    const client = await connect(t, wick.controlUrl);
+    for (const name of ['mainWork', 'workerWork', '(garbage collector)', '(idle)'])
+      await sampled(client, name, 1);
+    const { nodes } = await client.send('Wick.getFlameTree', {});
+    assert.ok(nodes.some(({ name }) => /^\$?count$/.test(name)));
+    const { threads } = await client.send('Wick.getThreads', {});
+    assert.equal(named(threads, 'MainThread').tid, job.pid);
+    assert.notEqual(named(threads, 'resizer').tid, job.pid);
+    assert.deepEqual(listeningPorts(job.pid), []);
+    assert.equal((await job.finish()).debugPort, 9229);
+    assert.doesNotMatch(job.stderr, /Waiting for the debugger/);
+  });
+
+  test(`${node.name}: a job and its child get agents with no signal`, { skip }, async (t) => {
+    const file = join(tempDir(t), 'job.wick');
+    const env = { ...process.env, NODE_OPTIONS: '--title=kept' };
+    const result = await runWick(
+      ['record', '-o', file, '--', node.path, workloadPath('node/brief.js')],
+      { env },
+    );
+    assert.deepEqual([result.status, result.stdout], [3, 'kept\n']);
+    assert.doesNotMatch(result.stderr, /debugger/i);
+    const { threads } = await wickJson(['report', file, '--json']);
+    const mains = threads.filter(({ name }) => name === 'MainThread');
+    assert.equal(mains.length, 2);
+    for (const { functions } of mains) assert.ok(named(functions, 'briefWork').total > 10_000);
+  });
+
+  test(`${node.name}: types, with no getter or trap run`, { skip }, async (t) => {
+    const job = await startScene(t, node, 'types');
+    const wick = await serveWick(t, ['attach', job.pid]);
+    const client = await connect(t, wick.controlUrl);
+    await client.send('Profiler.enable');
+    await client.send('Profiler.startTypeProfile');
+    const source = readFileSync(SCENES, 'utf8');
+    const after = (text) => source.indexOf(text) + text.length;
+    const seen = new Map();
+    const expected = [
+      [after('function weigh(cart'), ['Cart', 'null']],
+      [after('function weigh(cart, items'), ['list[list[Proxy]]', 'list[number | string]']],
+      [after('function weigh(cart, items, note'), ['string', 'undefined']],
+      [after('items.length;\n}'), ['Cart', 'number']],
+      [after('function wrap({ id }'), ['Object']],
+      [after('trap, ...rest'), ['bigint', 'boolean']],
+      [after('null : undefined;\n}'), ['null']],
+    ];
+    await until(async () => {
+      const { result } = await client.send('Profiler.takeTypeProfile');
+      for (const { offset, types } of result.flatMap(({ entries }) => entries))
+        seen.set(offset, new Set([...(seen.get(offset) ?? []), ...types.map(({ name }) => name)]));
+      return expected.every(([offset, types]) => seen.get(offset)?.size >= types.length);
+    });
+    for (const [offset, types] of expected) assert.deepEqual([...seen.get(offset)].sort(), types);
+    await client.send('Profiler.stopTypeProfile');
+    await job.finish();
+  });
+}
+
+const { skip } = ANY_NODE;
+
+test('a source map leads to TypeScript files and lines', { skip }, async (t) => {
+  const [script, file] = ['mapped.js', 'mapped.wick'].map((name) => join(tempDir(t), name));
+  const source = workloadPath('node/mapped.ts');
+  assert.equal((await run('esbuild', [source, '--sourcemap', `--outfile=${script}`])).status, 0);
+  await runWickOk(['record', '-o', file, '--', ANY_NODE.path, script]);
+  const scramble = named((await wickJson(['report', file, '--json'])).functions, 'scramble');
+  assert.deepEqual([scramble.file, scramble.line], [source, lineOf(source, 'function scramble')]);
+  const { stdout } = await runWickOk(['convert', file, '--format', 'cpuprofile', '-o', '-']);
+  const ticks = JSON.parse(stdout)
+    .nodes.filter(({ callFrame }) => callFrame.functionName === 'scramble')
+    .flatMap(({ positionTicks = [] }) => positionTicks);
+  assert.equal(ticks.sort((a, b) => b.ticks - a.ticks)[0].line, lineOf(source, 'state * 31'));
+});
+
+test('a short job has its types, in the notation of TypeScript', { skip }, async (t) => {
+  const file = join(tempDir(t), 'types.wick');
+  await runWickOk([
+    'record',
+    '--types',
+    '-o',
+    file,
+    '--',
+    ANY_NODE.path,
+    workloadPath('node/brief.js'),
+    'child',
+  ]);
+  assert.match(
+    (await runWickOk(['types', file])).stdout,
+    /function briefWork\(ms: number\): number/,
+  );
+});
+
+test('idle time is waiting, and CPU time is no more than the kernel counts', {
+  skip,
+}, async (t) => {
+  const job = await startScene(t, ANY_NODE, 'plain');
+  const kernelUs = () => readFileSync(`/proc/${job.pid}/schedstat`, 'utf8').split(' ')[0] / 1000;
+  const file = join(tempDir(t), 'idle.wick');
+  const before = kernelUs();
+  await runWickOk(['record', '-p', job.pid, '-d', 3, '-o', file]);
+  const used = kernelUs() - before;
+  const main = named((await wickJson(['report', file, '--json'])).threads, 'MainThread');
+  assert.ok(main.cpu <= used * 1.02 && main.cpu > used / 2, `${main.cpu} of ${used}`);
+  assert.ok(main.states.io > 0);
+  assert.doesNotMatch(await folded(file), /\(idle\)/);
+  await until(() => !hasAgent(job.pid));
+});
+
+test('a dump shows JavaScript', { skip }, async (t) => {
+  const job = await startScene(t, ANY_NODE, 'busy', { args: [join(tempDir(t), 'never')] });
+  await until(async () => /busy.*scenes\.js/.test((await runWickOk(['dump', job.pid])).stdout));
+  assert.deepEqual(listeningPorts(job.pid), []);
+});
