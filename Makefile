@@ -103,8 +103,10 @@ test:
 run-tests: $(BUILD)/wick $(NODE_MODULES) $(call only,$(TESTS))
 	@WICK=$< node tests/run.mjs $(call only,$(TESTS))
 
-# The client has no C, and these end-to-end tests spend their time in Chromium or in make.
-UNSANITIZED := tests/e2e/client% tests/e2e/canvas% tests/e2e/setup%
+# One or two files for each part of the C. The others repeat those paths on more versions, or spend
+# their time in Chromium or in make.
+SANITIZED := $(patsubst %,tests/e2e/%.test.mjs,access cli-inspect cli-record hangs jvm native node \
+	protocol protocol-transport python-builds types-cli types-protocol types-stubs)
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 # GLib's slice allocator would hide leaks and overruns.
 test-sanitized: export G_SLICE := always-malloc
@@ -113,7 +115,7 @@ test-sanitized: export UBSAN_OPTIONS := print_stacktrace=1
 test-sanitized:
 	@.ci/packages install build demo test sanitize
 	@+$(AGAIN) run-tests BUILD=$(BUILD)/sanitized CC=clang CFLAGS='$(SANITIZE)' \
-		TESTS='$$(UNIT_TESTS) $(filter-out $(UNSANITIZED),$(E2E_TESTS))'
+		TESTS='$$(UNIT_TESTS) $(filter $(SANITIZED),$(E2E_TESTS))'
 
 pythons:
 	@.ci/conda-forge $(foreach minor,$(PYTHON_MINORS) 14t,python=3.$(minor)) pyinstaller
