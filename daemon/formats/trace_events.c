@@ -274,11 +274,20 @@ static void write_track(tracer *trace, const char *name, const wk_flame_builder 
     write_mark(trace, "END", trace->time_us);
 }
 
+/* The front end has no heading for a process, and orders tracks by their number of calls. */
+static char *track_name(const wk_profile *profile, const wk_track *track) {
+    const char *process = wk_profile_process(profile, track->thread->process)->name;
+    if (profile->processes->len == 1 || g_str_has_prefix(track->label, process))
+        return g_strdup(track->label);
+    return g_strconcat(process, ": ", track->label, NULL);
+}
+
 static void write_timeline(tracer *trace, const wk_track *track) {
     g_autoptr(wk_flame_builder) builder = wk_flame_builder_new(trace->profile, WK_CLOCK_WALL);
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(wk_span));
     wk_add_sample_spans(trace->profile, track, WK_CLOCK_WALL, builder, spans);
-    write_track(trace, track->label, builder, spans);
+    g_autofree char *name = track_name(trace->profile, track);
+    write_track(trace, name, builder, spans);
 }
 
 /* Totals have no place in time, so they get a track of their own that says so. */
@@ -291,7 +300,8 @@ static void write_totals(tracer *trace, const wk_track *track, int64_t start_ns)
         span->start_ns = start_ns;
         start_ns += span->length_ns;
     }
-    g_autofree char *name = g_strconcat(track->label, " (totals, not in time order)", NULL);
+    g_autofree char *own_name = track_name(trace->profile, track);
+    g_autofree char *name = g_strconcat(own_name, " (totals, not in time order)", NULL);
     write_track(trace, name, builder, spans);
 }
 

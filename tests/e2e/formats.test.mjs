@@ -171,7 +171,10 @@ test('in Chromium', async (t) => {
   await t.test('a trace shows every process', async () => {
     const threads = [0, 1].map((process) => ({ name: 'main', process, spans: [[0, 9, 'run:1']] }));
     const { tracks } = await load(threads, 'trace');
-    assert.deepEqual(tracks, { 'main (pid 100)': ['run 0+9'], 'main (pid 101)': ['run 0+9'] });
+    assert.deepEqual(tracks, {
+      'job.py: main (pid 100)': ['run 0+9'],
+      'job.py: main (pid 101)': ['run 0+9'],
+    });
   });
 
   await t.test('a cpuprofile has its threads end to end, with our times', async () => {

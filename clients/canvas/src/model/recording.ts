@@ -12,8 +12,8 @@ import { Paths, ROOT } from './paths';
 import { TypeTable } from './types';
 import { type Times, Weights } from './weights';
 
-/** A thread's id, or every thread that is not a task. */
-export type ThreadChoice = number | 'all';
+/** A thread's id, or the threads of one process or of all, without their tasks. */
+export type ThreadChoice = number | Process | 'all';
 
 function checkId(id: number, limit: number, what: string): number {
   if (id >= limit) throw damaged(`it refers to ${what} ${id}, which it does not define`);
@@ -56,8 +56,15 @@ export class Recording {
     return this.processes.length > 0 && this.processes.every((each) => each.endNs !== undefined);
   }
 
+  /** The job that Wick started, whose children may have been sampled before it; else the first. */
+  get mainProcess(): Process | undefined {
+    return this.processes.find((each) => each.exitStatus !== undefined) ?? this.processes[0];
+  }
+
   includes(choice: ThreadChoice, thread: number): boolean {
-    return choice === 'all' ? this.threads[thread].kind !== 'task' : thread === choice;
+    if (typeof choice === 'number') return thread === choice;
+    const { kind, process } = this.threads[thread];
+    return kind !== 'task' && (choice === 'all' || process === choice.id);
   }
 
   times(choice: ThreadChoice): Times {

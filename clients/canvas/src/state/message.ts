@@ -28,7 +28,7 @@ function noWeight(recording: Recording, { source, threads }: State): Message {
 }
 
 function noCpuTime({ source, threads }: State): Message {
-  const who = threads === 'all' ? 'Every thread' : 'This thread';
+  const who = typeof threads === 'number' ? 'This thread' : 'Every thread';
   return {
     title: 'No CPU time',
     text: `${who} ${source === 'live' ? 'is' : 'was'} waiting. The wall clock shows where, and for what.`,

@@ -86,7 +86,7 @@ function show(recording: Recording, source: Source): void {
   setText(byId('status'), text);
   byId('status').dataset.tone = tone;
 
-  const title = recording.processes.length ? abridge(processName(recording.processes[0]), 200) : '';
+  const title = recording.mainProcess ? abridge(processName(recording.mainProcess), 200) : '';
   setText(byId('title'), title || 'Wick');
   document.title = title ? `${title} · Wick` : 'Wick';
   setChildren(

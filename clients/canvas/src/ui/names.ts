@@ -19,6 +19,7 @@ export const CLOCK_NAMES: Record<Clock, string> = { cpu: 'CPU time', wall: 'wall
 
 export function threadName(recording: Recording, choice: ThreadChoice): string {
   if (choice === 'all') return 'All threads';
+  if (typeof choice !== 'number') return processName(recording.processes[choice.id]);
   const { name, tid } = recording.threads[choice];
   return name || `Thread ${tid}`;
 }

@@ -48,7 +48,10 @@ export class ThreadPicker {
     this.options.clear();
     this.groups.clear();
     this.list.replaceChildren(this.createOption('all'));
-    for (const process of recording.processes) this.groupOf(process);
+    const cpuOf = recording.processes.map((process) => recording.times(process).cpu);
+    const processes = [...recording.processes].sort((a, b) => cpuOf[b.id] - cpuOf[a.id]);
+    const withThreads = new Set(recording.threads.map(({ process }) => process));
+    for (const process of processes) if (withThreads.has(process.id)) this.groupOf(process);
     const busiestFirst = [...times.keys()].sort((a, b) => times[b].cpu - times[a].cpu || a - b);
     for (const thread of busiestFirst) this.addThread(thread);
     this.fill();
@@ -74,13 +77,28 @@ export class ThreadPicker {
     const known = this.groups.get(process.id);
     if (known) return known;
     const name = abridge(processName(process), NAME_LIMIT);
-    const pid = element('span', 'note', process.pid > 0 ? `pid ${process.pid}` : '');
-    const group = element('div', '', element('div', 'process', element('bdi', '', name), pid));
+    const group = element('div', '', this.createHeading(process, name));
     group.setAttribute('role', 'group');
     group.setAttribute('aria-label', name);
     this.groups.set(process.id, group);
     this.list.append(group);
     return group;
+  }
+
+  /** One process among several can be chosen as a whole. */
+  private createHeading(process: Process, name: string): HTMLElement {
+    const { recording, state } = this.store;
+    if (recording.processes.length === 1) {
+      const pid = element('span', 'note', this.noteOf(process));
+      return element('div', 'process', element('bdi', '', name), pid);
+    }
+    // A live process's row is replaced when it changes, and choices are compared by identity.
+    const { threads: chosen } = state;
+    const row = this.createOption(
+      typeof chosen === 'object' && chosen.id === process.id ? chosen : process,
+    );
+    row.classList.add('whole-process');
+    return row;
   }
 
   private addThread(thread: number): void {
@@ -118,17 +136,20 @@ export class ThreadPicker {
   private fill(): void {
     const { recording } = this.store;
     for (const [choice, { cells }] of this.options) {
-      const times = choice === 'all' ? recording.times(choice) : recording.threadTimes[choice];
+      const times =
+        typeof choice === 'number' ? recording.threadTimes[choice] : recording.times(choice);
       setText(cells.name, this.nameOf(choice));
-      setText(cells.note, choice === 'all' ? '' : this.noteOf(choice));
+      setText(cells.note, this.noteOf(choice));
       setText(cells.cpu, formatTime(times.cpu));
       setText(cells.wall, formatTime(times.wall));
     }
   }
 
-  private noteOf(thread: number): string {
+  private noteOf(choice: ThreadChoice): string {
+    if (choice === 'all') return '';
+    if (typeof choice !== 'number') return choice.pid > 0 ? `pid ${choice.pid}` : '';
     const { recording, state } = this.store;
-    const { kind, tid, endNs } = recording.threads[thread];
+    const { kind, tid, endNs } = recording.threads[choice];
     const ended = state.source === 'live' && endNs !== undefined;
     const parts = [kind === 'task' ? 'task' : tid > 0 && tid, ended && 'ended'];
     return parts.filter(Boolean).join(' · ');
