@@ -112,6 +112,43 @@ static GPtrArray *align_locals(const wk_stack_table *table, uint32_t stack, cons
     return locals;
 }
 
+typedef struct {
+    const wk_stack_table *table;
+    GHashTable *waiting; /* GQueue of wk_dumped_thread, by task_key; tasks have no ids */
+} task_matcher;
+
+static char *task_key(const char *name, uint32_t stack) {
+    return g_strdup_printf("%u %s", stack, name);
+}
+
+static void take_task_locals(const char *name, uint32_t stack, const GArray *calls, void *data) {
+    const task_matcher *matcher = data;
+    g_autofree char *key = task_key(name, stack);
+    GQueue *alike = g_hash_table_lookup(matcher->waiting, key);
+    wk_dumped_thread *task = alike ? g_queue_pop_head(alike) : NULL;
+    if (task)
+        task->locals = align_locals(matcher->table, stack, calls);
+}
+
+static void add_task_locals(wk_stack_dump *dump, const wk_process *process,
+                            const wk_attachment *attachment) {
+    g_autoptr(GHashTable) waiting =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_queue_free);
+    for (guint i = 0; i < dump->threads->len; i++) {
+        wk_dumped_thread *task = &g_array_index(dump->threads, wk_dumped_thread, i);
+        if (task->process != process || task->row->kind != WK_THREAD_TASK)
+            continue;
+        g_autofree char *key = task_key(task->row->name, task->stack);
+        GQueue *alike = g_hash_table_lookup(waiting, key);
+        if (!alike)
+            g_hash_table_insert(waiting, g_steal_pointer(&key), alike = g_queue_new());
+        g_queue_push_tail(alike, task);
+    }
+    if (g_hash_table_size(waiting))
+        attachment->runtime->inspection->read_task_locals(
+            attachment->session, take_task_locals, &(task_matcher){dump->profile->table, waiting});
+}
+
 void wk_stack_dump_inspect(wk_stack_dump *dump, const wk_process *process,
                            const wk_attachment *attachment, bool with_locals) {
     const wk_inspection_operations *inspection = attachment->runtime->inspection;
@@ -130,4 +167,6 @@ void wk_stack_dump_inspect(wk_stack_dump *dump, const wk_process *process,
             inspection->read_locals(attachment->session, inner_id(thread->row->tid), at_rest);
         thread->locals = align_locals(dump->profile->table, thread->stack, calls);
     }
+    if (with_locals)
+        add_task_locals(dump, process, attachment);
 }

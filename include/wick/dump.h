@@ -11,7 +11,8 @@ typedef struct {
     wk_state state;
     bool holds_gil;
     /* For each frame, innermost first, a GArray of wk_variable or NULL. A running thread has none
-     * for calls that had returned when they were read. NULL without `with_locals`. */
+     * for calls that had returned when they were read. NULL without `with_locals`, and for a
+     * task that is not waiting where its stack says. */
     GPtrArray *locals;
 } wk_dumped_thread;
 

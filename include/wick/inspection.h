@@ -18,6 +18,10 @@ typedef struct {
     GArray *variables; /* wk_variable, arguments first; it frees their strings. NULL if not read */
 } wk_call_locals;
 
+/* `calls` is as read_locals returns it, and is good only during the call. */
+typedef void wk_task_locals_listener(const char *name, uint32_t stack, const GArray *calls,
+                                     void *data);
+
 /* Threads go by their inner ids. */
 typedef struct wk_inspection_operations {
     /* Appends the pid_t of each thread that holds a GIL now. */
@@ -26,4 +30,7 @@ typedef struct wk_inspection_operations {
     /* Reads a thread's stack anew, and returns a GArray of wk_call_locals, outermost first, that
      * frees their variables. NULL if it has no stack. */
     GArray *(*read_locals)(void *session, pid_t inner_tid, bool at_rest);
+
+    /* The same for every task that waits. */
+    void (*read_task_locals)(void *session, wk_task_locals_listener *listener, void *data);
 } wk_inspection_operations;

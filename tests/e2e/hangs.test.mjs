@@ -108,6 +108,31 @@ for (const version of VERSIONS) {
   });
 }
 
+for (const version of ['3.11', '3.14']) {
+  const python = pythonOfVersion(version);
+  const skip = !python && `CPython ${version} is not installed; run make pythons`;
+  test(`tasks follow threads, grouped, with their locals, on ${version}`, { skip }, async (t) => {
+    const job = await startWorkload(t, 'stuck.py', ['tasks'], { python });
+    const stacks = await until(async () => {
+      const [found] = (await dump(['--locals', job.pid])).processes;
+      return found.stacks[0].state === 'io' && found.stacks;
+    });
+    assert.deepEqual(
+      stacks.map(({ kind, threads }) => [kind, threads.length]),
+      [
+        ['thread', 1],
+        ['task', 1],
+        ['task', 20],
+      ],
+    );
+    for (const { name, locals } of stacks[2].threads) {
+      assert.equal(byName(locals).url, `'/${name.slice('fetch-'.length)}'`);
+    }
+    const { stdout } = await runWickOk(['dump', job.pid]);
+    assert.match(stdout, /\n20 tasks waiting.*: (fetch-\d+,? ){8}and 12 more\n/);
+  });
+}
+
 test('a running thread shows the variables that hold still', async (t) => {
   const job = await startWorkload(t, 'stuck.py', ['spin']);
   const seen = await until(async () => {

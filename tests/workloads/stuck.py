@@ -1,4 +1,4 @@
-"""Jobs that hang. Usage: stuck.py ranks|values|gil|spin"""
+"""Jobs that hang. Usage: stuck.py ranks|values|gil|tasks|spin"""
 import ctypes
 import json
 import multiprocessing
@@ -90,6 +90,22 @@ def gil():
     for number in range(3):
         threading.Thread(target=want_gil, name=f"waiter-{number}", daemon=True).start()
     threading.Thread(target=keep_gil, args=("hunter" + "2",), name="culprit").start()
+
+
+def tasks():
+    import asyncio
+
+    async def fetch(url, event):
+        await event.wait()
+
+    async def serve():
+        event = asyncio.Event()
+        held = [asyncio.create_task(fetch(f"/{n}", event), name=f"fetch-{n}") for n in range(20)]
+        await asyncio.sleep(0)
+        print("ready", flush=True)
+        await asyncio.sleep(600)
+
+    asyncio.run(serve())
 
 
 def spin(limit=10**9):

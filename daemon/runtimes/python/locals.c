@@ -1,6 +1,7 @@
 #include "locals.h"
 
 #include "value_text.h"
+#include "wick/clock.h"
 #include "wick/memory.h"
 
 enum {
@@ -180,6 +181,29 @@ GArray *py_read_locals(const py_interpreter *python, const GArray *path) {
         g_array_append_val(calls, call);
     }
     return calls;
+}
+
+typedef struct {
+    const py_walker *walker;
+    wk_task_locals_listener *listener;
+    void *data;
+} task_inquiry;
+
+/* The walker still has the path of the task that is told of. */
+static void hear_task(void *data, wk_task *task, wk_task_event event) {
+    const task_inquiry *inquiry = data;
+    if (event != WK_TASK_WAITS)
+        return;
+    g_autoptr(GArray) calls = py_read_locals(inquiry->walker->python, inquiry->walker->path);
+    inquiry->listener(task->name, task->stack, calls, inquiry->data);
+}
+
+void py_read_task_locals(py_tracker *tracker, const py_walker *walker,
+                         wk_task_locals_listener *listener, void *data) {
+    task_inquiry inquiry = {walker, listener, data};
+    /* A tracker looks only once something has run. */
+    py_tracker_note_stack(tracker, &(wk_stack_request){.outcome = WK_STACK_ABSENT});
+    py_tracker_read(tracker, &(wk_task_listener){hear_task, &inquiry, wk_now_ns(), true});
 }
 
 static pid_t holder_of(const py_interpreter *python, const py_threads *threads, uint64_t gil) {

@@ -207,7 +207,16 @@ static GArray *read_locals(void *data, pid_t inner_tid, bool at_rest) {
     return has_stack ? py_read_locals(&self->python, self->walker.path) : NULL;
 }
 
-static const wk_inspection_operations INSPECTION = {find_gil_holders, read_locals};
+static void read_task_locals(void *data, wk_task_locals_listener *listener, void *listener_data) {
+    session *self = data;
+    /* A tracker of its own reads every task anew. */
+    py_tracker *tracker = py_tracker_new(&self->walker, self->interner, self->threads, self->table);
+    py_read_task_locals(tracker, &self->walker, listener, listener_data);
+    py_tracker_free(tracker);
+}
+
+static const wk_inspection_operations INSPECTION = {find_gil_holders, read_locals,
+                                                    read_task_locals};
 
 static bool can_start_types(void *data) {
     return py_types_can_start(&((const session *)data)->python);
