@@ -34,10 +34,7 @@ static wk_script *script_of(wk_scripts *scripts, const wk_frame *frame) {
 }
 
 static wk_file_access *access_of(const wk_scripts *scripts, uint32_t process) {
-    return scripts->engine
-               ? wk_engine_file_access(scripts->engine,
-                                       wk_recording_process(scripts->recording, process)->pid)
-               : NULL;
+    return scripts->engine ? wk_engine_file_access(scripts->engine, process) : NULL;
 }
 
 /* Returns whether the file has only now been tied to that access, which may be NULL. */

@@ -31,7 +31,7 @@ void wk_sources_add(GArray *sources, const wk_service *service, const wk_script 
         /* Native code, such as a container's launcher, has types only where it has samples. */
         const wk_process *process = wk_recording_process(options->recording, id);
         if (!g_str_equal(process->runtime, WK_NATIVE_VERSION))
-            add_access(&source, wk_engine_file_access(options->engine, process->pid));
+            add_access(&source, wk_engine_file_access(options->engine, id));
     }
     g_array_append_val(sources, source);
 }

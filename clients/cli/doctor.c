@@ -9,6 +9,7 @@
 #include "serving.h"
 #include "terminal.h"
 #include "wick/diagnosis.h"
+#include "wick/dump.h"
 #include "wick/memory.h"
 #include "wick/procfs.h"
 
@@ -149,11 +150,11 @@ static verdict check_runtime(pid_t pid, GString *finding) {
 
 static verdict check_stacks(pid_t pid, GString *finding) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(wk_profile) profile = wk_dump(&pid, 1, &(wk_engine_options){0}, &error);
-    if (!profile)
+    g_autoptr(wk_stack_dump) dump = wk_take_dump(&pid, 1, &(wk_dump_options){0}, &error);
+    if (!dump)
         return found(CHECK_FAILED, finding, "%s", error->message);
-    int64_t threads = profile->threads->len;
-    int64_t readable = threads - wk_batch_gap_count(profile, WK_GAP_DROPPED);
+    int64_t threads = dump->threads->len;
+    int64_t readable = threads - wk_batch_gap_count(dump->profile, WK_GAP_DROPPED);
     if (readable <= 0)
         return found(CHECK_FAILED, finding,
                      "no thread's stack could be read; if the process is starting or ending, try "

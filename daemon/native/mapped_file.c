@@ -64,7 +64,7 @@ static int open_by_path(const search *found) {
 }
 
 static int open_as_program(const search *found) {
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", found->pid);
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", wk_procfs_live_thread(found->pid));
     g_autofree char *program = g_file_read_link(link, NULL);
     return program && g_str_has_prefix(program, found->mapping->path) ? open_process_link(link)
                                                                       : -1;
@@ -72,7 +72,8 @@ static int open_as_program(const search *found) {
 
 /* This takes privilege. */
 static int open_as_mapping(const search *found) {
-    g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, found->pid,
+    g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+                                            wk_procfs_live_thread(found->pid),
                                             found->mapping->start, found->mapping->end);
     return open_process_link(link);
 }
@@ -195,7 +196,7 @@ static wk_module *open_vdso(wk_module_cache *cache, const search *found) {
 }
 
 static const char *path_in_root(pid_t pid, const char *path) {
-    g_autofree char *link = g_strdup_printf("/proc/%d/root", pid);
+    g_autofree char *link = g_strdup_printf("/proc/%d/root", wk_procfs_live_thread(pid));
     g_autofree char *root = g_file_read_link(link, NULL);
     bool below = root && g_str_has_prefix(path, root) && path[strlen(root)] == '/';
     return below ? path + strlen(root) : path;

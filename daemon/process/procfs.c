@@ -79,31 +79,33 @@ bool wk_procfs_parse_stat(const char *text, wk_procfs_stat *stat) {
     g_strlcpy(stat->comm, open + 1, MIN(sizeof stat->comm, (size_t)(close - open)));
     enum {
         PARENT = 4,
+        GROUP = 5,
+        SESSION = 6,
         FLAGS = 9,
         THREAD_COUNT = 20,
-        START_TIME = 22
+        START_TIME = 22,
+        STACK_START = 28,
+        EXIT_SIGNAL = 38
     };
     enum {
         FLAG_EXITING = 4,
         FLAG_ONLY_FORKED = 0x40
     };
-    const char *field = close + 1;
-    for (int number = 3; field; number++, field = strchr(field + 1, ' ')) {
-        if (number == PARENT)
-            stat->parent = (pid_t)g_ascii_strtoll(field, NULL, 10);
-        if (number == FLAGS) {
-            uint64_t flags = g_ascii_strtoull(field, NULL, 10);
-            stat->exiting = flags & FLAG_EXITING;
-            stat->only_forked = flags & FLAG_ONLY_FORKED;
-        }
-        if (number == THREAD_COUNT)
-            stat->thread_count = (int32_t)g_ascii_strtoll(field, NULL, 10);
-        if (number == START_TIME) {
-            stat->start_ticks = g_ascii_strtoull(field, NULL, 10);
-            return true;
-        }
-    }
-    return false;
+    uint64_t fields[EXIT_SIGNAL + 1] = {0};
+    int number = 3;
+    for (const char *field = close + 1; field && number <= EXIT_SIGNAL;
+         field = strchr(field + 1, ' '))
+        fields[number++] = g_ascii_strtoull(field, NULL, 10);
+    stat->exiting = fields[FLAGS] & FLAG_EXITING;
+    stat->only_forked = fields[FLAGS] & FLAG_ONLY_FORKED;
+    stat->is_further_thread = (int64_t)fields[EXIT_SIGNAL] == -1;
+    stat->parent = (pid_t)fields[PARENT];
+    stat->group = (pid_t)fields[GROUP];
+    stat->session = (pid_t)fields[SESSION];
+    stat->thread_count = (int32_t)fields[THREAD_COUNT];
+    stat->start_ticks = fields[START_TIME];
+    stat->stack_start = fields[STACK_START];
+    return number > START_TIME;
 }
 
 bool wk_procfs_read_stat(pid_t pid, wk_procfs_stat *stat, GError **error) {
@@ -133,6 +135,12 @@ static GArray *numbered_entries(const char *path) {
 
 GArray *wk_procfs_processes(void) {
     return numbered_entries("/proc");
+}
+
+pid_t wk_procfs_newest_pid(void) {
+    g_autofree char *text = read_text("/proc/loadavg", NULL);
+    const char *last = text ? strrchr(text, ' ') : NULL;
+    return last ? (pid_t)g_ascii_strtoll(last, NULL, 10) : 0;
 }
 
 GArray *wk_procfs_threads(pid_t pid) {

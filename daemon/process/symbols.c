@@ -6,6 +6,7 @@
 
 #include "wick/cleanup.h"
 #include "wick/memory.h"
+#include "wick/procfs.h"
 
 enum {
     MOST_SEGMENTS = 64,
@@ -133,7 +134,7 @@ static Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header) {
 void wk_image_find_private(const wk_image *program, const char *section, const char *const *names,
                            uint64_t *addresses, size_t count) {
     memset(addresses, 0, count * sizeof *addresses);
-    g_autofree char *path = g_strdup_printf("/proc/%d/exe", program->pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/exe", wk_procfs_live_thread(program->pid));
     wk_autoclose int file = open(path, O_RDONLY | O_CLOEXEC);
     elf_version(EV_CURRENT);
     g_autoptr(Elf) elf = file < 0 ? NULL : elf_begin(file, ELF_C_READ, NULL);

@@ -33,6 +33,10 @@ static uint32_t translate(const GArray *ids, uint32_t id) {
     return g_array_index(ids, uint32_t, id);
 }
 
+uint32_t wk_feed_process(const wk_feed *feed, uint32_t id) {
+    return id < feed->processes->len ? translate(feed->processes, id) : UINT32_MAX;
+}
+
 static int64_t shift_end(const wk_feed *feed, int64_t end_ns) {
     return end_ns == WK_NOT_ENDED ? end_ns : end_ns + feed->shift_ns;
 }

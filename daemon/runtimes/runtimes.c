@@ -25,7 +25,7 @@ bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GErr
     wk_procfs_stat stat;
     if (!wk_procfs_read_stat(pid, &stat, error))
         return false;
-    if (stat.state == 'Z')
+    if (stat.state == 'Z' && wk_procfs_live_thread(pid) == pid)
         return wk_fail(error, WK_ERROR_NOT_FOUND,
                        "process %d has already exited; give the pid of a running one", pid);
     g_autoptr(GArray) mappings = wk_procfs_mappings(pid, error);

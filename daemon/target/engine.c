@@ -16,7 +16,7 @@ enum {
 };
 
 typedef struct {
-    pid_t pid;
+    uint32_t process; /* in the sampler's recording; a pid may be reused, or change its root */
     wk_file_access *access;
 } known_access;
 
@@ -37,17 +37,17 @@ static void clear_access(void *known) {
     wk_file_access_unref(((known_access *)known)->access);
 }
 
-static void keep_access(wk_engine *engine, pid_t pid, wk_file_access *access) {
+static void keep_access(wk_engine *engine, uint32_t process, wk_file_access *access) {
     /* The oldest is the job itself, so the one after it makes room. */
     if (engine->accesses->len >= MOST_FILE_ACCESSES)
         g_array_remove_index(engine->accesses, 1);
-    g_array_append_val(engine->accesses, ((known_access){pid, access}));
+    g_array_append_val(engine->accesses, ((known_access){process, access}));
 }
 
-wk_file_access *wk_engine_file_access(wk_engine *engine, pid_t pid) {
+wk_file_access *wk_engine_file_access(wk_engine *engine, uint32_t process) {
     for (guint i = engine->accesses->len; i-- > 0;) {
         const known_access *known = &g_array_index(engine->accesses, known_access, i);
-        if (known->pid == pid)
+        if (wk_feed_process(engine->feed, known->process) == process)
             return known->access;
     }
     return NULL;
@@ -87,7 +87,7 @@ static void receive(wk_engine *engine, const wk_message *message) {
         flush(engine);
         break;
     case WK_MESSAGE_FILE_ACCESS:
-        keep_access(engine, message->pid, message->file_access);
+        keep_access(engine, message->process, message->file_access);
         break;
     case WK_MESSAGE_IDLE:
         if (engine->options.on_idle && !engine->closing)

@@ -32,6 +32,7 @@ typedef struct {
     GError *error;
     wk_batch *batch;
     wk_file_access *file_access;
+    uint32_t process; /* whose that is */
 } wk_message;
 
 typedef struct {

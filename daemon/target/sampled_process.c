@@ -198,7 +198,8 @@ static bool open_process(wk_sampled_process *process, wk_native_policy policy, b
     wk_process_context *context = &process->context;
     pid_t pid = context->pid;
     /* Opened first, so that an exec during the search for the runtime is noticed. */
-    process->memory_file = open_in_procfs(pid, "mem");
+    pid_t live_tid = wk_procfs_live_thread(pid);
+    process->memory_file = open_in_procfs(live_tid, "mem");
     int number = errno;
     process->task_directory = open_in_procfs(pid, "task");
     if (!attach(context, policy, error))
@@ -207,7 +208,7 @@ static bool open_process(wk_sampled_process *process, wk_native_policy policy, b
         return wk_fail_process(error, pid, number);
     int64_t inner_pid = wk_procfs_status_number(pid, "NSpid");
     context->in_other_pid_namespace = inner_pid > 0 && inner_pid != pid;
-    if (!claim_native_stacks(process, error) || !add_thread(process, pid, from_birth, error))
+    if (!claim_native_stacks(process, error) || !add_thread(process, live_tid, from_birth, error))
         return false;
     scan_threads(process, from_birth);
     clock_getcpuclockid(pid, &process->cpu_clock);
@@ -433,6 +434,10 @@ bool wk_sampled_process_audit(wk_sampled_process *process, GArray *children) {
 
 bool wk_sampled_process_was_declined(const wk_sampled_process *process) {
     return process->context.declined;
+}
+
+const wk_attachment *wk_sampled_process_attachment(const wk_sampled_process *process) {
+    return &process->context.attachment;
 }
 
 bool wk_sampled_process_has_new_code(wk_sampled_process *process) {

@@ -18,6 +18,8 @@ wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_sampling *sampling,
                                            wk_native_policy policy, wk_terms terms, bool from_birth,
                                            GError **error);
 
+const wk_attachment *wk_sampled_process_attachment(const wk_sampled_process *process);
+
 /* For a process that was taken as native code: whether it may have gained a runtime since the last
  * call. It takes no system call. */
 bool wk_sampled_process_has_new_code(wk_sampled_process *process);

@@ -46,12 +46,15 @@ static void post_batch(const wk_batch *batch, void *self) {
     post_news(self, (wk_message){.kind = WK_MESSAGE_BATCH, .batch = wk_batch_ref(batch)});
 }
 
-static void post_file_access(pid_t pid, void *self) {
-    ((sampler *)self)->flush_ns = 0; /* an agent may be waiting to be loaded into it */
+static void post_file_access(pid_t pid, void *data) {
+    sampler *self = data;
+    uint32_t process = wk_recording_process_count(self->recording) - 1;
+    self->flush_ns = 0; /* an agent may be waiting to be loaded into it */
     wk_file_access *access = wk_file_access_for_process(pid, NULL);
     if (access)
-        post_news(self,
-                  (wk_message){.kind = WK_MESSAGE_FILE_ACCESS, .pid = pid, .file_access = access});
+        post_news(self, (wk_message){.kind = WK_MESSAGE_FILE_ACCESS,
+                                     .process = process,
+                                     .file_access = access});
 }
 
 static int64_t oldest_unnamed_ns(sampler *self) {

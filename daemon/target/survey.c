@@ -11,14 +11,31 @@
 /* A running thread may have no core, or be in the kernel, where an ordinary user gets no sample. */
 #define SAMPLE_PATIENCE_NS (500 * WK_MILLISECOND)
 
-wk_profile *wk_dump(const pid_t *pids, size_t count, const wk_engine_options *options,
+static bool has_ended(pid_t pid) {
+    wk_procfs_stat stat;
+    return !wk_procfs_read_stat(wk_procfs_live_thread(pid), &stat, NULL) || stat.exiting;
+}
+
+static bool add_all(wk_targets *targets, const pid_t *pids, size_t count, bool skips_ended,
                     GError **error) {
+    for (size_t i = 0; i < count; i++) {
+        if (wk_targets_add(targets, pids[i], false, error) &&
+            wk_targets_check(targets, pids[i], error))
+            continue;
+        if (!skips_ended || !has_ended(pids[i]) ||
+            (i + 1 == count && !wk_targets_any_sampled(targets)))
+            return false;
+        g_clear_error(error);
+    }
+    return true;
+}
+
+wk_stack_dump *wk_take_dump(const pid_t *pids, size_t count, const wk_dump_options *options,
+                            GError **error) {
     g_autoptr(wk_recording) recording = wk_recording_new(wk_origin_unix_us(), WK_WINDOW_ALL);
-    g_autoptr(wk_targets) targets = wk_targets_new_for_dump(recording, options);
-    for (size_t i = 0; i < count; i++)
-        if (!wk_targets_add(targets, pids[i], false, error) ||
-            !wk_targets_check(targets, pids[i], error))
-            return NULL;
+    g_autoptr(wk_targets) targets = wk_targets_new_for_dump(recording, &options->engine);
+    if (!add_all(targets, pids, count, options->skips_ended, error))
+        return NULL;
     int64_t give_up_ns = wk_now_ns() + SAMPLE_PATIENCE_NS;
     while (wk_targets_await_samples(targets) && wk_now_ns() < give_up_ns)
         g_usleep(1000);
@@ -26,7 +43,14 @@ wk_profile *wk_dump(const pid_t *pids, size_t count, const wk_engine_options *op
     wk_targets_tick(targets, &tick, WK_SECOND);
     wk_targets_flush(targets);
     wk_naming_finish(wk_targets_naming(targets));
-    return wk_recording_snapshot(recording);
+    wk_stack_dump *dump = wk_stack_dump_new(wk_recording_snapshot(recording));
+    for (guint id = 0; id < dump->profile->processes->len; id++) {
+        const wk_process *process = wk_profile_process(dump->profile, id);
+        const wk_attachment *attachment = wk_targets_attachment(targets, process->pid);
+        if (attachment)
+            wk_stack_dump_inspect(dump, process, attachment, options->with_locals);
+    }
+    return dump;
 }
 
 static void clear_candidate(void *data) {
@@ -51,41 +75,4 @@ GArray *wk_list_candidates(void) {
         g_array_append_val(candidates, candidate);
     }
     return candidates;
-}
-
-static bool has_ended(pid_t pid) {
-    wk_procfs_stat stat;
-    return !wk_procfs_read_stat(wk_procfs_live_thread(pid), &stat, NULL) || stat.exiting;
-}
-
-static wk_profile *dump_living(const pid_t *pids, size_t count, const wk_dump_options *options,
-                               GError **error) {
-    g_autofree pid_t *living = g_memdup2(pids, count * sizeof *pids);
-    for (size_t left = 0;; count = left, left = 0) {
-        wk_profile *profile = wk_dump(living, count, &options->engine, error);
-        for (size_t i = 0; !profile && options->skips_ended && i < count; i++)
-            if (!has_ended(living[i]))
-                living[left++] = living[i];
-        if (!left || left == count)
-            return profile;
-        g_clear_error(error);
-    }
-}
-
-wk_stack_dump *wk_take_dump(const pid_t *pids, size_t count, const wk_dump_options *options,
-                            GError **error) {
-    wk_profile *profile = dump_living(pids, count, options, error);
-    if (!profile)
-        return NULL;
-    wk_stack_dump *dump = wk_stack_dump_new(profile);
-    for (guint id = 0; id < profile->processes->len; id++) {
-        const wk_process *process = wk_profile_process(profile, id);
-        g_auto(wk_attachment) attachment = {0};
-        if (!wk_attach(process->pid, profile->table, &attachment, NULL) ||
-            !attachment.runtime->inspection)
-            continue;
-        attachment.runtime->sampler->read_stacks(attachment.session, &(wk_stack_request){0}, 1);
-        wk_stack_dump_inspect(dump, process, &attachment, options->with_locals);
-    }
-    return dump;
 }

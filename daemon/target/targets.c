@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "brief_processes.h"
+#include "orphans.h"
 #include "sampled_process.h"
 #include "wick/clock.h"
 #include "wick/diagnosis.h"
@@ -25,6 +26,7 @@
 #define SETTLING_NS (20 * WK_MILLISECOND)
 #define FORK_SETTLING_NS (100 * WK_MILLISECOND)
 
+#define ORPHAN_SEARCH_PERIOD_NS (100 * WK_MILLISECOND)
 #define DUMP_PERIOD_NS (250 * WK_MICROSECOND)
 #define MOST_LOOKING_CREDIT_NS (100 * WK_MILLISECOND)
 #define NEVER INT64_MAX
@@ -54,6 +56,8 @@ typedef struct target {
 struct wk_targets {
     wk_sampling sampling;
     wk_brief_processes *briefs;
+    wk_orphans *orphans;
+    int64_t orphan_search_ns;
     void (*on_sampled)(pid_t pid, void *data);
     void *data;
     GPtrArray *all; /* parents before their children */
@@ -72,6 +76,7 @@ static wk_targets *new_targets(wk_recording *recording, const wk_engine_options 
     *targets = (wk_targets){
         .sampling = {recording, *options, .naming = wk_naming_new(recording)},
         .credit_ns = MOST_LOOKING_CREDIT_NS,
+        .orphans = wk_orphans_new(),
         .all = g_ptr_array_new(),
         .by_pid = g_hash_table_new(NULL, NULL),
         .children = g_array_new(false, false, sizeof(pid_t)),
@@ -129,6 +134,7 @@ static void sweep_gone(wk_targets *targets) {
             continue;
         stop_sampling(targets, each);
         wk_native_forget(targets->sampling.native, each->pid, each->abandoned);
+        wk_orphans_forget_process(targets->orphans, each->pid);
         g_ptr_array_remove_index(targets->all, i);
         g_hash_table_remove(targets->by_pid, GINT_TO_POINTER(each->pid));
         for (guint j = 0; j < targets->all->len; j++) {
@@ -148,6 +154,7 @@ void wk_targets_free(wk_targets *targets) {
     wk_deliveries_free(targets->sampling.deliveries);
     wk_native_free(targets->sampling.native);
     wk_brief_processes_free(targets->briefs);
+    wk_orphans_free(targets->orphans);
     wk_naming_free(targets->sampling.naming);
     g_ptr_array_unref(targets->all);
     g_hash_table_unref(targets->by_pid);
@@ -168,6 +175,7 @@ static target *follow(wk_targets *targets, pid_t pid, GError **error) {
                      .due_ns = now_ns,
                      .probe_ns = NEVER};
     each->began_ns = each->changed_ns;
+    wk_orphans_note_process(targets->orphans, pid, &stat);
     g_ptr_array_add(targets->all, each);
     g_hash_table_insert(targets->by_pid, GINT_TO_POINTER(pid), each);
     return each;
@@ -196,7 +204,13 @@ static void adopt_children(wk_targets *targets, target *parent, bool newborn) {
     wk_native *native = targets->sampling.native;
     for (guint i = 0; i < targets->children->len && !targets->sampling.options.no_children; i++) {
         pid_t pid = g_array_index(targets->children, pid_t, i);
-        target *child = wk_native_is_newborn(native, pid) ? NULL : adopt(targets, pid, parent);
+        if (wk_native_is_newborn(native, pid) || find(targets, pid))
+            continue;
+        if (newborn) { /* it may fork and end before it is looked at, or may have already */
+            wk_orphans_note_birth(targets->orphans, pid, parent->pid);
+            targets->orphan_search_ns = MIN(targets->orphan_search_ns, wk_now_ns() + EXEC_GRACE_NS);
+        }
+        target *child = adopt(targets, pid, parent);
         if (!child || !newborn)
             continue;
         child->from_birth = true;
@@ -293,6 +307,7 @@ static void look_at(wk_targets *targets, target *each, bool children_are_newborn
         each->gone = true;
         return;
     }
+    wk_orphans_note_process(targets->orphans, each->pid, &stat);
     start_sampling(targets, each, &stat);
     each->gone = g_error_matches(each->refusal, WK_ERROR, WK_ERROR_NOT_FOUND);
     g_autoptr(GArray) children = wk_procfs_children(each->pid);
@@ -397,6 +412,11 @@ bool wk_targets_check(const wk_targets *targets, pid_t pid, GError **error) {
     return wk_fail(error, (wk_error_code)reason->code, "%s", reason->message);
 }
 
+const wk_attachment *wk_targets_attachment(const wk_targets *targets, pid_t pid) {
+    const target *each = find(targets, pid);
+    return each && each->sampled ? wk_sampled_process_attachment(each->sampled) : NULL;
+}
+
 bool wk_targets_any_followed(const wk_targets *targets) {
     return targets->all->len > 0 || wk_native_oldest_newborn_ns(targets->sampling.native) != NEVER;
 }
@@ -481,6 +501,25 @@ static void tend_target(wk_targets *targets, target *each, int64_t now_ns) {
             MIN(targets->due_ns, MIN(each->due_ns, each->sampled ? each->probe_ns : NEVER));
 }
 
+static void adopt_orphan(pid_t pid, pid_t ancestor, void *data) {
+    wk_targets *targets = data;
+    wk_native_catch_up(targets->sampling.native);
+    g_array_append_val(targets->children, pid);
+    adopt_children(targets, find(targets, ancestor), true);
+}
+
+/* Before a process is forgotten, it may be all that ties an orphan to the job. */
+static void search_for_orphans(wk_targets *targets, int64_t now_ns) {
+    bool due = now_ns >= targets->orphan_search_ns;
+    for (guint i = 0; !due && i < targets->all->len; i++)
+        due = ((const target *)targets->all->pdata[i])->gone;
+    if (!due)
+        return;
+    targets->orphan_search_ns = now_ns + ORPHAN_SEARCH_PERIOD_NS;
+    if (!targets->sampling.options.no_children && targets->all->len)
+        wk_orphans_search(targets->orphans, adopt_orphan, targets);
+}
+
 int64_t wk_targets_tend(wk_targets *targets, int64_t now_ns) {
     wk_native *native = targets->sampling.native;
     if (!targets->sampled_count || now_ns >= targets->due_ns)
@@ -489,6 +528,7 @@ int64_t wk_targets_tend(wk_targets *targets, int64_t now_ns) {
     /* With no ticks, nothing else would notice a fork in time. */
     if (!targets->sampled_count && wk_native_descriptor(native) >= 0)
         newborn_ns = MIN(newborn_ns, now_ns + EXEC_GRACE_NS);
+    targets->due_ns = MIN(targets->due_ns, targets->orphan_search_ns);
     if (now_ns < targets->due_ns)
         return MIN(targets->due_ns, newborn_ns);
     if (now_ns >= targets->native_audit_ns) {
@@ -498,6 +538,7 @@ int64_t wk_targets_tend(wk_targets *targets, int64_t now_ns) {
     targets->due_ns = NEVER;
     for (guint i = 0; i < targets->all->len; i++)
         tend_target(targets, targets->all->pdata[i], now_ns);
+    search_for_orphans(targets, now_ns);
     sweep_gone(targets);
     return MIN(targets->due_ns, newborn_ns);
 }

@@ -7,11 +7,13 @@
 #include "deliveries.h"
 #include "wick/engine.h"
 #include "wick/naming.h"
+#include "wick/runtime.h"
 #include "wick/thread_watch.h"
 
 typedef struct wk_targets wk_targets;
 
-/* `on_sampled` is called for each process as its sampling starts, and may be NULL. */
+/* `on_sampled` is called for each process as its sampling starts, when its row is the
+ * recording's last. It may be NULL. */
 wk_targets *wk_targets_new(wk_recording *recording, const wk_engine_options *options,
                            void (*on_sampled)(pid_t pid, void *data), void *data);
 
@@ -35,6 +37,9 @@ bool wk_targets_remove(wk_targets *targets, pid_t pid, GError **error);
 /* True if the process or a descendant is being sampled; otherwise says why not. WK_ERROR_NOT_READY
  * means that this may soon change. */
 bool wk_targets_check(const wk_targets *targets, pid_t pid, GError **error);
+
+/* NULL unless the process is being sampled. */
+const wk_attachment *wk_targets_attachment(const wk_targets *targets, pid_t pid);
 
 bool wk_targets_any_followed(const wk_targets *targets);
 bool wk_targets_any_sampled(const wk_targets *targets);

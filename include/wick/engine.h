@@ -79,14 +79,9 @@ pid_t wk_engine_launch(wk_engine *engine, const wk_launch_options *options, GErr
  * recording, and flushed. */
 void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data);
 
-/* How to open the files that a sampled process names, even after it has ended; NULL if unknown.
- * The engine owns the result. */
-wk_file_access *wk_engine_file_access(wk_engine *engine, pid_t pid);
-
-/* Every thread's stack and state now, as a profile with one sample for each thread. It blocks,
- * and ignores the rate and the callback of the options. */
-wk_profile *wk_dump(const pid_t *pids, size_t count, const wk_engine_options *options,
-                    GError **error);
+/* How to open the files that a process of the recording names, even after it has ended; NULL if
+ * unknown. The engine owns the result. */
+wk_file_access *wk_engine_file_access(wk_engine *engine, uint32_t process);
 
 typedef struct {
     pid_t pid;

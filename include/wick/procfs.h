@@ -16,8 +16,10 @@ typedef struct {
     char comm[64];
     char state; /* R, S, D, T, t, Z, ... */
     bool exiting;
-    bool only_forked; /* it has not called exec */
-    pid_t parent;
+    bool only_forked;       /* it has not called exec */
+    bool is_further_thread; /* not its process's main one */
+    pid_t parent, group, session;
+    uint64_t stack_start; /* 0 without the right to read its memory */
     int32_t thread_count;
     uint64_t start_ticks; /* with the pid, identifies a process */
 } wk_procfs_stat;
@@ -29,6 +31,9 @@ int64_t wk_procfs_age_ns(const wk_procfs_stat *stat);
 
 /* The last number on a line of /proc/PID/status, such as "NSpid" or "Tgid"; -1 if there is none. */
 int64_t wk_procfs_status_number(pid_t pid, const char *key);
+
+/* The id that was last given to a process or thread. */
+pid_t wk_procfs_newest_pid(void);
 
 /* Each returns a GArray of pid_t, which is empty if the process is gone. */
 GArray *wk_procfs_processes(void);

@@ -70,5 +70,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(wk_capture, wk_capture_free)
 typedef struct wk_feed wk_feed;
 wk_feed *wk_feed_new(wk_recording *destination);
 void wk_feed_append(wk_feed *feed, const wk_batch *batch);
+
+/* The destination's id for a process of the source; UINT32_MAX until it has been appended. */
+uint32_t wk_feed_process(const wk_feed *feed, uint32_t id);
+
 void wk_feed_free(wk_feed *feed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(wk_feed, wk_feed_free)

@@ -32,11 +32,23 @@ def orphan_work():
 
 
 def double_fork():
-    """The grandchild loses its parent at once."""
+    """The grandchild loses its parent at once, and then does as the argument says."""
     print("ready", flush=True)
-    sys.stdin.readline()
+    how = sys.stdin.readline().split()
     done, held = os.pipe()
-    os.waitpid(in_child(lambda: in_child(orphan_work)), 0)
+    os.set_inheritable(held, True)
+
+    def grandchild():
+        if "exec" in how:
+            os.execv(sys.executable, [sys.executable, __file__, "orphan_work"])
+        orphan_work()
+
+    def child():
+        if "setsid" in how:
+            os.setsid()
+        in_child(grandchild)
+
+    os.waitpid(in_child(child), 0)
     os.close(held)
     os.read(done, 1)
 

@@ -40,7 +40,8 @@ uint64_t wk_task_number(const char *text, const char *key, unsigned base) {
 }
 
 static bool stat_descriptor(const wk_host *host, uint64_t descriptor, struct stat *file) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", host->pid, (int)descriptor);
+    g_autofree char *path =
+        g_strdup_printf("/proc/%d/fd/%d", wk_procfs_live_thread(host->pid), (int)descriptor);
     return stat(path, file) == 0;
 }
 

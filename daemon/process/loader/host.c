@@ -35,7 +35,7 @@ int wk_host_take_descriptor(const wk_host *host, int descriptor) {
 }
 
 bool wk_host_open(wk_host *host, pid_t pid, GError **error) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", wk_procfs_live_thread(pid));
     *host = (wk_host){.pid = pid, .handle = -1, .memory = open(path, O_RDWR | O_CLOEXEC)};
     if (host->memory < 0)
         return wk_fail_process(error, pid, errno);
@@ -203,7 +203,8 @@ static bool is_borrowing_memory(pid_t pid) {
 
 bool wk_host_survey(wk_host *host, GError **error) {
     size_t size = 0;
-    g_autofree char *vector = wk_procfs_read(host->pid, "auxv", &size, error);
+    g_autofree char *vector =
+        wk_procfs_read(wk_procfs_live_thread(host->pid), "auxv", &size, error);
     g_autoptr(GArray) mappings = vector ? wk_procfs_mappings(host->pid, error) : NULL;
     if (!mappings)
         return false;

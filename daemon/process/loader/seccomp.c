@@ -266,7 +266,7 @@ static bool check_own_filters(const wk_host *host, GError **error) {
 
 /* Filters are only ever added, so as many as Wick has, in Wick's own container, are the same. */
 static bool shares_our_filters(const wk_host *host, const char *status, const char *own_status) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/ns/mnt", host->pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/mnt", wk_procfs_live_thread(host->pid));
     struct stat theirs, ours;
     uint64_t count = wk_task_number(status, "Seccomp_filters:", 10);
     return count && count == wk_task_number(own_status, "Seccomp_filters:", 10) &&

@@ -135,9 +135,10 @@ static wk_native_process *follow(wk_native *native, pid_t pid) {
     wk_native_process *process = native_find(native, pid);
     if (!process) {
         wk_procfs_stat stat;
-        wk_address_space *space = wk_procfs_read_stat(pid, &stat, NULL) && !stat.exiting
-                                      ? wk_address_space_new(pid, NULL)
-                                      : NULL;
+        wk_address_space *space =
+            wk_procfs_read_stat(wk_procfs_live_thread(pid), &stat, NULL) && !stat.exiting
+                ? wk_address_space_new(pid, NULL)
+                : NULL;
         if (!space)
             return NULL;
         process = native_add_process(native, pid, space);

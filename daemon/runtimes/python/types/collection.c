@@ -91,7 +91,8 @@ static bool receive_reply(const collection *self, py_reply *reply, GError **erro
 
 /* The job could name any descriptor, and merely opening a device may do something. */
 static bool map_journal(collection *self, int descriptor, GError **error) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", self->pid, descriptor);
+    g_autofree char *path =
+        g_strdup_printf("/proc/%d/fd/%d", wk_procfs_live_thread(self->pid), descriptor);
     wk_autoclose int handle = open(path, O_PATH | O_CLOEXEC);
     if (handle < 0)
         return wk_fail_process(error, self->pid, errno);
