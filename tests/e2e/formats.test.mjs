@@ -172,8 +172,8 @@ test('in Chromium', async (t) => {
     const threads = [0, 1].map((process) => ({ name: 'main', process, spans: [[0, 9, 'run:1']] }));
     const { tracks } = await load(threads, 'trace');
     assert.deepEqual(tracks, {
-      'job.py: main (pid 100)': ['run 0+9'],
-      'job.py: main (pid 101)': ['run 0+9'],
+      'python job.py: main (pid 100)': ['run 0+9'],
+      'python job.py: main (pid 101)': ['run 0+9'],
     });
   });
 
