@@ -149,7 +149,7 @@ GArray *wk_procfs_threads(pid_t pid) {
 }
 
 pid_t wk_procfs_live_thread(pid_t pid) {
-    wk_procfs_stat stat;
+    wk_procfs_stat stat = {0};
     if (!wk_procfs_read_stat(pid, &stat, NULL) || !stat.exiting || stat.thread_count < 2)
         return pid;
     g_autoptr(GArray) threads = wk_procfs_threads(pid);

@@ -6,7 +6,8 @@
 
 static int status_of(const char *script, const struct rlimit *open_files) {
     char *arguments[] = {"sh", "-c", (char *)script, NULL};
-    pid_t pid = wk_launch(&(wk_launch_options){arguments, open_files, false}, NULL);
+    pid_t pid =
+        wk_launch(&(wk_launch_options){.arguments = arguments, .open_files = open_files}, NULL);
     int status = 0;
     return pid > 0 && waitpid(pid, &status, 0) == pid ? wk_shell_status(status) : -1;
 }
