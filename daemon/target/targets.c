@@ -134,7 +134,6 @@ static void sweep_gone(wk_targets *targets) {
             continue;
         stop_sampling(targets, each);
         wk_native_forget(targets->sampling.native, each->pid, each->abandoned);
-        wk_orphans_forget_process(targets->orphans, each->pid);
         g_ptr_array_remove_index(targets->all, i);
         g_hash_table_remove(targets->by_pid, GINT_TO_POINTER(each->pid));
         for (guint j = 0; j < targets->all->len; j++) {
@@ -142,6 +141,7 @@ static void sweep_gone(wk_targets *targets) {
             if (other->parent == each)
                 other->parent = each->parent;
         }
+        wk_orphans_forget_process(targets->orphans, each->pid);
         g_clear_error(&each->refusal);
         g_free(each);
     }
@@ -199,18 +199,20 @@ static target *adopt(wk_targets *targets, pid_t pid, target *parent) {
     return child;
 }
 
+/* A child without perf events may fork and end before it is looked at, or may have already. */
+static void expect_orphans(wk_targets *targets, pid_t child, const target *parent) {
+    wk_orphans_note_birth(targets->orphans, child, parent->pid);
+    targets->orphan_search_ns = MIN(targets->orphan_search_ns, wk_now_ns() + EXEC_GRACE_NS);
+}
+
 /* Follows those in `targets->children`. With `newborn`, they started under Wick's eyes. */
 static void adopt_children(wk_targets *targets, target *parent, bool newborn) {
     wk_native *native = targets->sampling.native;
     for (guint i = 0; i < targets->children->len && !targets->sampling.options.no_children; i++) {
         pid_t pid = g_array_index(targets->children, pid_t, i);
-        if (wk_native_is_newborn(native, pid) || find(targets, pid))
-            continue;
-        if (newborn) { /* it may fork and end before it is looked at, or may have already */
-            wk_orphans_note_birth(targets->orphans, pid, parent->pid);
-            targets->orphan_search_ns = MIN(targets->orphan_search_ns, wk_now_ns() + EXEC_GRACE_NS);
-        }
-        target *child = adopt(targets, pid, parent);
+        target *child = wk_native_is_newborn(native, pid) ? NULL : adopt(targets, pid, parent);
+        if (newborn && !wk_native_is_newborn(native, pid) && (child || !find(targets, pid)))
+            expect_orphans(targets, pid, parent);
         if (!child || !newborn)
             continue;
         child->from_birth = true;
