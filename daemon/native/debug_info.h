@@ -29,4 +29,4 @@ size_t nt_describe_functions(wk_module *module, uint64_t address, Dwarf_Die *fun
                              size_t count, wk_symbol_frame *frames);
 
 /* It lives as long as the module. NULL if the DWARF has no types, as with -g1. */
-const wk_signature *nt_signature_of(wk_module *module, Dwarf_Die *function);
+const wk_declared_signature *nt_signature_of(wk_module *module, Dwarf_Die *function);

@@ -180,7 +180,7 @@ static char *spell_result(const collector *from, Dwarf_Die *function) {
     return g_strdup_printf(several ? "(%s)" : "%s", list);
 }
 
-const wk_signature *nt_signature_of(wk_module *module, Dwarf_Die *function) {
+const wk_declared_signature *nt_signature_of(wk_module *module, Dwarf_Die *function) {
     /* An optimised copy may have lost parameters, or have them in another order. */
     Dwarf_Die origin = *function, child, member;
     for (int step = 0; step < 4 && nt_follow(&origin, DW_AT_abstract_origin, &origin); step++) {
@@ -205,7 +205,7 @@ const wk_signature *nt_signature_of(wk_module *module, Dwarf_Die *function) {
         !unit_has_types(&origin))
         return NULL;
     g_autofree char *returns = spell_result(&all, &origin);
-    wk_signature signature = {
+    wk_declared_signature signature = {
         nt_keep_string(module, returns),
         parameters->len,
         nt_keep(module, parameters->data, parameters->len * sizeof(wk_declared_parameter)),

@@ -14,12 +14,12 @@ typedef struct {
     const char *returns; /* "void" in C and C++, "()" in Rust and "" in Go, if nothing */
     uint32_t parameter_count;
     const wk_declared_parameter *parameters;
-} wk_signature;
+} wk_declared_signature;
 
 typedef struct {
     wk_frame function; /* for wk_intern_frame; without source, its file is the module's path */
     uint32_t line;     /* being executed in function.file; 0 when unknown */
-    const wk_signature *signature; /* NULL unless asked for and found */
+    const wk_declared_signature *signature; /* NULL unless asked for and found */
 } wk_symbol_frame;
 
 /* Never changes, and lives as long as its module. */

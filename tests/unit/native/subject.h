@@ -244,7 +244,7 @@ static inline uint32_t line_with(const char *sample, const char *text) {
 
 static inline void check_signature(const wk_symbol_frame *frame, const char *expected,
                                    const char *file, unsigned line) {
-    const wk_signature *signature = frame->signature;
+    const wk_declared_signature *signature = frame->signature;
     g_autoptr(GString) text = g_string_new(signature ? "(" : "none");
     for (size_t i = 0; signature && i < signature->parameter_count; i++)
         g_string_append_printf(text, "%s%s: %s", i ? ", " : "", signature->parameters[i].name,
