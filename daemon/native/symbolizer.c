@@ -1,5 +1,5 @@
-/* A module with addresses to name has one worker, which ends when it has named them all. A few work
- * at once, so that one huge file holds up no other; one that waits for a server is not counted. */
+/* A module with addresses to name has one worker, until it has named them all. A few work at once,
+ * so that one huge file holds up no other; one that waits for a server is not counted. */
 #include <signal.h>
 
 #include "debug_files.h"
@@ -8,6 +8,9 @@
 #include "wick/clock.h"
 
 #define LAST_CHANCE_US (500 * G_TIME_SPAN_MILLISECOND)
+
+/* New addresses come in a trickle, and a thread for each would cost more than its name. */
+#define LINGER_US (5 * G_TIME_SPAN_SECOND)
 
 enum {
     WORKERS = 3,
@@ -21,9 +24,9 @@ struct wk_symbolizer {
     gint closing;
 
     GMutex lock; /* guards the rest */
-    GCond idle;
+    GCond idle, has_work;
     GQueue queue; /* wk_module, referenced */
-    unsigned threads, waiting_threads;
+    unsigned threads, waiting_threads, lingering_threads;
     unsigned finishing;
 };
 
@@ -34,7 +37,9 @@ static void *run_worker(void *data);
 
 /* Workers take no signals, which are for the threads that expect them. */
 static void add_worker_if_needed(wk_symbolizer *symbolizer) {
-    if (g_queue_is_empty(&symbolizer->queue) ||
+    if (symbolizer->lingering_threads && symbolizer->queue.length)
+        g_cond_signal(&symbolizer->has_work);
+    if (symbolizer->queue.length <= symbolizer->lingering_threads ||
         symbolizer->threads - symbolizer->waiting_threads >= WORKERS ||
         symbolizer->threads >= MOST_WAITING_WORKERS)
         return;
@@ -122,10 +127,28 @@ static void work_through_queue(wk_symbolizer *symbolizer) {
     }
 }
 
+/* Returns true if more work has come. */
+static bool linger(wk_symbolizer *symbolizer) {
+    int64_t until_us = g_get_monotonic_time() + LINGER_US;
+    symbolizer->lingering_threads++;
+    g_cond_broadcast(&symbolizer->idle);
+    while (g_queue_is_empty(&symbolizer->queue) && !g_atomic_int_get(&symbolizer->closing) &&
+           g_cond_wait_until(&symbolizer->has_work, &symbolizer->lock, until_us)) {
+    }
+    symbolizer->lingering_threads--;
+    return !g_queue_is_empty(&symbolizer->queue);
+}
+
+static bool is_idle(const wk_symbolizer *symbolizer) {
+    return symbolizer->threads == symbolizer->lingering_threads && !symbolizer->queue.length;
+}
+
 static void *run_worker(void *data) {
     wk_symbolizer *symbolizer = data;
     g_mutex_lock(&symbolizer->lock);
-    work_through_queue(symbolizer);
+    do
+        work_through_queue(symbolizer);
+    while (linger(symbolizer));
     symbolizer->threads--;
     g_cond_broadcast(&symbolizer->idle);
     g_mutex_unlock(&symbolizer->lock);
@@ -136,6 +159,7 @@ static wk_symbolizer *new_symbolizer(void) {
     wk_symbolizer *symbolizer = g_new0(wk_symbolizer, 1);
     g_mutex_init(&symbolizer->lock);
     g_cond_init(&symbolizer->idle);
+    g_cond_init(&symbolizer->has_work);
     symbolizer->downloads = nt_downloads_new();
     symbolizer->generated_code = g_malloc0(sizeof(wk_symbol) + sizeof(wk_symbol_frame));
     symbolizer->generated_code->count = 1;
@@ -159,12 +183,14 @@ static void free_symbolizer(wk_symbolizer *symbolizer) {
     if (symbolizer->downloads)
         nt_downloads_set_deadline(symbolizer->downloads, 0);
     g_mutex_lock(&symbolizer->lock);
+    g_cond_broadcast(&symbolizer->has_work);
     work_through_queue(symbolizer);
     while (symbolizer->threads)
         g_cond_wait(&symbolizer->idle, &symbolizer->lock);
     g_mutex_unlock(&symbolizer->lock);
     g_clear_pointer(&symbolizer->downloads, nt_downloads_free);
     g_cond_clear(&symbolizer->idle);
+    g_cond_clear(&symbolizer->has_work);
     g_mutex_clear(&symbolizer->lock);
     g_free(symbolizer->generated_code);
     g_free(symbolizer);
@@ -226,10 +252,10 @@ bool wk_symbolizer_finish(wk_symbolizer *symbolizer, int64_t timeout_ns) {
         nt_downloads_set_deadline(symbolizer->downloads,
                                   now_us + MIN(LAST_CHANCE_US, timeout_us / 2));
     add_worker_if_needed(symbolizer);
-    while (symbolizer->threads &&
+    while (symbolizer->threads && !is_idle(symbolizer) &&
            g_cond_wait_until(&symbolizer->idle, &symbolizer->lock, now_us + timeout_us)) {
     }
-    bool finished = !symbolizer->threads && g_queue_is_empty(&symbolizer->queue);
+    bool finished = is_idle(symbolizer);
     if (--symbolizer->finishing == 0 && symbolizer->downloads)
         nt_downloads_set_deadline(symbolizer->downloads, INT64_MAX);
     g_mutex_unlock(&symbolizer->lock);
