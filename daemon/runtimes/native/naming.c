@@ -5,7 +5,14 @@
 #include "declared_types.h"
 #include "wick/clock.h"
 
-#define LONGEST_WAIT_NS (10 * WK_SECOND)
+/* A sample that stops waiting gets poorer names than later ones, which splits its functions in two.
+ * So this must outlast the loading of a large library on a starved machine. */
+#define LONGEST_WAIT_NS (60 * WK_SECOND)
+#define LONGEST_DUMP_WAIT_NS (10 * WK_SECOND)
+
+/* After a longer gap between releases, Wick was stopped, and its symbolizer with it. */
+#define LONGEST_GAP_NS (5 * WK_SECOND)
+
 #define PROVISIONAL UINT32_C(0x80000000)
 
 enum {
@@ -53,6 +60,7 @@ struct wk_naming {
     GPtrArray *path;                   /* scratch */
     native_declarations *declarations; /* NULL unless they are wanted */
     uint32_t pass;
+    int64_t released_ns, resumed_ns;
 };
 
 static guint hash_step(const void *key) {
@@ -87,8 +95,10 @@ wk_naming *wk_naming_new(wk_recording *recording) {
     return naming;
 }
 
+static void finish(wk_naming *naming, int64_t timeout_ns);
+
 void wk_naming_free(wk_naming *naming) {
-    wk_naming_finish(naming);
+    finish(naming, LONGEST_WAIT_NS);
     g_hash_table_unref(naming->node_index);
     g_ptr_array_unref(naming->nodes);
     g_clear_pointer(&naming->symbolizer, wk_symbolizer_unref);
@@ -247,15 +257,23 @@ static void release(wk_naming *naming, int64_t overdue_ns) {
 }
 
 void wk_naming_release(wk_naming *naming) {
-    release(naming, wk_now_ns() - LONGEST_WAIT_NS);
+    int64_t now_ns = wk_now_ns(), overdue_ns = now_ns - LONGEST_WAIT_NS;
+    if (now_ns - naming->released_ns > LONGEST_GAP_NS)
+        naming->resumed_ns = now_ns;
+    naming->released_ns = now_ns;
+    release(naming, naming->resumed_ns < overdue_ns ? overdue_ns : INT64_MIN);
 }
 
-void wk_naming_finish(wk_naming *naming) {
+static void finish(wk_naming *naming, int64_t timeout_ns) {
     wk_naming_release(naming);
     if (!naming->waiting->len)
         return;
-    wk_symbolizer_finish(naming->symbolizer, LONGEST_WAIT_NS);
+    wk_symbolizer_finish(naming->symbolizer, timeout_ns);
     release(naming, INT64_MAX);
+}
+
+void wk_naming_finish(wk_naming *naming) {
+    finish(naming, LONGEST_DUMP_WAIT_NS);
 }
 
 int64_t wk_naming_oldest_ns(const wk_naming *naming) {
