@@ -36,6 +36,7 @@ struct wk_native_process {
     pid_t ancestor; /* of a newborn: the nearest followed one */
     char name[16];
     bool followed, claimed, ignored;
+    bool runs_wick;        /* it is a job that Wick has forked, and has yet to call exec */
     bool listed;           /* in `by_pid`, which it leaves when it ends or calls exec */
     native_family *family; /* may be NULL */
     wk_address_space *space;

@@ -1,6 +1,7 @@
 /* Which processes are covered, and who has charge of their samples. */
 #include <errno.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "model.h"
 #include "wick/clock.h"
@@ -143,6 +144,7 @@ static wk_native_process *follow(wk_native *native, pid_t pid) {
             return NULL;
         process = native_add_process(native, pid, space);
         g_strlcpy(process->name, stat.comm, sizeof process->name);
+        process->runs_wick = stat.only_forked && stat.parent == getpid();
     }
     process->followed = true;
     process->ignored = false;
@@ -213,6 +215,7 @@ wk_native_process *wk_native_claim(wk_native *native, pid_t pid, wk_stack_mixer 
     if (!process)
         return NULL;
     process->claimed = true;
+    process->runs_wick = false;
     process->mixer = mixer;
     process->mixer_data = data;
     if (mixer) /* they lack the runtime's frames */

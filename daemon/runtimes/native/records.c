@@ -82,6 +82,7 @@ static void take_exec(wk_native_process *process, const wk_perf_record *record) 
     } else {
         wk_address_space_free(process->space);
         process->space = space;
+        process->runs_wick = false;
         process->status.covered_from_birth = true;
     }
     g_strlcpy(process->name, record->name, sizeof process->name);
@@ -111,7 +112,7 @@ static void take_record(wk_native *native, const wk_perf_record *record) {
         return;
     switch (record->kind) {
     case WK_PERF_SAMPLE:
-        if (!process->ignored)
+        if (!process->ignored && !process->runs_wick)
             take_sample(process, record);
         break;
     case WK_PERF_BIRTH:
