@@ -5,6 +5,8 @@
 #include "native_thread.h"
 #include "wick/clock.h"
 
+#define OTHER_PROGRAMS "(other programs)"
+
 enum {
     MOST_PROGRAMS = 1024
 };
@@ -18,17 +20,21 @@ typedef struct {
 struct wk_brief_processes {
     const wk_sampling *sampling;
     GHashTable *by_name;
+    wk_missed_children *missed;
 };
 
 wk_brief_processes *wk_brief_processes_new(const wk_sampling *sampling) {
     wk_brief_processes *briefs = g_new(wk_brief_processes, 1);
     *briefs = (wk_brief_processes){sampling,
-                                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+                                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                                   wk_missed_children_new()};
     return briefs;
 }
 
 void wk_brief_processes_free(wk_brief_processes *briefs) {
+    wk_brief_processes_audit(briefs);
     wk_brief_processes_flush(briefs);
+    wk_missed_children_free(briefs->missed);
     g_hash_table_unref(briefs->by_name);
     g_free(briefs);
 }
@@ -58,10 +64,11 @@ static program *add_program(wk_brief_processes *briefs, const wk_brief_process *
 
 void wk_brief_processes_add(const wk_brief_process *process, void *data) {
     wk_brief_processes *briefs = data;
+    wk_missed_children_credit(briefs->missed, process->cpu_ns);
     const char *name = process->name, *glob = briefs->sampling->options.thread_glob;
     if (g_hash_table_size(briefs->by_name) >= MOST_PROGRAMS &&
         !g_hash_table_contains(briefs->by_name, name))
-        name = "(other programs)";
+        name = OTHER_PROGRAMS;
     g_autofree char *thread_name = g_strconcat(name, " (short-lived)", NULL);
     if (briefs->sampling->one_look || !process->cpu_ns || (glob && fnmatch(glob, thread_name, 0)))
         return;
@@ -72,6 +79,17 @@ void wk_brief_processes_add(const wk_brief_process *process, void *data) {
     if (!was_sampled) /* seeing it at all counts as one */
         wk_track_repeat(&each->track, wk_track_end_ns(&each->track), 1);
     each->changed = true;
+}
+
+wk_missed_children *wk_brief_processes_missed(wk_brief_processes *briefs) {
+    return briefs->missed;
+}
+
+void wk_brief_processes_audit(wk_brief_processes *briefs) {
+    g_autoptr(GArray) samples = g_array_new(false, false, sizeof(wk_native_sample));
+    wk_brief_process unseen = {.name = OTHER_PROGRAMS, .samples = samples};
+    unseen.cpu_ns = wk_missed_children_take(briefs->missed, &unseen.pid);
+    wk_brief_processes_add(&unseen, briefs);
 }
 
 void wk_brief_processes_flush(wk_brief_processes *briefs) {

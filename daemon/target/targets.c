@@ -134,6 +134,7 @@ static void sweep_gone(wk_targets *targets) {
             continue;
         stop_sampling(targets, each);
         wk_native_forget(targets->sampling.native, each->pid, each->abandoned);
+        wk_missed_children_forget(wk_brief_processes_missed(targets->briefs), each->pid);
         g_ptr_array_remove_index(targets->all, i);
         g_hash_table_remove(targets->by_pid, GINT_TO_POINTER(each->pid));
         for (guint j = 0; j < targets->all->len; j++) {
@@ -210,6 +211,11 @@ static void adopt_children(wk_targets *targets, target *parent, bool newborn) {
     wk_native *native = targets->sampling.native;
     for (guint i = 0; i < targets->children->len && !targets->sampling.options.no_children; i++) {
         pid_t pid = g_array_index(targets->children, pid_t, i);
+        wk_missed_children *missed = wk_brief_processes_missed(targets->briefs);
+        if (!newborn)
+            wk_missed_children_exclude(missed, pid);
+        else if (!wk_native_is_newborn(native, pid) && !find(targets, pid))
+            wk_missed_children_watch(missed, parent->pid, pid);
         target *child = wk_native_is_newborn(native, pid) ? NULL : adopt(targets, pid, parent);
         if (newborn && !wk_native_is_newborn(native, pid) && (child || !find(targets, pid)))
             expect_orphans(targets, pid, parent);
@@ -277,6 +283,8 @@ static void start_sampling(wk_targets *targets, target *each, const wk_procfs_st
         each->sampled =
             wk_sampled_process_new(each->pid, &targets->sampling, policy_for(targets, each, stat),
                                    terms, each->from_birth, &each->refusal);
+    if (each->sampled || wk_now_ns() - each->began_ns >= STARTING_NS)
+        wk_missed_children_exclude(wk_brief_processes_missed(targets->briefs), each->pid);
     if (!each->sampled) {
         if (each->refusal->code == WK_ERROR_NOT_READY && !stat->exiting)
             wk_native_follow(targets->sampling.native, each->pid);
@@ -535,6 +543,7 @@ int64_t wk_targets_tend(wk_targets *targets, int64_t now_ns) {
         return MIN(targets->due_ns, newborn_ns);
     if (now_ns >= targets->native_audit_ns) {
         wk_native_audit(native, now_ns);
+        wk_brief_processes_audit(targets->briefs);
         targets->native_audit_ns = now_ns + AUDIT_PERIOD_NS / 2;
     }
     targets->due_ns = NEVER;

@@ -67,7 +67,8 @@ test('native code', async (t) => {
     const { stdout, stacks, file } = await launch(t, [split, 1.5], { args: ['--types'] });
     const { share, cpu_s } = JSON.parse(stdout.split('\n')[1]);
     const user = stacks.filter(({ frames }) => frames[0] !== '(kernel)');
-    assertShare(user, 'main', 0.98);
+    // Loading and exit take a few milliseconds, which count where the job gets little of a core.
+    assertShare(user, 'main', 0.98 - 0.005 / cpu_s);
     const margin = 0.02 + 2 / Math.sqrt(cpu_s * 1000);
     for (const [name, part] of Object.entries(share)) {
       assertShare(user, name, part - margin, part + margin);
@@ -80,6 +81,14 @@ test('native code', async (t) => {
     );
     const { stdout: text } = await runWickOk(['types', file]);
     assert.match(text, /^hot_sixty\(n: uint64_t\) -> void {2}# line \d+, declared$/m);
+  });
+
+  await t.test("Wick's own code before the exec is not the job's", { skip }, async (t) => {
+    // A long search for the program keeps the forked child in Wick's code for many periods.
+    const wick = ['env', `PATH=${'/none:'.repeat(15000)}${dirname(split)}`, WICK];
+    const { stacks } = await launch(t, ['split', 0.1], { wick });
+    assert.equal(weightOf(stacks, has('wk_launch_watched')), 0);
+    assert.ok(weightOf(stacks, has('hot_sixty')) > 0);
   });
 
   await t.test('time in the kernel is not lost', { skip }, async (t) => {
@@ -151,6 +160,11 @@ test('native code', async (t) => {
     assertWithin(weightOf(stacks, has('newcomer')) / 1e6, truth.cpu_s, 0.2, 'CPU seconds');
   });
 
+  await t.test('a thread is still sampled after its events were reopened', { skip }, async (t) => {
+    const { stacks } = await attach(t, ['chatter', 0.5]);
+    assertWithin(weightOf(stacks, has('after_chatter')) / 1e6, 0.5, 0.2, 'CPU seconds');
+  });
+
   await t.test('a signal handler shows under what it interrupted', { skip }, async (t) => {
     const { stacks } = await attach(t, ['handler', 0.2]);
     const share = shareOf(stacks, (frames) => /main;handler;.*;on_signal;/.test(frames.join(';')));
@@ -194,6 +208,29 @@ test('native code', async (t) => {
     const { file } = await launch(t, [PYTHON, '-c', script], { wick: [WICK] });
     const runtimes = (await report([file])).processes.map(({ runtime }) => runtime);
     assert.equal(runtimes.filter((runtime) => runtime.startsWith('CPython')).length, 1);
+  });
+
+  /** Runs Python code, and returns the CPU time that was recorded over the kernel's. */
+  async function partRecorded(t, code) {
+    const script = `import os, resource, subprocess, time
+${code}
+time.sleep(0.6)
+print(time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))`;
+    const { stdout, stacks } = await launch(t, [PYTHON, '-c', script], { wick: [WICK] });
+    return weightOf(stacks) / 1e6 / Number(stdout);
+  }
+
+  await t.test("a Python job's briefest children keep their CPU time", async (t) => {
+    const code = 'while sum(os.times()[2:4]) < 0.6: subprocess.run("true")';
+    assertWithin(await partRecorded(t, code), 1, 0.12, 'part of the CPU time');
+  });
+
+  await t.test('a child that is reaped late counts once', async (t) => {
+    const code = `child = subprocess.Popen(["${scenes}", "handler", "0.3"], stdout=subprocess.DEVNULL)
+os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+time.sleep(0.6)
+child.wait()`;
+    assertWithin(await partRecorded(t, code), 1, 0.15, 'part of the CPU time');
   });
 
   const shared = pythons()

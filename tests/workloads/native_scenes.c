@@ -250,19 +250,42 @@ FRAME void late_library(void) {
         compress(output, &(unsigned long){sizeof output}, input, sizeof input);
 }
 
+static int questions[2], answers[2];
+
+static void *answer(void *unused) {
+    for (char byte; read(questions[0], &byte, 1) == 1 && write(answers[1], &byte, 1) == 1;)
+        continue;
+    return unused;
+}
+
+FRAME void after_chatter(void) {
+    work_for(seconds);
+    NO_TAIL_CALL();
+}
+
+/* It switches so often that Wick reopens its perf events, and then works in peace. */
+static void chatter(void) {
+    if (pipe(questions) != 0 || pipe(answers) != 0)
+        abort();
+    start(answer, NULL);
+    char byte = 0;
+    for (double end = cpu() + seconds; cpu() < end;) {
+        if (write(questions[1], &byte, 1) != 1 || read(answers[0], &byte, 1) != 1)
+            abort();
+        sink = churn(sink, 10000);
+    }
+    after_chatter();
+}
+
 static const struct {
     const char *name;
     void (*prepare)(void), (*play)(void);
 } SCENES[] = {
-    {"kernel", NULL, kernel},
-    {"periodic", NULL, periodic},
-    {"deep", NULL, deep},
-    {"waiters", start_waiters, waiters},
-    {"crowd", start_crowd, crowd},
-    {"births", NULL, births},
-    {"handler", NULL, handler},
-    {"embed", NULL, embed},
-    {"library", NULL, late_library},
+    {"kernel", NULL, kernel},      {"periodic", NULL, periodic},
+    {"deep", NULL, deep},          {"waiters", start_waiters, waiters},
+    {"crowd", start_crowd, crowd}, {"births", NULL, births},
+    {"chatter", NULL, chatter},    {"handler", NULL, handler},
+    {"embed", NULL, embed},        {"library", NULL, late_library},
 };
 
 int main(int count, char **arguments) {
