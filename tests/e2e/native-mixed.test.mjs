@@ -5,14 +5,14 @@ import test from 'node:test';
 import { dump, PYTHON } from './support/cli.mjs';
 import { perfRefusal, startReady } from './support/native.mjs';
 import { runWickOk, tempDir, until, workloadPath } from './support/processes.mjs';
-import { pythons } from './support/pythons.mjs';
+import { freeThreadedPythons, pythons } from './support/pythons.mjs';
 import { stacksOf, weightOf } from './support/sampling.mjs';
 
 const skip = await perfRefusal();
 const PLUMBING =
   /^_?PyEval_|^Py_Run|Vectorcall|^cfunction_|^method_|^_start|^__libc_start|^python3[\d.]*\+0x/;
 
-for (const python of pythons()) {
+for (const python of [...pythons(), ...freeThreadedPythons()]) {
   // Each call lasts a tenth of the period, so the thread is elsewhere by the time it is read.
   test(`C frames are under their own Python caller, on ${python.name}`, { skip }, async (t) => {
     const file = join(tempDir(t), 'a.wick');

@@ -30,9 +30,10 @@ void py_mixer_free(py_mixer *mixer) {
 static void locate_bytecode(const py_interpreter *python, const py_frame *frame, py_level *each) {
     const py_layout *layout = &python->layout;
     each->code = frame->code;
+    /* In a free-threaded build a thread may run its own copy, so the frame says where that is. */
     each->bytecode =
         layout->code_bytes == PY_ABSENT
-            ? frame->code_address + layout->code_size
+            ? frame->instruction - 2 * (uint64_t)(int64_t)frame->unit
             : py_read_word(python, frame->code_address + layout->code_bytes) + layout->bytes_data;
     each->bytecode_end = each->bytecode + 2 * (uint64_t)frame->code->unit_count;
     each->instruction = each->bytecode + 2 * (uint64_t)MAX(frame->unit, 0);
