@@ -29,11 +29,10 @@ static int convert(const cli_options *options, GError **error) {
         write_undisturbed(outputs->pdata[i], profile, options->clock);
     cli_outputs_hint_at_clock(outputs, profile, options->clock);
 
-    int64_t samples = 0;
-    for (wk_weights each = {.batch = profile}; wk_weights_next(&each);)
-        samples += each.weight.count;
+    g_autoptr(cli_tally) tally = cli_tally_new();
+    cli_tally_add(tally, profile);
     int64_t dropped = wk_batch_gap_count(profile, WK_GAP_DROPPED);
-    return cli_outputs_tell(outputs, samples, profile->threads->len, dropped) ? 0 : CLI_EXIT_ERROR;
+    return cli_outputs_tell(outputs, tally, dropped) ? 0 : CLI_EXIT_ERROR;
 }
 
 const cli_command cli_convert_command = {

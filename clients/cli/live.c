@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "terminal.h"
+#include "types.h"
 #include "wick/clock.h"
 #include "wick/launch.h"
 
@@ -12,8 +13,7 @@ enum {
 
 static void take_batch(const wk_batch *batch, void *data) {
     cli_live *live = data;
-    for (wk_weights each = {.batch = batch}; wk_weights_next(&each);)
-        live->samples += each.weight.count;
+    cli_tally_add(live->tally, batch);
     live->dropped += wk_batch_gap_count(batch, WK_GAP_DROPPED);
     live->has_types |= batch->types->len > 0;
     live->stats.ticks += batch->stats.ticks;
@@ -37,6 +37,7 @@ static void note_idle(void *data) {
 cli_live *cli_live_new(cli_loop *loop, const cli_options *options, size_t window) {
     cli_live *live = g_new0(cli_live, 1);
     live->loop = loop;
+    live->tally = cli_tally_new();
     live->recording = wk_recording_new(wk_origin_unix_us(), window);
     wk_recording_listen(live->recording, take_batch, live);
     wk_engine_options engine_options = cli_engine_options(options);
@@ -57,6 +58,7 @@ void cli_live_free(cli_live *live) {
     cli_live_stop(live);
     uv_close((uv_handle_t *)live->progress_timer, free_handle);
     wk_recording_free(live->recording);
+    cli_tally_free(live->tally);
     g_clear_error(&live->first_failure);
     g_free(live);
 }
@@ -101,7 +103,7 @@ void cli_live_start_types(cli_live *live, const cli_options *options) {
     if (!failure)
         return;
     live->types_refused = true;
-    g_autofree char *notice = g_strconcat("sampling without types: ", failure->message, NULL);
+    g_autofree char *notice = g_strconcat(CLI_TYPES_REFUSED, failure->message, NULL);
     wk_recording_add_notice(live->recording, notice);
     wk_recording_flush(live->recording);
 }
@@ -156,10 +158,9 @@ static void update_progress(uv_timer_t *timer) {
         return;
     }
     double seconds = (double)live->stats.sampled_ns / WK_SECOND;
+    g_autofree char *held = cli_tally_text(live->tally);
     g_autofree char *text =
-        g_strdup_printf("%.1f s, %s, %s, %.0f Hz, %" PRId64 " dropped", seconds,
-                        cli_count(live->samples, "sample").text,
-                        cli_count(wk_recording_thread_count(live->recording), "thread").text,
+        g_strdup_printf("%.1f s, %s, %.0f Hz, %" PRId64 " dropped", seconds, held,
                         (double)live->stats.ticks / seconds, live->dropped);
     cli_show_progress(text, live->loop->job.pid ? CLI_PROGRESS_IN_TITLE : CLI_PROGRESS_IN_LINE);
 }
@@ -187,13 +188,16 @@ void cli_live_stop(cli_live *live) {
 }
 
 void cli_live_explain_if_empty(const cli_live *live, const cli_options *options) {
-    if (live->samples && options->given & CLI_TYPES && !live->has_types && !live->types_refused)
-        cli_say(
-            "no types were seen%s",
-            options->given & CLI_INTERNAL
-                ? ""
-                : " in the job's own code; if that is an installed package, add --include PACKAGE");
-    if (live->samples)
+    bool has_samples = cli_tally_samples(live->tally) > 0;
+    if (has_samples && options->given & CLI_TYPES && !live->has_types && !live->types_refused) {
+        wk_recording_add_notice(
+            live->recording,
+            options->given & CLI_INTERNAL ? CLI_NO_TYPES_SEEN
+                                          : CLI_NO_TYPES_SEEN
+                " in the job's own code; if that is an installed package, add --include PACKAGE");
+        wk_recording_flush(live->recording);
+    }
+    if (has_samples)
         return;
     if (live->loop->job.pid && !live->saw_process)
         cli_say("nothing was sampled: %s was refused, or ended too soon to be seen%s",

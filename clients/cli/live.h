@@ -4,6 +4,7 @@
 
 #include "loop.h"
 #include "options.h"
+#include "tally.h"
 
 typedef struct {
     cli_loop *loop;
@@ -11,7 +12,8 @@ typedef struct {
     wk_engine *engine; /* NULL once stopped */
     bool saw_process;  /* one was sampled */
     bool idle;         /* every target has ended */
-    int64_t samples, dropped;
+    cli_tally *tally;
+    int64_t dropped;
     wk_sampler_stats stats;
     bool has_types, types_refused;
 
@@ -43,5 +45,6 @@ void cli_live_sync(cli_live *live);
 /* Detaches, and waits for the last samples. Stopping twice is harmless. */
 void cli_live_stop(cli_live *live);
 
-/* Says why, if nothing has been sampled, or no type that was asked for has been seen. */
+/* Says why, if nothing has been sampled, or no type that was asked for has been seen. The
+ * latter is kept in the recording, for `wick types`. */
 void cli_live_explain_if_empty(const cli_live *live, const cli_options *options);

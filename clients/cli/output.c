@@ -6,6 +6,7 @@
 
 #include "client_page.h"
 #include "terminal.h"
+#include "wick/summary.h"
 
 bool cli_format_is(const wk_format *format, const char *extension) {
     return g_str_equal(format->extension, extension);
@@ -85,7 +86,7 @@ void cli_output_write(cli_output *output, const wk_profile *profile, wk_clock cl
         cli_say("%s", sink->failure->message);
 }
 
-bool cli_outputs_tell(const GPtrArray *outputs, int64_t samples, int64_t threads, int64_t dropped) {
+bool cli_outputs_tell(const GPtrArray *outputs, const cli_tally *tally, int64_t dropped) {
     g_autoptr(GString) names = g_string_new(NULL);
     guint written = 0;
     for (guint i = 0; i < outputs->len; i++) {
@@ -93,18 +94,19 @@ bool cli_outputs_tell(const GPtrArray *outputs, int64_t samples, int64_t threads
         if (output->written)
             g_string_append_printf(names, "%s%s", written++ ? ", " : "", output->destination->name);
     }
+    g_autofree char *held = cli_tally_text(tally);
     if (written)
-        cli_say("wrote %s: %s of %s, %" PRId64 " dropped", names->str,
-                cli_count(samples, "sample").text, cli_count(threads, "thread").text, dropped);
+        cli_say("wrote %s: %s, %" PRId64 " dropped", names->str, held, dropped);
     return written == outputs->len;
 }
 
 /* Its CPU time is under a twentieth of the time for which its longest thread was seen. */
 static bool only_waited(const wk_profile *profile) {
     g_autofree int64_t *wall_ns = g_new0(int64_t, profile->threads->len);
+    g_autofree bool *totalled = wk_totalled_threads(profile);
     int64_t cpu_ns = 0, longest_ns = 0;
     for (wk_weights each = {.batch = profile}; wk_weights_next(&each);) {
-        cpu_ns += each.weight.cpu_ns;
+        cpu_ns += totalled[each.weight.thread] ? each.weight.cpu_ns : 0;
         wall_ns[each.weight.thread] += each.weight.wall_ns;
         longest_ns = MAX(longest_ns, wall_ns[each.weight.thread]);
     }

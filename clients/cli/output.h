@@ -3,6 +3,7 @@
 
 #include "options.h"
 #include "sink.h"
+#include "tally.h"
 
 typedef struct {
     const char *pattern; /* as given, with any %p */
@@ -27,7 +28,7 @@ void cli_outputs_set_pid(GPtrArray *outputs, pid_t pid);
 void cli_output_write(cli_output *output, const wk_profile *profile, wk_clock clock);
 
 /* Says which outputs were written, and what they hold. Returns whether all were. */
-bool cli_outputs_tell(const GPtrArray *outputs, int64_t samples, int64_t threads, int64_t dropped);
+bool cli_outputs_tell(const GPtrArray *outputs, const cli_tally *tally, int64_t dropped);
 
 bool cli_format_is(const wk_format *format, const char *extension);
 

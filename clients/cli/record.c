@@ -58,8 +58,7 @@ static int record_to(GPtrArray *outputs, cli_loop *loop, const cli_options *opti
     cli_live_stop(live);
     cli_live_explain_if_empty(live, options);
     cli_recorder_finish(recorder);
-    uint32_t threads = wk_recording_thread_count(live->recording);
-    bool all_written = cli_outputs_tell(outputs, live->samples, threads, live->dropped);
+    bool all_written = cli_outputs_tell(outputs, live->tally, live->dropped);
     return all_written && !live->types_refused ? 0 : CLI_EXIT_ERROR;
 }
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "report.h"
+#include "tally.h"
 #include "terminal.h"
 #include "wick/clock.h"
 
@@ -35,9 +36,11 @@ static void print_sampler(const wk_profile *profile, int64_t samples) {
                   percent(stats->sampler_cpu_ns, stats->sampled_ns),
                   percent(stats->late_ticks, stats->ticks));
     int64_t dropped = wk_batch_gap_count(profile, WK_GAP_DROPPED);
-    cli_print("%s of %s, %" PRId64 " dropped (%.2f%%), %" PRId64 " truncated",
-              cli_count(samples, "sample").text, cli_count(profile->threads->len, "thread").text,
-              dropped, percent(dropped, samples), wk_batch_gap_count(profile, WK_GAP_TRUNCATED));
+    g_autoptr(cli_tally) tally = cli_tally_new();
+    cli_tally_add(tally, profile);
+    g_autofree char *held = cli_tally_text(tally);
+    cli_print("%s, %" PRId64 " dropped (%.2f%%), %" PRId64 " truncated", held, dropped,
+              percent(dropped, samples), wk_batch_gap_count(profile, WK_GAP_TRUNCATED));
     for (guint i = 0; i < profile->notices->len; i++)
         cli_print("Note: %s", (const char *)profile->notices->pdata[i]);
     if (profile->cut_off)
@@ -90,8 +93,11 @@ static void print_threads(const wk_profile *profile, const wk_summary *summary) 
         uint32_t id = g_array_index(order, uint32_t, i);
         const wk_thread *thread = wk_profile_thread(profile, id);
         putchar('\n');
-        cli_print("%s %s (pid %d, tid %d)", thread->kind == WK_THREAD_TASK ? "Task" : "Thread",
-                  thread->name, wk_profile_process(profile, thread->process)->pid, thread->tid);
+        int pid = wk_profile_process(profile, thread->process)->pid;
+        if (thread->kind == WK_THREAD_TASK)
+            cli_print("Task %s (pid %d)", thread->name, pid);
+        else
+            cli_print("Thread %s (pid %d, tid %d)", thread->name, pid, thread->tid);
         print_states(&summary->threads[id]);
         if (summary->thread_count > 1) /* or they are the ones above */
             print_functions(profile, &summary->threads[id], FUNCTIONS_PER_THREAD);

@@ -30,7 +30,7 @@ static int serve_job(cli_loop *loop, const cli_options *options, GError **error)
     }
     cli_live_sync(live);
     cli_live_explain_if_empty(live, options);
-    if (live->samples && serves_after_job(loop, options)) {
+    if (cli_tally_samples(live->tally) && serves_after_job(loop, options)) {
         cli_say("%s has ended with status %d; serving what was recorded until Ctrl-C",
                 loop->job.program, wk_shell_status(loop->job.wait_status));
         cli_server_run(server);

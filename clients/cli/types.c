@@ -1,5 +1,7 @@
 #include "types.h"
 
+#include <string.h>
+
 #include "command.h"
 #include "input.h"
 #include "terminal.h"
@@ -84,16 +86,33 @@ void cli_types_text(const GArray *signatures) {
     }
 }
 
+static bool explain_absence(const wk_profile *profile, const char *name, GError **error) {
+    for (guint i = 0; i < profile->notices->len; i++) {
+        const char *notice = profile->notices->pdata[i];
+        if (g_str_has_prefix(notice, CLI_NO_TYPES_SEEN))
+            return wk_fail(error, WK_ERROR_NOT_FOUND, "%s was recorded with --types, but %s", name,
+                           notice);
+        if (g_str_has_prefix(notice, CLI_TYPES_REFUSED))
+            return wk_fail(error, WK_ERROR_NOT_FOUND,
+                           "%s holds no types, since --types was refused: %s", name,
+                           notice + strlen(CLI_TYPES_REFUSED));
+    }
+    return wk_fail(
+        error, WK_ERROR_NOT_FOUND,
+        "%s holds no types; record with `wick record --types`, and add --include PACKAGE "
+        "if the job's code is an installed package",
+        name);
+}
+
 static int types(const cli_options *options, GError **error) {
     g_autoptr(wk_profile) profile = cli_read_input(options, error);
     if (!profile)
         return CLI_EXIT_ERROR;
     g_autoptr(GArray) signatures = wk_signatures_new(profile->table, profile->types);
     if (!signatures->len) {
-        wk_fail(error, WK_ERROR_NOT_FOUND,
-                "%s holds no types; record with `wick record --types`, and add --include PACKAGE "
-                "if the job's code is an installed package",
-                options->operand_count == 1 ? options->operands[0] : "each of the files");
+        explain_absence(profile,
+                        options->operand_count == 1 ? options->operands[0] : "each of the files",
+                        error);
         return CLI_EXIT_ERROR;
     }
     if (options->stubs && !cli_types_stubs(signatures, options, error))

@@ -4,6 +4,10 @@
 #include "options.h"
 #include "wick/language.h"
 
+/* How the notices begin that say why a recording made with --types has none. */
+#define CLI_NO_TYPES_SEEN "no types were seen"
+#define CLI_TYPES_REFUSED "sampling without types: "
+
 bool cli_types_are_sampled(const GArray *signatures);
 
 void cli_types_text(const GArray *signatures);

@@ -1,5 +1,7 @@
 #include "tracks.h"
 
+#include "wick/summary.h"
+
 static void free_track(void *data) {
     wk_track *track = data;
     g_free(track->label);
@@ -49,12 +51,13 @@ GPtrArray *wk_tracks(const wk_profile *profile, bool with_tasks) {
     }
 
     g_autoptr(GPtrArray) suffixes = process_suffixes(profile);
+    g_autofree bool *totalled = wk_totalled_threads(profile);
     GPtrArray *tracks = g_ptr_array_new_with_free_func(free_track);
     for (guint id = 0; id < profile->threads->len; id++) {
         wk_track *track = by_thread[id];
         if (!track)
             continue;
-        if (track->thread->kind == WK_THREAD_TASK && !with_tasks) {
+        if (!totalled[id] && !with_tasks) {
             free_track(track);
             continue;
         }

@@ -13,7 +13,7 @@ typedef struct {
 } wk_track;
 
 /* A wk_track for each thread that has samples or totals, by id. They point into the profile.
- * A format that adds all threads up leaves tasks out, as their OS threads have their time too. */
+ * A format that adds all threads up goes without tasks, and gets wk_totalled_threads. */
 GPtrArray *wk_tracks(const wk_profile *profile, bool with_tasks);
 
 /* A stretch of time in one node of a flame builder. */

@@ -176,6 +176,20 @@ static void add_breakdown(wk_breakdown *sum, function_table *table, const wk_bre
         add_function_time(table, g_array_index(thread->functions, wk_function_time, i));
 }
 
+bool *wk_totalled_threads(const wk_profile *profile) {
+    g_autofree bool *has_os_thread = g_new0(bool, profile->processes->len);
+    for (guint id = 0; id < profile->threads->len; id++) {
+        const wk_thread *thread = wk_profile_thread(profile, id);
+        has_os_thread[thread->process] |= thread->kind == WK_THREAD_OS;
+    }
+    bool *totalled = g_new(bool, profile->threads->len);
+    for (guint id = 0; id < profile->threads->len; id++) {
+        const wk_thread *thread = wk_profile_thread(profile, id);
+        totalled[id] = thread->kind == WK_THREAD_OS || !has_os_thread[thread->process];
+    }
+    return totalled;
+}
+
 wk_summary *wk_summarize(const wk_profile *profile, wk_clock clock) {
     uint32_t count = profile->threads->len;
     wk_summary *summary = g_malloc0(sizeof *summary + count * sizeof *summary->threads);
@@ -193,8 +207,9 @@ wk_summary *wk_summarize(const wk_profile *profile, wk_clock clock) {
         summary->threads[id].functions = take_functions(&table);
         g_array_unref(threads[id].weights);
     }
+    g_autofree bool *totalled = wk_totalled_threads(profile);
     for (uint32_t id = 0; id < count; id++)
-        if (wk_profile_thread(profile, id)->kind == WK_THREAD_OS)
+        if (totalled[id])
             add_breakdown(&summary->overall, &table, &summary->threads[id]);
     summary->overall.functions = take_functions(&table);
     return summary;

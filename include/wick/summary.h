@@ -22,10 +22,14 @@ typedef struct {
 
 typedef struct {
     wk_clock clock;
-    wk_breakdown overall; /* without tasks, whose time their OS threads have too */
+    wk_breakdown overall; /* of wk_totalled_threads */
     uint32_t thread_count;
     wk_breakdown threads[]; /* by thread id */
 } wk_summary;
+
+/* By thread id, whether a sum of all threads covers it; the caller frees them. A task's time is its
+ * OS thread's too, so tasks count only in a process of which a filter has left no OS thread. */
+bool *wk_totalled_threads(const wk_profile *profile);
 
 wk_summary *wk_summarize(const wk_profile *profile, wk_clock clock);
 void wk_summary_free(wk_summary *summary);

@@ -199,7 +199,7 @@ test('it opens no socket', async (t) => {
 test('a terminal gets a progress line, which the closing line replaces', async (t) => {
   const { cwd, at, record } = await setUp(t);
   const terminal = startOnTerminal(t, record, { cwd });
-  await terminal.waitFor('stdout', /\r[\d.]+ s, [\d,]+ samples, 5 threads, \d+ Hz, \d+ dropped/);
+  await terminal.waitFor('stdout', /\r[\d.]+ s, [\d,]+ samples of 5 threads, \d+ Hz, \d+ dropped/);
   terminal.process.stdin.write('\x03');
   const { status, stdout } = await terminal.wait();
   assert.equal(status, 0);

@@ -1,6 +1,7 @@
 // asyncio tasks and greenlets, as rows of their own.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { dump, report } from './support/cli.mjs';
@@ -85,6 +86,26 @@ test('a running task has its CPU time and its own frames, outside the total', as
   assert.ok(!functions.some(({ name }) => /_run|<module>|no stack/.test(name)));
   const wall = await report([file, '--clock', 'wall']);
   assertWithin(named(wall.threads, 'task-sleep').total, truth.wall_s * 1e6, 0.2, 'wall time');
+});
+
+test('counts tell tasks from threads, and tasks that are picked alone make the total', async (t) => {
+  const file = join(tempDir(t), 'out.wick');
+  const command = [defaultPython().path, workloadPath('tasks.py'), 0.5];
+  const { stderr } = await runWickOk(['record', '-o', file, '--', ...command]);
+  const { samples, threads } = await report([file]);
+  const held = `${samples.toLocaleString('en')} samples of 1 thread (with ${threads.length - 1} tasks),`;
+  assert.ok(stderr.includes(held), stderr);
+  const { stdout } = await runWickOk(['report', file]);
+  assert.ok(stdout.includes(held), stdout);
+  assert.match(stdout, /^Task task-busy \(pid \d+\)$/m);
+
+  const picked = [file, '--thread', 'task-*'];
+  assert.equal((await report(picked)).functions[0].name, 'burn');
+  for (const output of [`${file}.folded`, `${file}.cpuprofile`]) {
+    const written = await runWickOk(['convert', ...picked, '-o', output]);
+    assert.match(written.stderr, /[1-9][\d,]* samples of 3 tasks,/);
+    assert.match(readFileSync(output, 'utf8'), /burn/);
+  }
 });
 
 for (const python of new Set([defaultPython(), WITH_TASKS.at(-1)])) {

@@ -91,7 +91,17 @@ test('a target that refuses the agent is still sampled, and the status says so',
   assert.match(second.stderr, /^wick: sampling without types: .+\nwick: wrote .+\n$/);
   assert.equal(second.status, 2);
   assert.match((await report([file])).notices.join(), /sampling without types/);
+  await assertRefused(['types', file], /holds no types, since --types was refused: ./);
+});
+
+test('a recording without types says whether they were asked for', async (t) => {
+  const job = await startWorkload(t, 'parked.py');
+  const file = join(tempDir(t), 'a.wick');
+  const record = ['record', '-p', job.pid, '-d', 0.2, '-o', file];
+  await runWick(record);
   await assertRefused(['types', file], /holds no types; record with `wick record --types`/);
+  await runWick([...record, '--types']);
+  await assertRefused(['types', file], /was recorded with --types, but no types were seen/);
 });
 
 test('options that cannot work are refused before anything starts', async () => {

@@ -12,7 +12,10 @@ import { Paths, ROOT } from './paths';
 import { TypeTable } from './types';
 import { type Times, Weights } from './weights';
 
-/** A thread's id, or the threads of one process or of all, without their tasks. */
+/**
+ * A thread's id, or the threads of one process or of all. A task's time is its thread's too, so
+ * these cover tasks only in a process of which a filter has left no thread.
+ */
 export type ThreadChoice = number | Process | 'all';
 
 function checkId(id: number, limit: number, what: string): number {
@@ -31,13 +34,14 @@ export class Recording {
   readonly types = new TypeTable();
   readonly notices = new Set<string>();
   readonly stats: Stats = { ticks: 0, lateTicks: 0, sampledNs: 0, samplerCpuNs: 0 };
-  sampleCount = 0;
   dropped = 0;
   truncated = 0;
   /** Changes with every batch, for those who cache what they derive. */
   revision = 0;
 
   private readonly pathOfStack = new Column(Uint32Array);
+  private readonly threadSamples: number[] = [];
+  private readonly processesWithThreads = new Set<number>();
   private startNs = Number.POSITIVE_INFINITY;
   private endNs = Number.NEGATIVE_INFINITY;
 
@@ -49,6 +53,13 @@ export class Recording {
   get durationNs(): number {
     const spanNs = Math.max(0, this.endNs - this.startNs);
     return this.threadTimes.reduce((longest, times) => Math.max(longest, times.wall), spanNs);
+  }
+
+  get sampleCount(): number {
+    return this.threadSamples.reduce(
+      (sum, count, thread) => (this.includes('all', thread) ? sum + count : sum),
+      0,
+    );
   }
 
   /** Whether there was a target, and none is left. */
@@ -64,7 +75,8 @@ export class Recording {
   includes(choice: ThreadChoice, thread: number): boolean {
     if (typeof choice === 'number') return thread === choice;
     const { kind, process } = this.threads[thread];
-    return kind !== 'task' && (choice === 'all' || process === choice.id);
+    if (kind === 'task' && this.processesWithThreads.has(process)) return false;
+    return choice === 'all' || process === choice.id;
   }
 
   times(choice: ThreadChoice): Times {
@@ -100,6 +112,8 @@ export class Recording {
       checkId(thread.process, this.processes.length, 'process');
       this.threads[checkId(thread.id, this.threads.length + 1, 'thread')] = thread;
       this.threadTimes[thread.id] ??= { cpu: 0, wall: 0 };
+      this.threadSamples[thread.id] ??= 0;
+      if (thread.kind !== 'task') this.processesWithThreads.add(thread.process);
     }
   }
 
@@ -128,7 +142,7 @@ export class Recording {
     for (let i = 0; i < thread.length; i++) {
       const wallNs = wall[i] * sampleUnitNs;
       this.addWeight(thread[i], stack[i], state[i], wallNs, cpu[i] * sampleUnitNs, 0);
-      this.sampleCount += count[i];
+      this.threadSamples[thread[i]] += count[i];
       const startNs = threadEndNs[thread[i]] + skip[i] * sampleUnitNs;
       threadEndNs[thread[i]] = startNs + wallNs;
       this.startNs = Math.min(this.startNs, startNs);
@@ -140,7 +154,7 @@ export class Recording {
     const { thread, stack, state, wallNs, cpuNs, count, calls } = totals;
     for (let i = 0; i < thread.length; i++) {
       this.addWeight(thread[i], stack[i], state[i], wallNs[i], cpuNs[i], calls[i]);
-      this.sampleCount += count[i];
+      this.threadSamples[thread[i]] += count[i];
     }
   }
 

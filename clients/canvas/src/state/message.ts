@@ -39,11 +39,17 @@ function noCpuTime({ source, threads }: State): Message {
 function noTypes(recording: Recording, { source }: State): Message {
   const library = 'If its code is an installed package, add --include PACKAGE.';
   const isLive = source === 'live' && !recording.ended;
+  const reason = [...recording.notices].find((notice) =>
+    /^(no types were seen|sampling without types: )/.test(notice),
+  );
+  const afterwards = reason
+    ? `It was made with --types, and says: ${reason}.`
+    : `To see each function's argument and return types, record the job with: wick record --types -p PID. ${library}`;
   return {
     title: isLive ? 'No types yet' : 'No types in this recording',
     text: isLive
       ? `They appear as the job calls its functions, if Wick was started with --types or a client has called Wick.startTypes on the control URL. ${library}`
-      : `To see each function's argument and return types, record the job with: wick record --types -p PID. ${library}`,
+      : afterwards,
     action: { label: 'Show the flame graph', changes: { view: 'flame' } },
   };
 }

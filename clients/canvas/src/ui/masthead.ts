@@ -35,12 +35,14 @@ function identity({ processes, threads }: Recording): string[] {
   if (processes.length === 0) return [];
   const [{ pid, host, exitStatus }] = processes;
   const runtimes = new Set(processes.map((process) => process.runtime).filter(Boolean));
+  const tasks = threads.filter(({ kind }) => kind === 'task').length;
   const alone = processes.length === 1;
   return [
     [...runtimes].join(', '),
     alone ? (pid > 0 ? `pid ${pid}` : '') : formatPlural(processes.length, 'process', 'processes'),
     processes.every((process) => process.host === host) ? host : '',
-    formatPlural(threads.length, 'thread'),
+    tasks === 0 || tasks < threads.length ? formatPlural(threads.length - tasks, 'thread') : '',
+    tasks > 0 ? formatPlural(tasks, 'task') : '',
     alone && exitStatus !== undefined ? `exit status ${exitStatus}` : '',
   ].filter(Boolean);
 }
