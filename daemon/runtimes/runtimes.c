@@ -78,6 +78,10 @@ char *wk_attachment_process_name(const wk_attachment *attachment, pid_t pid) {
     /* Not the first argument: a program that sets its title puts anything there. */
     wk_procfs_stat stat = {0};
     wk_procfs_read_stat(pid, &stat, NULL);
+    /* Newer releases of Node name the first thread for its role. */
+    if (attachment->runtime->name == wk_node_runtime.name &&
+        g_str_has_suffix(stat.comm, "MainThread"))
+        g_strlcpy(stat.comm, "node", sizeof stat.comm);
     g_auto(GStrv) arguments = wk_procfs_arguments(pid);
     g_autofree char *script = attachment->runtime->script_name(arguments);
     /* The kernel names a process after the script that it started through #!, cut to 15 bytes. */

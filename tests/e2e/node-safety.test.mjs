@@ -83,6 +83,23 @@ for (const node of NODES) {
 
 const { skip } = ANY_NODE;
 
+test('a job that ends by its own signal does not wait for the agent', { skip }, async (t) => {
+  const job = await startScene(t, ANY_NODE, 'signalsItself', { flags: ['--inspect=127.0.0.1:0'] });
+  await sampled((await attach(t, job.pid)).client, 'mainWork', 1);
+  job.process.stdin.end('\n');
+  assert.equal((await job.wait()).signal, 'SIGTERM');
+});
+
+test('workers may come and go, by themselves or by force', { skip }, async (t) => {
+  const job = await startScene(t, ANY_NODE, 'churn');
+  const { client } = await attach(t, job.pid);
+  await until(async () => {
+    const { threads } = await client.send('Wick.getThreads', {});
+    return threads.filter(({ name }) => name.startsWith('Worker ')).length >= 2;
+  });
+  await job.finish();
+});
+
 test('--no-inject sends no signal', { skip }, async (t) => {
   assert.match(
     await refusalOf(t, await startScene(t, ANY_NODE, 'plain'), ['--no-inject']),

@@ -68,7 +68,7 @@ static void *connect_types(void *session, GError **error) {
     pid_t pid = ((const node_process *)session)->pid;
     node_link *link = node_link_find(pid);
     int64_t give_up_ns = wk_now_ns() + TYPES_PATIENCE_NS;
-    while (link && node_link_state(link, NULL) == WK_LINK_STARTING && wk_now_ns() < give_up_ns)
+    while (link && node_link_state(link, NULL) < WK_LINK_LIVE && wk_now_ns() < give_up_ns)
         g_usleep(POLL_NS / WK_MICROSECOND);
     if (link && node_link_state(link, NULL) == WK_LINK_LIVE)
         return link;

@@ -74,7 +74,7 @@ const SCENES = {
   churn() {
     const next = (forced) => {
       const worker = new Worker(__filename, { workerData: forced ? 'worker' : 'once' });
-      if (forced) setTimeout(() => worker.terminate(), Math.random() * 400).unref();
+      if (forced) setTimeout(() => worker.terminate(), Math.random() * 2000).unref();
       worker.on('exit', () => next(forced)).unref();
     };
     for (const forced of [true, false]) next(forced);
@@ -97,6 +97,10 @@ const SCENES = {
   },
   handler() {
     process.on('SIGUSR1', () => process.exit(71));
+    repeat(mainWork);
+  },
+  signalsItself() {
+    process.stdin.once('data', () => process.kill(process.pid, 'SIGTERM'));
     repeat(mainWork);
   },
   parent() {

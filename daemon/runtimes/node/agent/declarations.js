@@ -8,6 +8,7 @@
  * @property {string} name as V8 would infer it, in the usual cases
  * @property {number} kind a wk_function_kind
  * @property {{name: string, isRest: boolean, expression?: string}[]} parameters
+ * @property {boolean} hasLoop among its outermost statements
  * @property {boolean} startsWithLoop so that its first breakpoint can be hit again within a call
  */
 
@@ -57,6 +58,7 @@ function declarationOf(node, name) {
     body: location(node.body.loc.start, node.expression ? -1 : 0),
     end: location(node.loc.end, 1),
     name,
+    hasLoop: statements.some(({ type }) => /^(For|While|DoWhile|Labeled)/.test(type)),
     kind: Number(node.generator) + 2 * Number(node.async),
     parameters: node.params.map((each, index) => parameterOf(each, index, hasArguments)),
     startsWithLoop:

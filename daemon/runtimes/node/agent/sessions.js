@@ -58,8 +58,12 @@ export class Sessions {
   /** @type {Promise<Thread>} */
   #main;
 
-  constructor() {
+  /** @param {() => void} onEnding for a job that ends without its exit event, as by its own signal */
+  constructor(onEnding) {
     this.#session.connectToMainThread();
+    // With its inspector open, Node then waits until every session has closed.
+    this.#session.on('NodeRuntime.waitingForDisconnect', onEnding);
+    this.#post('NodeRuntime.notifyWhenWaitingForDisconnect', { enabled: true });
     const main = new Thread('MainThread', true, (method, params) => this.#post(method, params));
     this.#session.on('inspectorNotification', ({ method, params }) => main.emit(method, params));
     this.#main = main.install();

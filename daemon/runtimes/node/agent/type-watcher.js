@@ -15,7 +15,7 @@ import { categoryOf, fileOf, frameOf, learnScripts } from './scripts.js';
  *   scriptId: string, url: string, dueMs: number, visits: number, visit?: Visit, locations?: any[]
  * }} Subject
  */
-/** @typedef {{id: number, subject: Subject, breakpoints: Promise<any>[], calls: number, returns: number}} Visit */
+/** @typedef {{id: number, subject: Subject, breakpoints: Promise<any>[], calls: number, returns: number, calledMs?: number}} Visit */
 
 const CALLS_PER_VISIT = 12;
 const CALLS_IN_DEBT = 4;
@@ -28,6 +28,7 @@ const PAUSE_MS = 0.5;
 const REOPTIMISING_MS = 10;
 const FIRST_RETURN_MS = 2000;
 const BACK_OFF = 4;
+const SLOW_CALL_MS = 2;
 const SLOW_SAMPLES = 10;
 const LARGEST_SCRIPT = 16 << 20;
 const [CALL, RETURN] = [-4, -1];
@@ -241,6 +242,7 @@ export class TypeWatcher {
     if (!visit) return;
     const { subject } = visit;
     this.#creditMs -= CONDITION_MS;
+    visit.calledMs = performance.now();
     if (++visit.calls === 1 || !subject.startsWithLoop) {
       const rows = subject.parameters.flatMap(({ isRest, expression }, slot) => {
         const seen = isRest ? membersOf(types[slot]) : [types[slot]];
@@ -263,7 +265,9 @@ export class TypeWatcher {
     if (hitBreakpoints.includes(this.#scriptHold)) return this.#releaseScript();
     const visit = this.#returns.get(hitBreakpoints[0]);
     const quota = this.#creditMs < 0 ? CALLS_IN_DEBT : CALLS_PER_VISIT;
-    const isLast = visit && ++visit.returns >= quota;
+    // One long call without optimisation costs more than many short ones.
+    const isSlow = visit?.subject.hasLoop && beganMs - visit.calledMs > SLOW_CALL_MS;
+    const isLast = visit && (++visit.returns >= quota || isSlow);
     if (!hitBreakpoints.length)
       this.thread.post('Debugger.setBreakpoint', { location, condition: 'false' });
     const { objectId, value, unserializableValue } = returnValue ?? {};

@@ -101,11 +101,16 @@ async function leave() {
   endThread();
 }
 
+function leaveWithJob() {
+  isJobEnding = true;
+  leave();
+}
+
 const COMMANDS = {
   /** @param {{periodUs: number}} command */
   async sample({ periodUs }) {
     raise(IN_SESSION, 1);
-    sessions = new Sessions();
+    sessions = new Sessions(leaveWithJob);
     await watch(await sessions.main(), periodUs);
     await sessions.followWorkers((thread) => watch(thread, periodUs));
     send({ kind: 'live' });
@@ -160,9 +165,6 @@ try {
 // A thread may end in the middle of any exchange with it.
 process.on('unhandledRejection', () => {});
 process.on('uncaughtException', leave);
-parentPort.on('message', () => {
-  isJobEnding = true;
-  leave();
-});
+parentPort.on('message', leaveWithJob);
 const server = createServer(greet).listen(`\0${address.padEnd(ADDRESS_LENGTH, '.')}`);
 setTimeout(() => wick || leave(), PATIENCE_MS);
