@@ -83,7 +83,7 @@ for (const version of VERSIONS) {
     assert.equal(seen.huge, '<int of 5001 bits>');
     assert.equal(seen.long_text, `'${'x'.repeat(120)}'... 99880 more`);
     assert.equal(seen.long_list, '[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, ... 999990 more]');
-    assert.match(seen.long_dict, /^\{0: None, .* 9: None, \.\.\. 40 more\}$/);
+    assert.match(seen.long_dict, /^\{0: None, .* 9: None, \.\.\. 299990 more\}$/);
     assert.equal(seen.cycle, '[[[[... 1 more]]]]');
     assert.match(seen.hostile, /^<__main__\.Outer\.Hostile at 0x\w+>$/);
     assert.equal(seen.kind, '<class __main__.Outer.Hostile>');

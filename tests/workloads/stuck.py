@@ -57,7 +57,7 @@ def hold(captured, plain, *rest, option=2.5, **more):
     truth = {name: repr(value) for name, value in locals().items() if name != "truth"}
 
     huge, long_text, long_list = 1 << 5000, "x" * 100000, list(range(1000000))
-    long_dict = dict.fromkeys(range(50))
+    long_dict = dict.fromkeys(range(300000))
     cycle = []
     cycle.append(cycle)
     hostile, kind, lock = Outer.Hostile(), Outer.Hostile, threading.Lock()

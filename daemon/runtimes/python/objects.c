@@ -135,10 +135,12 @@ static entry_table find_entries(const py_interpreter *python, uint64_t keys) {
 }
 
 /* `values` is 0 unless the keys are shared among instances, which then keep their own values. */
-static GArray *read_items(const py_interpreter *python, uint64_t keys, uint64_t values) {
+static GArray *read_items(const py_interpreter *python, uint64_t keys, uint64_t values,
+                          uint64_t most) {
     GArray *items = g_array_new(false, false, sizeof(py_item));
     entry_table table = find_entries(python, keys);
     size_t stride = table.with_hashes ? 3 : 2;
+    table.count = MIN(table.count, most);
     if (table.count > MOST_ITEMS)
         return items;
     g_autoptr(GArray) entries = read_words(python, table.address, table.count * stride);
@@ -155,11 +157,15 @@ static GArray *read_items(const py_interpreter *python, uint64_t keys, uint64_t 
     return items;
 }
 
-GArray *py_read_dict(const py_interpreter *python, uint64_t object) {
+GArray *py_read_dict_start(const py_interpreter *python, uint64_t object, uint64_t entries) {
     if (!py_is(python, object, PY_FLAG_DICT))
-        return read_items(python, 0, 0);
+        return read_items(python, 0, 0, 0);
     return read_items(python, py_read_word(python, object + python->layout.dict_keys),
-                      py_read_word(python, object + python->layout.dict_values));
+                      py_read_word(python, object + python->layout.dict_values), entries);
+}
+
+GArray *py_read_dict(const py_interpreter *python, uint64_t object) {
+    return py_read_dict_start(python, object, UINT64_MAX);
 }
 
 /* From 3.11 an instance has only an array of values until something asks for its __dict__. */
@@ -188,7 +194,8 @@ GArray *py_read_attributes(const py_interpreter *python, uint64_t object) {
     uint64_t values = find_bare_values(python, object, type, flags, dict);
     if (!values)
         return py_read_dict(python, dict);
-    return read_items(python, py_read_word(python, type + layout->type_shared_keys), values);
+    return read_items(python, py_read_word(python, type + layout->type_shared_keys), values,
+                      UINT64_MAX);
 }
 
 static bool string_equals(const py_interpreter *python, uint64_t object, const char *text) {

@@ -47,6 +47,9 @@ typedef struct {
 GArray *py_read_dict(const py_interpreter *python, uint64_t object);
 GArray *py_read_attributes(const py_interpreter *python, uint64_t object);
 
+/* The items among a dict's first `entries`, which removed ones count towards. */
+GArray *py_read_dict_start(const py_interpreter *python, uint64_t object, uint64_t entries);
+
 /* The value whose key is this ASCII string. `*known_key` remembers the key's address from one call
  * to the next, which spares reading every key. */
 uint64_t py_find_item(const py_interpreter *python, const GArray *items, const char *key,

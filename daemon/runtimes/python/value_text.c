@@ -10,7 +10,8 @@ enum {
     DEEPEST_NESTING = 3,
     FULL_LENGTH = 300, /* no further item starts past this many bytes */
     LONGEST_NAME = 100,
-    SET_ENTRIES = 1024, /* how many places of a set's table are searched */
+    SET_ENTRIES = 1024,     /* how many places of a set's table are searched */
+    DICT_ENTRIES = 1 << 16, /* and of a dict's, whose oldest items may have been removed */
 };
 
 /* A container that is being written. */
@@ -102,7 +103,7 @@ static void write_tuple(writer *self, uint64_t object) {
 static void write_dict(writer *self, uint64_t object) {
     uint32_t count =
         begin(self, "{", "}", member(self->python, object, self->python->layout.dict_length));
-    g_autoptr(GArray) items = py_read_dict(self->python, count ? object : 0);
+    g_autoptr(GArray) items = py_read_dict_start(self->python, count ? object : 0, DICT_ENTRIES);
     container *dict = innermost(self);
     dict->in_pairs = true;
     for (guint i = 0; i < MIN(count, items->len); i++) {
