@@ -259,10 +259,24 @@ static void waits_for_no_silent_server(void) {
         close(clients[i]);
 }
 
+static void keeps_a_worker_for_the_next_address(void) {
+    build_shapes();
+    g_autoptr(subject) job = start_subject("./shapes");
+    await_symbol(job, code_at(job, 2));
+    CU_ASSERT(wk_symbolizer_finish(job->symbolizer, PATIENCE_NS));
+    g_autoptr(GArray) before = wk_procfs_threads(getpid());
+    await_symbol(job, code_at(job, 3));
+    CU_ASSERT(wk_symbolizer_finish(job->symbolizer, PATIENCE_NS));
+    g_autoptr(GArray) after = wk_procfs_threads(getpid());
+    CU_ASSERT(before->len > 1);
+    CHECK_INT(g_array_index(after, pid_t, after->len - 1),
+              g_array_index(before, pid_t, before->len - 1));
+}
+
 CHECK_MAIN(TEST(gives_files_lines_and_signatures), TEST(reads_what_clang_writes),
            TEST(declares_nothing_without_types), TEST(follows_a_debug_link),
            TEST(finds_a_debug_file_by_build_id_in_the_targets_root), TEST(reads_what_dwz_has_moved),
            TEST(reads_mini_debug_info), TEST(names_a_stripped_function_by_its_start),
            TEST(names_cplusplus), TEST(folds_clones_into_their_function),
            TEST(names_rust_in_both_manglings), TEST(downloads_a_debug_file),
-           TEST(waits_for_no_silent_server))
+           TEST(waits_for_no_silent_server), TEST(keeps_a_worker_for_the_next_address))
