@@ -8,6 +8,9 @@ static void check_category(const char *file, const char *expected) {
 static void categories_go_by_whole_components(void) {
     check_category("/usr/lib/python3.12/json/decoder.py", "stdlib");
     check_category("/usr/lib64/python312.zip/os.py", "stdlib");
+    check_category("/usr/lib/python3.12t/json/decoder.py", "stdlib");
+    check_category("/usr/lib/python312t.zip/os.py", "stdlib");
+    check_category("/srv/lib/python3.12tools/app.py", "own");
     check_category("<frozen importlib._bootstrap>", "stdlib");
     check_category("/srv/venv/lib/python3.12/site-packages/numpy/core.py", "library");
     check_category("/usr/lib/python3/dist-packages/yaml.py", "library");

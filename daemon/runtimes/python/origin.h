@@ -18,13 +18,17 @@ static inline const char *py_after(const char *text, const char *prefix) {
     return text && strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-/* Whether a path starts with lib/python3.MINOR or lib/python3MINOR.zip, or the same in lib64. */
+/* Whether a path starts with lib/python3.MINOR or lib/python3MINOR.zip, or the same in lib64.
+ * A free-threaded build has a t after MINOR. */
 static inline bool py_starts_stdlib(const char *path, int32_t minor) {
     const char digits[] = {(char)('0' + minor / 10), (char)('0' + minor % 10), 0};
     const char *number = digits + (minor < 10), *rest = py_after(path, "lib/python3");
     rest = rest ? rest : py_after(path, "lib64/python3");
     const char *end = py_after(py_after(rest, "."), number);
-    end = end ? end : py_after(py_after(rest, number), ".zip");
+    bool is_zip = !end;
+    end = is_zip ? py_after(rest, number) : end;
+    end = py_after(end, "t") ? end + 1 : end;
+    end = is_zip ? py_after(end, ".zip") : end;
     return end && (!*end || *end == '/');
 }
 
