@@ -61,6 +61,31 @@ for (const python of [pythonOfVersion('3.14'), pythonOfVersion('3.15')].filter(B
   });
 }
 
+const VISITORS = `
+import threading
+from concurrent import interpreters
+inside = interpreters.create()
+def host():
+    inside.exec("import time\\ndef nap(): time.sleep(0.15)\\nnap()")
+for turn in range(6):
+    thread = threading.Thread(target=host, name=f"host-{turn}")
+    thread.start()
+    thread.join()
+`;
+
+test('a thread that is first seen in a sub-interpreter has its callers and its name', {
+  skip: !pythonOfVersion('3.14') && 'CPython 3.14 is not installed; run make pythons',
+}, async (t) => {
+  const file = join(tempDir(t), 'out.wick');
+  const job = [pythonOfVersion('3.14').path, '-c', VISITORS];
+  await runWickOk(['record', '--rate', 50, '-o', file, '--', ...job]);
+  const naps = (await stacksOf(file, 'wall')).filter(({ frames }) => frames.includes('nap'));
+  assert.ok(naps.length > 0);
+  for (const { thread, frames } of naps) {
+    assert.match(`${thread} ${frames}`, /^host-\d .*,host,Interpreter.exec,<module>,nap/);
+  }
+});
+
 const PARALLEL = `
 import threading
 shared = {"items": [1]}

@@ -122,21 +122,33 @@ static bool copy_memory(session *self, const wk_stack_request *requests, size_t 
     return true;
 }
 
+/* A new thread may be in a sub-interpreter by the time that it is first seen, and so have a stack
+ * before its state in the main interpreter is known. */
+static bool may_have_new_state(const session *self, const wk_stack_request *request) {
+    const py_thread *thread = py_threads_find(self->threads, request->inner_tid);
+    return request->outcome == WK_STACK_ABSENT || !thread || !thread->state;
+}
+
 static bool read_stacks(void *data, wk_stack_request *requests, size_t count) {
     session *self = data;
     int64_t now_ns = wk_now_ns();
     visit_interpreters(self, requests, count, now_ns);
     if (!copy_memory(self, requests, count, now_ns))
         return false;
-    bool any_absent = false;
+    bool any_unbound = false;
     for (size_t i = 0; i < count; i++) {
         read_stack(self, &requests[i]);
-        any_absent |= requests[i].outcome == WK_STACK_ABSENT;
+        any_unbound |= may_have_new_state(self, &requests[i]);
     }
-    if (any_absent)
-        py_threads_refresh(self->threads, now_ns);
-    for (size_t i = 0; any_absent && i < count; i++)
-        if (requests[i].outcome == WK_STACK_ABSENT)
+    if (!any_unbound)
+        return true;
+    g_autofree bool *again = g_new(bool, count);
+    for (size_t i = 0; i < count; i++)
+        again[i] = may_have_new_state(self, &requests[i]);
+    py_threads_refresh(self->threads, now_ns);
+    for (size_t i = 0; i < count; i++)
+        if (requests[i].outcome == WK_STACK_ABSENT ||
+            (again[i] && !may_have_new_state(self, &requests[i])))
             read_stack(self, &requests[i]);
     return true;
 }
