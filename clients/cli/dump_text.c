@@ -160,6 +160,8 @@ static void print_group(const wk_stack_dump *dump, const cli_thread_group *group
         [WK_STATE_LOCK] = "waiting for a lock", [WK_STATE_IO] = "waiting for I/O",
         [WK_STATE_SLEEP] = "sleeping",          [WK_STATE_OTHER] = "waiting",
     };
+    /* What such a task lacks is mostly its loop's attention, not a core. */
+    bool is_ready = group->kind == WK_THREAD_TASK && group->state == WK_STATE_RUNNABLE;
     g_autoptr(GString) text = g_string_new(NULL);
     list names = {text, 0};
     for (guint i = 0; i < group->threads->len; i++)
@@ -167,7 +169,7 @@ static void print_group(const wk_stack_dump *dump, const cli_thread_group *group
     putchar('\n');
     cli_print("%s %s: %s",
               cli_count(names.count, group->kind == WK_THREAD_OS ? "thread" : "task").text,
-              STATES[group->state], list_end(&names));
+              is_ready ? "ready to run" : STATES[group->state], list_end(&names));
     print_stack(dump, group);
 }
 

@@ -133,6 +133,12 @@ for (const version of ['3.11', '3.14']) {
   });
 }
 
+test('a task behind a blocked loop is ready to run, not short of a core', async (t) => {
+  const job = await startWorkload(t, 'stuck.py', ['blocked_loop']);
+  const { stdout } = await runWickOk(['dump', job.pid]);
+  assert.match(stdout, /\n1 task ready to run: starved\n/);
+});
+
 test('a running thread shows the variables that hold still', async (t) => {
   const job = await startWorkload(t, 'stuck.py', ['spin']);
   const seen = await until(async () => {

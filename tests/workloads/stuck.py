@@ -1,4 +1,4 @@
-"""Jobs that hang. Usage: stuck.py ranks|values|gil|tasks|spin"""
+"""Jobs that hang. Usage: stuck.py ranks|values|gil|tasks|blocked_loop|spin"""
 import ctypes
 import json
 import multiprocessing
@@ -106,6 +106,17 @@ def tasks():
         await asyncio.sleep(600)
 
     asyncio.run(serve())
+
+
+def blocked_loop():
+    import asyncio
+
+    async def block():
+        held = asyncio.create_task(asyncio.sleep(0), name="starved")
+        print("ready", flush=True)
+        time.sleep(600)
+
+    asyncio.run(block())
 
 
 def spin(limit=10**9):
