@@ -182,7 +182,7 @@ bool *wk_totalled_threads(const wk_profile *profile) {
         const wk_thread *thread = wk_profile_thread(profile, id);
         has_os_thread[thread->process] |= thread->kind == WK_THREAD_OS;
     }
-    bool *totalled = g_new(bool, profile->threads->len);
+    bool *totalled = g_new0(bool, profile->threads->len);
     for (guint id = 0; id < profile->threads->len; id++) {
         const wk_thread *thread = wk_profile_thread(profile, id);
         totalled[id] = thread->kind == WK_THREAD_OS || !has_os_thread[thread->process];
