@@ -23,8 +23,8 @@ typedef struct {
     jvm_link link;
     GArray *counts; /* uint64_t: each counter as it was last read */
     GHashTable *functions;
-    uint32_t classes_refused;
-    bool told_of_limit;
+    uint32_t classes_refused, classes_left_out;
+    bool told_of_limit, told_of_loaders;
 } collection;
 
 static void free_function(void *data) {
@@ -149,12 +149,25 @@ static void read_counters(collection *self, wk_recording *recording, bool sample
     }
 }
 
+static void tell_of_loaders(collection *self, wk_recording *recording) {
+    if (self->told_of_loaders ||
+        JVM_LOAD(self->link.shared->types.classes_left_out) == self->classes_left_out)
+        return;
+    self->told_of_loaders = true;
+    g_autofree char *notice =
+        g_strdup_printf("some types of process %d are missing, because probing their classes "
+                        "would run the job's own class loaders or security manager",
+                        self->vm.pid);
+    wk_recording_add_notice(recording, notice);
+}
+
 void jvm_types_read(void *data, wk_recording *recording, bool sampled) {
     collection *self = data;
     const jvm_shared_types *types = &self->link.shared->types;
     bool is_full = JVM_LOAD(types->is_full);
     bool is_partial = is_full || JVM_LOAD(types->classes_refused) != self->classes_refused;
     read_counters(self, recording, sampled || is_full);
+    tell_of_loaders(self, recording);
     if (!is_partial || self->told_of_limit)
         return;
     self->told_of_limit = true;
@@ -170,9 +183,12 @@ void *jvm_types_connect(const jvm_vm *vm, GError **error) {
         !jvm_link_open(&link, vm, JVM_SERVICE_TYPES, false, &NEVER_CANCELLED, error))
         return NULL;
     collection *self = g_new(collection, 1);
-    *self = (collection){*vm, link, g_array_new(false, true, sizeof(uint64_t)),
+    *self = (collection){*vm,
+                         link,
+                         g_array_new(false, true, sizeof(uint64_t)),
                          g_hash_table_new_full(NULL, NULL, NULL, free_function),
-                         .classes_refused = link.shared->types.classes_refused};
+                         .classes_refused = link.shared->types.classes_refused,
+                         .classes_left_out = link.shared->types.classes_left_out};
     read_counters(self, NULL, false);
     JVM_STORE(link.shared->types.is_wanted, 0);
     if (jvm_link_start(&self->link, vm, &NEVER_CANCELLED, error))

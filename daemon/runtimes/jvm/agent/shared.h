@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* The memfd's name. The number changes with this layout. */
-#define JVM_AGENT_NAME "wick-jvm-1"
+#define JVM_AGENT_NAME "wick-jvm-2"
 
 /* Agent_OnAttach is first given the library's own path, and later this, to start services. */
 #define JVM_ORDER_RUN "run"
@@ -105,6 +105,7 @@ typedef struct {
     uint32_t answered;
     int32_t failure; /* a JVMTI error */
     uint32_t is_full, classes_refused;
+    uint32_t classes_left_out; /* because probing them would run the job's code */
     uint32_t function_count, counter_count, text_size;
     jvm_function functions[JVM_FUNCTIONS];
     jvm_counter counters[JVM_COUNTERS];

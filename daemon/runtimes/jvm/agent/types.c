@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "journal.h"
+#include "loaders.h"
 
 enum {
     PAUSE_MS = 100,
@@ -50,13 +51,21 @@ static bool is_chosen(const choice *by, const char *name) {
     return by->internal || !jvm_is_jdk_class(name);
 }
 
+static void count_left_out(void) {
+    __atomic_fetch_add(&shared->types.classes_left_out, 1, __ATOMIC_RELAXED);
+}
+
 static void on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass class, jobject loader,
                           const char *name, jobject domain, jint size, const unsigned char *data,
                           jint *new_size, unsigned char **new_data) {
-    (void)jni, (void)class, (void)loader, (void)domain;
+    (void)class, (void)domain;
     pthread_mutex_lock(&choice_lock);
     bool is_wanted = name && is_chosen(&chosen, name);
     pthread_mutex_unlock(&choice_lock);
+    if (is_wanted && !loaders_can_find_probe(jni, jvmti, loader)) {
+        count_left_out();
+        return;
+    }
     writer result = {0};
     if (is_wanted && rewrite_class((reader){data, .size = size}, journal_number_probes, &result) &&
         (*jvmti)->Allocate(jvmti, result.size, new_data) == JVMTI_ERROR_NONE) {
@@ -93,6 +102,8 @@ static jvmtiError prepare(JNIEnv *jni, jvmtiEnv *jvmti) {
     jvmtiCapabilities wanted = {.can_retransform_classes = 1, .can_tag_objects = 1};
     jvmtiEventCallbacks callbacks = {.ClassFileLoadHook = on_class_file};
     jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &wanted);
+    if (!error && !loaders_prepare(jni, jvmti))
+        error = JVMTI_ERROR_NOT_AVAILABLE;
     if (!error && !armed && !define_probe_class(jni))
         error = JVMTI_ERROR_OUT_OF_MEMORY;
     (*jni)->ExceptionClear(jni);
@@ -139,9 +150,15 @@ static jvmtiError choose(JNIEnv *jni, jvmtiEnv *jvmti, const choice *wanted) {
     jint count = 0, kept = 0;
     jclass *classes = NULL;
     error = (*jvmti)->GetLoadedClasses(jvmti, &count, &classes);
-    for (jint i = 0; i < count; i++)
-        if (differs(jvmti, classes[i], &old))
+    (*jni)->EnsureLocalCapacity(jni, count + 16); /* or -Xcheck:jni warns */
+    for (jint i = 0; i < count; i++) {
+        if (!differs(jvmti, classes[i], &old))
+            continue;
+        if (loaders_can_retransform(jni, jvmti, classes[i]))
             classes[kept++] = classes[i];
+        else if (wanted->is_on)
+            count_left_out();
+    }
     retransform(jvmti, classes, kept);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
     (*jni)->PopLocalFrame(jni, NULL);
