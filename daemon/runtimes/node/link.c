@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
@@ -202,6 +203,16 @@ static void *run(void *data) {
     return NULL;
 }
 
+/* V8 ends the whole process if a new worker cannot reserve its memory. A launched job does not wait
+ * for Wick, so start.js looks too. */
+static bool has_room_for_agent(pid_t pid) {
+    const uint64_t needed = UINT64_C(2) << 30;
+    struct rlimit limit;
+    return prlimit(pid, RLIMIT_AS, NULL, &limit) != 0 ||
+           limit.rlim_cur >=
+               (uint64_t)MAX(wk_procfs_status_number(pid, "VmSize"), 0) * 1024 + needed;
+}
+
 static bool may_enter(const node_process *node, const wk_terms *terms, bool is_preloaded,
                       GError **error) {
     if (g_ascii_strtoull(node->version + strlen("Node "), NULL, 10) < NODE_OLDEST_VERSION)
@@ -210,6 +221,9 @@ static bool may_enter(const node_process *node, const wk_terms *terms, bool is_p
     if (terms->no_inject)
         return wk_fail(error, WK_ERROR_UNSUPPORTED,
                        "that takes an agent, which --no-inject forbids");
+    if (!has_room_for_agent(node->pid))
+        return wk_fail(error, WK_ERROR_UNSUPPORTED,
+                       "its `ulimit -v` leaves no room for the agent; raise that by 2 GB");
     if (!is_preloaded && !terms->named)
         return wk_fail(error, WK_ERROR_UNSUPPORTED,
                        "that takes a signal, which only a process that you name gets; give its pid "

@@ -4,6 +4,7 @@
 // console.profile can overlap, and every inspector hears of that, so a job with an inspector of its
 // own has its profiler restarted instead.
 import { randomUUID } from 'node:crypto';
+import { workerData } from 'node:worker_threads';
 import { toBatch } from './batch.js';
 import { learnScripts } from './scripts.js';
 
@@ -46,6 +47,12 @@ export class Sampler {
     this.#restarts = await thread.call('hasInspector');
     if (this.#isStopped) return;
     await (this.#restarts ? thread.post('Profiler.start') : this.#overlap(false));
+    // The profiler does not know the code of a loop that was optimised while it ran, and gives its
+    // time to the caller. Switching coverage on makes V8 compile it again.
+    if (workerData.dropsOptimisedCode && !this.#restarts) {
+      thread.post('Profiler.startPreciseCoverage', {});
+      await thread.post('Profiler.stopPreciseCoverage');
+    }
     this.#schedule();
   }
 

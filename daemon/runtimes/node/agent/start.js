@@ -13,6 +13,7 @@
 
 const LONGEST_HOLD_MS = 3000;
 const LONGEST_FAREWELL_MS = 1500;
+const WORKER_ADDRESS_SPACE = 2 * 1024 ** 3;
 // Indices into the flags that worker.js shares.
 const RELEASED = 0;
 const IN_SESSION = 1;
@@ -34,16 +35,42 @@ function inheritedOrder() {
 }
 
 /**
+ * V8 ends the whole process if a new worker cannot reserve its memory.
+ * @param {NodeRequire} require
+ */
+function assertRoomForWorker(require) {
+  const { existsSync, readFileSync } = require('node:fs');
+  if (!existsSync('/proc/self/limits')) return;
+  const limit = /^Max address space +(\d+)/m.exec(readFileSync('/proc/self/limits', 'utf8'))?.[1];
+  const usedKb = /^VmSize:\s+(\d+)/m.exec(readFileSync('/proc/self/status', 'utf8'))?.[1];
+  if (Number(limit) - Number(usedKb) * 1024 < WORKER_ADDRESS_SPACE)
+    throw new Error('its `ulimit -v` leaves no room for the agent; raise that by 2 GB');
+}
+
+/**
+ * Whether the job may be collecting coverage. The agent loads the inspector module too, so the
+ * first answer is kept.
+ */
+function mayCollectCoverage() {
+  const loaded = process.moduleLoadList;
+  const answer = Symbol.for('wick.mayCollectCoverage');
+  loaded[answer] ??= loaded.includes('NativeModule inspector');
+  return loaded[answer] || Boolean(process.env.NODE_V8_COVERAGE);
+}
+
+/**
  * @param {NodeRequire} require
  * @param {string} source of the worker
  * @param {Order} order
  */
 function startWorker(require, source, order) {
+  assertRoomForWorker(require);
+  const dropsOptimisedCode = !order.holds && !mayCollectCoverage();
   const flags = new Int32Array(new SharedArrayBuffer(8));
   const worker = new (require('node:worker_threads').Worker)(source, {
     eval: true,
     name: 'wick-agent',
-    workerData: { ...order, flags },
+    workerData: { ...order, flags, dropsOptimisedCode },
     // None of the job's preloads run there. The flag gives it the parser that Node carries.
     env: {},
     execArgv: ['--expose-internals'],

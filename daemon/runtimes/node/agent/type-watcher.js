@@ -144,7 +144,9 @@ export class TypeWatcher {
     return categoryOf(file) === 'own' || internal || include.includes(moduleOf(file));
   }
 
-  #onScript = ({ scriptId, url, length, scriptLanguage }) => {
+  #onScript = ({ scriptId, url, length, scriptLanguage, executionContextAuxData }) => {
+    // In a vm context the condition would look its helper up in the job's own sandbox object.
+    if (executionContextAuxData?.isDefault === false) return;
     if (!this.#covers(fileOf(url)) || length > LARGEST_SCRIPT || scriptLanguage === 'WebAssembly')
       return;
     const learn = async () => {
