@@ -10,7 +10,8 @@ test("types run no job's class loader", {
   const classes = await compileJava(outer, 'Loaders');
   for (const jdk of JAVAS) {
     await outer.test(`Java ${jdk.version}`, async (t) => {
-      const job = await startJava(t, [jdk.java, '-Xmx64m', '-cp', classes, 'Loaders']);
+      const options = ['-Xmx64m', '-Xcheck:jni', '-cp', classes];
+      const job = await startJava(t, [jdk.java, ...options, 'Loaders']);
       const wick = await recordJava(t, job.pid, ['--types=all']);
       assert.equal(await job.ask('call'), 'unexpected []');
       const { status, stderr } = await wick.stop();
@@ -21,6 +22,7 @@ test("types run no job's class loader", {
         stderr,
       );
       assert.equal(await job.ask('call'), 'unexpected []');
+      assert.doesNotMatch(job.stdout, /JNI/);
 
       const { functions } = await types([wick.file]);
       const plugins = functions.filter(({ name }) => name.endsWith('.apply'));

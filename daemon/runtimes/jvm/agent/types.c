@@ -155,13 +155,16 @@ static jvmtiError choose(JNIEnv *jni, jvmtiEnv *jvmti, const choice *wanted) {
         if (!differs(jvmti, classes[i], &old))
             continue;
         if (loaders_can_retransform(jni, jvmti, classes[i]))
-            classes[kept++] = classes[i];
+            classes[kept++] = (*jni)->NewGlobalRef(jni, classes[i]);
         else if (wanted->is_on)
             count_left_out();
     }
-    retransform(jvmti, classes, kept);
-    (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
+    /* -Xcheck:jni would count local references against the hook, and warn on the job's output. */
     (*jni)->PopLocalFrame(jni, NULL);
+    retransform(jvmti, classes, kept);
+    for (jint i = 0; i < kept; i++)
+        (*jni)->DeleteGlobalRef(jni, classes[i]);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
     return error;
 }
 
