@@ -1,6 +1,7 @@
 #include "wick/flame_tree.h"
 
 #include "internal.h"
+#include "wick/summary.h"
 
 typedef struct {
     uint32_t parent, frame;
@@ -116,16 +117,11 @@ static void remove_weightless(GArray *tree) {
     g_array_set_size(tree, kept);
 }
 
-static bool is_selected(const wk_profile *profile, uint32_t selection, uint32_t thread) {
-    if (selection == WK_ALL_THREADS)
-        return wk_profile_thread(profile, thread)->kind == WK_THREAD_OS;
-    return thread == selection;
-}
-
 GArray *wk_flame_tree(const wk_profile *profile, uint32_t thread, wk_clock clock) {
     g_autoptr(wk_flame_builder) builder = wk_flame_builder_new(profile, clock);
+    g_autofree bool *totalled = wk_totalled_threads(profile);
     for (wk_weights each = {.batch = profile}; wk_weights_next(&each);)
-        if (is_selected(profile, thread, each.weight.thread))
+        if (thread == WK_ALL_THREADS ? totalled[each.weight.thread] : each.weight.thread == thread)
             wk_flame_builder_add(builder, &each.weight);
     sum_totals(builder->nodes);
     remove_weightless(builder->nodes);
