@@ -23,7 +23,8 @@ static bool can_read_filters(void) {
 }
 
 static bool loads_twice(job host) {
-    bool loads = load_and_leave(host.pid) && load_and_leave(host.pid);
+    bool loads = load_and_leave(host.pid);
+    loads = loads && load_and_leave(host.pid);
     return finish(&host) && loads;
 }
 

@@ -106,7 +106,7 @@ static const struct {
     {"{'threads':[{'id':0,'process':1}]}", "threads[0].process is 1, which is not defined"},
     {"{'threads':[{'id':0,'process':0,'tid':1,'name':'','startNs':0,'kind':'x'}]}", "kind is nei"},
     {"{'functions':[{'frame':3}]}", "functions[0].frame is 3, which is not defined"},
-    {"{'functions':[{'frame':1,'module':'','kind':4}]}", "functions[0].kind is 4"},
+    {"{'functions':[{'frame':1,'module':'','kind':99}]}", "functions[0].kind is 99"},
     {"{'functions':[{'frame':1,'module':'','kind':0,'lastLine':0}]}", "parameters is missing"},
     {"{" FUNCTION("['a','b']", "[2,2]") "}", "functions[0].parameters.kind[1] is out of order"},
     {"{" FUNCTION("['a']", "[]") "}", "functions[0].parameters.kind has 0 rows, but"},

@@ -43,7 +43,7 @@ static GList *open_links;
 G_LOCK_DEFINE_STATIC(open_links);
 
 static void set_state(node_link *link, wk_link_state state, const char *reason) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
     link->state = state;
     g_free(link->reason);
     link->reason = g_strdup(reason);
@@ -55,7 +55,7 @@ static bool explain(pid_t pid, const char *reason, GError **error) {
 }
 
 wk_link_state node_link_state(node_link *link, GError **reason) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
     if (link->reason)
         explain(link->node.pid, link->reason, reason);
     return link->state;
@@ -75,7 +75,7 @@ pid_t node_link_agent_tid(node_link *link) {
 
 void node_link_send(node_link *link, const char *line) {
     g_autofree char *text = g_strconcat(line, "\n", NULL);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
     if (link->socket >= 0)
         send(link->socket, text, strlen(text), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
