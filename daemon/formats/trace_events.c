@@ -84,7 +84,7 @@ static void write_mark(tracer *trace, const char *name, int64_t time_us) {
     end_event(trace);
 }
 
-/* The front end shows only processes that hold a frame of the page, so each gets one. */
+/* With a page, a track's title is its name alone. */
 static void write_page(tracer *trace, int64_t start_us) {
     wk_json *json = trace->json;
     begin_event(trace, "TracingStartedInBrowser", "I", "disabled-by-default-devtools.timeline",
@@ -93,22 +93,33 @@ static void write_page(tracer *trace, int64_t start_us) {
     wk_json_int(json, "frameTreeNodeId", 1);
     wk_json_bool(json, "persistentIds", true);
     wk_json_begin_array(json, "frames");
-    for (uint32_t id = 0; id < trace->profile->processes->len; id++) {
-        g_autofree char *frame = g_strdup_printf("F%u", id);
+    if (trace->profile->processes->len) {
         g_autofree char *url =
-            g_strdup_printf("wick://pid-%d/", wk_profile_process(trace->profile, id)->pid);
+            g_strdup_printf("wick://pid-%d/", wk_profile_process(trace->profile, 0)->pid);
         wk_json_begin_object(json, NULL);
-        wk_json_string(json, "frame", frame);
+        wk_json_string(json, "frame", "F");
         wk_json_string(json, "url", url);
         wk_json_string(json, "name", "");
-        wk_json_int(json, "processId", id + 1);
-        wk_json_bool(json, "isInPrimaryMainFrame", id == 0);
-        wk_json_bool(json, "isOutermostMainFrame", id == 0);
+        wk_json_int(json, "processId", trace->pid);
+        wk_json_bool(json, "isInPrimaryMainFrame", true);
+        wk_json_bool(json, "isOutermostMainFrame", true);
         wk_json_end_object(json);
     }
     wk_json_end_array(json);
     wk_json_end_object(json);
     end_event(trace);
+}
+
+/* A trace that has no page gets a heading for each process, with its threads beneath. */
+static void write_process_names(tracer *trace) {
+    for (uint32_t id = 0; id < trace->profile->processes->len; id++) {
+        const wk_process *process = wk_profile_process(trace->profile, id);
+        g_autofree char *name = g_strdup_printf("%s, pid %d", process->name, process->pid);
+        trace->pid = id + 1;
+        begin_event(trace, "process_name", "M", "__metadata", 0);
+        wk_json_string(trace->json, "name", name);
+        end_event(trace);
+    }
 }
 
 /* The front end hides, renames or groups the threads that have the names of Chromium's own. */
@@ -274,20 +285,16 @@ static void write_track(tracer *trace, const char *name, const wk_flame_builder 
     write_mark(trace, "END", trace->time_us);
 }
 
-/* The front end has no heading for a process, and orders tracks by their number of calls. */
-static char *track_name(const wk_profile *profile, const wk_track *track) {
-    const char *process = wk_profile_process(profile, track->thread->process)->name;
-    if (profile->processes->len == 1 || g_str_has_prefix(track->label, process))
-        return g_strdup(track->label);
-    return g_strconcat(process, ": ", track->label, NULL);
+/* The label would repeat the pid that the heading gives. */
+static const char *name_of(const wk_track *track) {
+    return *track->thread->name ? track->thread->name : track->label;
 }
 
 static void write_timeline(tracer *trace, const wk_track *track) {
     g_autoptr(wk_flame_builder) builder = wk_flame_builder_new(trace->profile, WK_CLOCK_WALL);
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(wk_span));
     wk_add_sample_spans(trace->profile, track, WK_CLOCK_WALL, builder, spans);
-    g_autofree char *name = track_name(trace->profile, track);
-    write_track(trace, name, builder, spans);
+    write_track(trace, name_of(track), builder, spans);
 }
 
 /* Totals have no place in time, so they get a track of their own that says so. */
@@ -300,8 +307,7 @@ static void write_totals(tracer *trace, const wk_track *track, int64_t start_ns)
         span->start_ns = start_ns;
         start_ns += span->length_ns;
     }
-    g_autofree char *own_name = track_name(trace->profile, track);
-    g_autofree char *name = g_strconcat(own_name, " (totals, not in time order)", NULL);
+    g_autofree char *name = g_strconcat(name_of(track), " (totals, not in time order)", NULL);
     write_track(trace, name, builder, spans);
 }
 
@@ -322,7 +328,10 @@ void wk_trace_events(const wk_profile *profile, wk_json_consumer *consume, void 
     tracer trace = {profile, buffer, &buffer->json, consume, data, .pid = 1, .samples = samples};
     int64_t start_ns = first_sample_ns(tracks);
     wk_json_begin_array(trace.json, NULL);
-    write_page(&trace, trace_time_us(start_ns));
+    if (profile->processes->len > 1)
+        write_process_names(&trace);
+    else
+        write_page(&trace, trace_time_us(start_ns));
     for (guint i = 0; i < tracks->len; i++) {
         const wk_track *track = tracks->pdata[i];
         trace.pid = track->thread->process + 1;

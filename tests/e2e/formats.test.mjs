@@ -168,13 +168,16 @@ test('in Chromium', async (t) => {
     assert.deepEqual(gutter, { 4: 300, 10: 340, 11: 21, 20: 329, 30: 1000, 40: 150 });
   });
 
-  await t.test('a trace shows every process', async () => {
+  await t.test('a trace groups threads by process', async () => {
     const threads = [0, 1].map((process) => ({ name: 'main', process, spans: [[0, 9, 'run:1']] }));
-    const { tracks } = await load(threads, 'trace');
-    assert.deepEqual(tracks, {
-      'python job.py: main (pid 100)': ['run 0+9'],
-      'python job.py: main (pid 101)': ['run 0+9'],
-    });
+    const { tracks, gutter } = await load(threads, 'trace');
+    const shown = Object.entries(tracks);
+    for (const number of [1, 2]) {
+      const heading = `python job.py, pid ${99 + number} (${number})`;
+      const beneath = shown[shown.findIndex(([name]) => name === heading) + 1];
+      assert.deepEqual(beneath, [`main (${number})`, ['run 0+9']]);
+    }
+    assert.deepEqual(gutter, { 1: 18 });
   });
 
   await t.test('a cpuprofile has its threads end to end, with our times', async () => {
