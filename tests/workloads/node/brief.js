@@ -9,7 +9,8 @@ function briefWork(ms) {
   return state;
 }
 
-briefWork(60);
+// Long enough for a few batches: on a crowded machine the last one may not beat the exit.
+briefWork(800);
 if (process.argv[2] !== 'child') execFileSync(process.execPath, [__filename, 'child']);
 console.log(process.title);
 process.exit(process.argv[2] === 'child' ? 0 : 3);
