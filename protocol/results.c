@@ -1,42 +1,16 @@
 #include "results.h"
 
 #include "wick/flame_tree.h"
-
-static void write_process(wk_json *json, const wk_process *process) {
-    wk_json_begin_object(json, NULL);
-    wk_json_int(json, "id", process->id);
-    wk_json_int(json, "pid", process->pid);
-    wk_json_string(json, "host", process->host);
-    wk_json_string(json, "name", process->name);
-    wk_json_string(json, "runtime", process->runtime);
-    if (process->end_ns != WK_NOT_ENDED)
-        wk_json_int(json, "endNs", process->end_ns);
-    if (process->exit_status != WK_STATUS_UNKNOWN)
-        wk_json_int(json, "exitStatus", process->exit_status);
-    wk_json_end_object(json);
-}
-
-static void write_thread(wk_json *json, const wk_thread *thread) {
-    wk_json_begin_object(json, NULL);
-    wk_json_int(json, "id", thread->id);
-    wk_json_int(json, "process", thread->process);
-    wk_json_int(json, "tid", thread->tid);
-    wk_json_string(json, "name", thread->name);
-    wk_json_string(json, "kind", thread->kind == WK_THREAD_TASK ? "task" : "thread");
-    wk_json_int(json, "startNs", thread->start_ns);
-    if (thread->end_ns != WK_NOT_ENDED)
-        wk_json_int(json, "endNs", thread->end_ns);
-    wk_json_end_object(json);
-}
+#include "wick/stream.h"
 
 void wk_result_threads(wk_json *json, const wk_profile *profile) {
     wk_json_begin_array(json, "processes");
     for (uint32_t id = 0; id < profile->processes->len; id++)
-        write_process(json, wk_profile_process(profile, id));
+        wk_stream_write_process(json, wk_profile_process(profile, id));
     wk_json_end_array(json);
     wk_json_begin_array(json, "threads");
     for (uint32_t id = 0; id < profile->threads->len; id++)
-        write_thread(json, wk_profile_thread(profile, id));
+        wk_stream_write_thread(json, wk_profile_thread(profile, id));
     wk_json_end_array(json);
 }
 

@@ -122,6 +122,33 @@ static uint32_t take_numbers(encoding *job, uint32_t first, uint32_t count, size
     return first;
 }
 
+void wk_stream_write_process(wk_json *json, const wk_process *process) {
+    wk_json_begin_object(json, NULL);
+    wk_json_int(json, "id", process->id);
+    wk_json_int(json, "pid", process->pid);
+    wk_json_string(json, "host", process->host);
+    wk_json_string(json, "name", process->name);
+    wk_json_string(json, "runtime", process->runtime);
+    if (process->end_ns != WK_NOT_ENDED)
+        wk_json_int(json, "endNs", process->end_ns);
+    if (process->exit_status != WK_STATUS_UNKNOWN)
+        wk_json_int(json, "exitStatus", process->exit_status);
+    wk_json_end_object(json);
+}
+
+void wk_stream_write_thread(wk_json *json, const wk_thread *thread) {
+    wk_json_begin_object(json, NULL);
+    wk_json_int(json, "id", thread->id);
+    wk_json_int(json, "process", thread->process);
+    wk_json_int(json, "tid", thread->tid);
+    wk_json_string(json, "name", thread->name);
+    wk_json_string(json, "kind", thread->kind == WK_THREAD_TASK ? "task" : "thread");
+    wk_json_int(json, "startNs", thread->start_ns);
+    if (thread->end_ns != WK_NOT_ENDED)
+        wk_json_int(json, "endNs", thread->end_ns);
+    wk_json_end_object(json);
+}
+
 static uint32_t write_processes(encoding *job, uint32_t next, uint32_t count) {
     wk_json *json = job->json;
     wk_json_begin_array(json, "processes");
@@ -130,17 +157,7 @@ static uint32_t write_processes(encoding *job, uint32_t next, uint32_t count) {
         if (!take(job, OBJECT_ROW_BYTES + text_bytes(row->host) + text_bytes(row->name) +
                            text_bytes(row->runtime)))
             break;
-        wk_json_begin_object(json, NULL);
-        wk_json_int(json, "id", row->id);
-        wk_json_int(json, "pid", row->pid);
-        wk_json_string(json, "host", row->host);
-        wk_json_string(json, "name", row->name);
-        wk_json_string(json, "runtime", row->runtime);
-        if (row->end_ns != WK_NOT_ENDED)
-            wk_json_int(json, "endNs", row->end_ns);
-        if (row->exit_status != WK_STATUS_UNKNOWN)
-            wk_json_int(json, "exitStatus", row->exit_status);
-        wk_json_end_object(json);
+        wk_stream_write_process(json, row);
     }
     wk_json_end_array(json);
     return next;
@@ -153,16 +170,7 @@ static uint32_t write_threads(encoding *job, uint32_t next, uint32_t count) {
         const wk_thread *row = &g_array_index(job->batch->threads, wk_thread, next);
         if (!take(job, OBJECT_ROW_BYTES + text_bytes(row->name)))
             break;
-        wk_json_begin_object(json, NULL);
-        wk_json_int(json, "id", row->id);
-        wk_json_int(json, "process", row->process);
-        wk_json_int(json, "tid", row->tid);
-        wk_json_string(json, "name", row->name);
-        wk_json_string(json, "kind", row->kind == WK_THREAD_TASK ? "task" : "thread");
-        wk_json_int(json, "startNs", row->start_ns);
-        if (row->end_ns != WK_NOT_ENDED)
-            wk_json_int(json, "endNs", row->end_ns);
-        wk_json_end_object(json);
+        wk_stream_write_thread(json, row);
     }
     wk_json_end_array(json);
     return next;

@@ -14,6 +14,10 @@ enum {
 /* Writes the header object, with no newline. Write errors stay in `out` for the caller. */
 void wk_stream_write_header(int64_t origin_unix_us, FILE *out);
 
+/* Each writes one row as an element of an array, in the form that batches have. */
+void wk_stream_write_process(wk_json *json, const wk_process *process);
+void wk_stream_write_thread(wk_json *json, const wk_thread *thread);
+
 /* Remembers which frames, stacks and functions a reader has. One thread uses it at a time. */
 typedef struct wk_stream_encoder wk_stream_encoder;
 
