@@ -4,11 +4,11 @@ CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
 
 .DELETE_ON_ERROR:
-.PHONY: all install clean demo test test-sanitized bench pythons javas nodes lint format FORCE
+.PHONY: all install clean demo test test-corpus test-sanitized bench pythons javas nodes lint format FORCE
 all: $(BUILD)/wick
 
 # The goals that install what they lack do the rest in a second make, which sees the new packages.
-SET_UP_GOALS := demo test test-sanitized bench lint format
+SET_UP_GOALS := demo test test-corpus test-sanitized bench lint format
 AGAIN = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 ifneq ($(filter-out $(SET_UP_GOALS) pythons javas nodes clean,$(or $(MAKECMDGOALS),all)),)
@@ -16,7 +16,8 @@ MISSING := $(shell CC='$(CC)' .ci/packages missing build)
 ifneq ($(MISSING),)
 $(error Missing Debian packages: $(MISSING). Install them, or run `make demo`, which does)
 endif
-LIBRARIES := glib-2.0 libuv jansson libwebsockets libelf libdw liblzma zlib
+LIBRARIES := glib-2.0 libuv jansson libwebsockets libelf libdw liblzma zlib yajl sqlite3 \
+	libprotobuf-c
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm -pthread
 endif
@@ -102,6 +103,14 @@ test:
 	@+$(AGAIN) run-tests
 run-tests: $(BUILD)/wick $(NODE_MODULES) $(call only,$(TESTS))
 	@WICK=$< node tests/run.mjs $(call only,$(TESTS))
+
+# Checks files that other tools wrote against their true totals. They are not ours, so they are not
+# in the repository.
+CORPUS ?= ../shared/files
+test-corpus: export WICK_CORPUS = $(abspath $(CORPUS))
+test-corpus:
+	@.ci/packages install build demo test
+	@+$(AGAIN) run-tests TESTS='$(sort $(wildcard tests/corpus/*.test.mjs))'
 
 # One or two files for each part of the C. The others repeat those paths on more versions, or spend
 # their time in Chromium or in make.
