@@ -28,6 +28,11 @@ typedef struct {
     bool ptrace;         /* get native stacks by stopping threads, instead of from perf events */
     bool no_inject;      /* refuse whatever would load an agent */
 
+    bool may_debug; /* jobs are launched so that they can be debugged */
+    /* How long a stop lasts without a request. 0: WK_DEFAULT_PAUSE_LIMIT_MS in a process that Wick
+     * attached to, and no limit in one that it started. */
+    int64_t pause_limit_ms;
+
     /* The last target has ended or been detached, and all its samples are in the recording. */
     void (*on_idle)(void *data);
     void *data;
@@ -78,6 +83,9 @@ pid_t wk_engine_launch(wk_engine *engine, const wk_launch_options *options, GErr
 /* Calls `done` once all that was sampled before this call, and all types seen before it, are in the
  * recording, and flushed. */
 void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data);
+
+/* See debug.h. The engine owns it. */
+struct wk_debugger *wk_engine_debugger(wk_engine *engine);
 
 /* How to open the files that a process of the recording names, even after it has ended; NULL if
  * unknown. The engine owns the result. */

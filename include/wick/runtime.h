@@ -140,6 +140,8 @@ typedef struct {
 typedef struct {
     char *const *arguments;
     bool no_children, wants_types;
+    bool may_debug;   /* a client may ask to debug it later */
+    bool holds_start; /* it must wait before its first line; see debug_backend.h */
 } wk_launch_terms;
 
 typedef struct {
@@ -167,6 +169,7 @@ typedef struct {
     const wk_sampler_operations *sampler;
     const wk_types_operations *types;                  /* may be NULL */
     const struct wk_inspection_operations *inspection; /* likewise */
+    const struct wk_debugger_operations *debugger;     /* likewise */
     const struct wk_delivery_operations *delivery;     /* in place of `sampler`, or NULL */
 } wk_runtime;
 
