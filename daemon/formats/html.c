@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "formats.h"
+#include "wick/html.h"
 #include "wick/json_writer.h"
 
 enum {
@@ -22,18 +23,35 @@ static void write_base64(const char *bytes, size_t length, void *out) {
     }
 }
 
-static void write_html(const wk_profile *profile, const wk_write_options *options, FILE *out) {
-    const char *placeholder = strstr(options->html_template, WK_HTML_PLACEHOLDER);
-    g_assert(placeholder);
-    fwrite(options->html_template, 1, (size_t)(placeholder - options->html_template), out);
-    fprintf(out,
-            "<script id=\"wick-recording\" type=\"application/octet-stream\" data-clock=\"%s\">",
+static void write_element(const char *id, const wk_profile *profile,
+                          const wk_write_options *options, FILE *out) {
+    fprintf(out, "<script id=\"%s\" type=\"application/octet-stream\" data-clock=\"%s\">", id,
             wk_clock_name(options->clock));
     g_autoptr(wk_json_buffer) recording = wk_json_buffer_new();
     wk_wick_format.write(profile, options, recording->json.out);
     wk_json_buffer_hand_over(recording, write_base64, out);
     fputs("</script>", out);
+}
+
+/* `baseline` may be NULL. It comes second, as a reader looks only so far for the recording. */
+static void write_page(const wk_profile *profile, const wk_profile *baseline,
+                       const wk_write_options *options, FILE *out) {
+    const char *placeholder = strstr(options->html_template, WK_HTML_PLACEHOLDER);
+    g_assert(placeholder);
+    fwrite(options->html_template, 1, (size_t)(placeholder - options->html_template), out);
+    write_element("wick-recording", profile, options, out);
+    if (baseline)
+        write_element("wick-baseline", baseline, options, out);
     fputs(placeholder + strlen(WK_HTML_PLACEHOLDER), out);
+}
+
+static void write_html(const wk_profile *profile, const wk_write_options *options, FILE *out) {
+    write_page(profile, NULL, options, out);
+}
+
+void wk_write_html_comparison(const wk_profile *before, const wk_profile *after,
+                              const wk_write_options *options, FILE *out) {
+    write_page(after, before, options, out);
 }
 
 const wk_format wk_html_format = {
