@@ -84,6 +84,8 @@ static void copy_caveats(const selection *copy) {
     wk_recording_add_stats(copy->to, &copy->from->stats);
     if (copy->from->cut_off)
         wk_recording_mark_cut_off(copy->to);
+    if (copy->from->untimed)
+        wk_recording_mark_untimed(copy->to);
 }
 
 static wk_profile *select_threads(const wk_profile *profile, const char *glob, GError **error) {

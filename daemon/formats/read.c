@@ -37,8 +37,8 @@ static bool peek_head(wk_input *input, wk_bytes *head, GError **error) {
     return true;
 }
 
-static wk_profile *read_content(int descriptor, GError **error) {
-    g_autoptr(wk_input) input = wk_input_new(read_descriptor, &descriptor, NULL);
+static wk_profile *read_content(wk_source *source, void *data, GError **error) {
+    g_autoptr(wk_input) input = wk_input_new(source, data, NULL);
     wk_bytes head;
     if (!peek_head(input, &head, error))
         return NULL;
@@ -64,9 +64,29 @@ wk_profile *wk_profile_read(const char *path, GError **error) {
         wk_fail_errno(error, errno, "cannot read %s", name);
         return NULL;
     }
-    wk_profile *profile = read_content(is_stdin ? STDIN_FILENO : file, error);
+    int descriptor = is_stdin ? STDIN_FILENO : file;
+    wk_profile *profile = read_content(read_descriptor, &descriptor, error);
     if (!profile)
         g_prefix_error(error, "cannot read %s: ", name);
+    return profile;
+}
+
+static gssize read_memory(void *data, char *buffer, size_t size, GError **error G_GNUC_UNUSED) {
+    wk_bytes *rest = data;
+    size_t count = MIN(size, rest->length);
+    if (count) {
+        memcpy(buffer, rest->data, count);
+        *rest = (wk_bytes){rest->data + count, rest->length - count};
+    }
+    return (gssize)count;
+}
+
+wk_profile *wk_profile_read_bytes(const char *name, const void *bytes, size_t length,
+                                  GError **error) {
+    g_autofree char *shown = wk_on_one_line(name);
+    wk_profile *profile = read_content(read_memory, &(wk_bytes){bytes, length}, error);
+    if (!profile)
+        g_prefix_error(error, "cannot read %s: ", shown);
     return profile;
 }
 

@@ -15,7 +15,7 @@ struct wk_history {
     GArray *types;      /* wk_type_row, of all batches: they have no place in time */
     GPtrArray *notices;
     wk_sampler_stats stats;
-    bool cut_off;
+    bool cut_off, untimed;
 };
 
 static guint hash_total(const void *key) {
@@ -91,6 +91,7 @@ static void fold_batch(wk_history *history, const wk_batch *batch) {
     g_ptr_array_extend(history->notices, batch->notices, NULL, NULL);
     wk_stats_add(&history->stats, &batch->stats);
     history->cut_off |= batch->cut_off;
+    history->untimed |= batch->untimed;
 }
 
 static wk_batch *without_types(const wk_batch *batch) {
@@ -125,6 +126,7 @@ void wk_history_copy(const wk_history *history, wk_profile *profile) {
     g_ptr_array_extend(profile->notices, history->notices, NULL, NULL);
     wk_stats_add(&profile->stats, &history->stats);
     profile->cut_off |= history->cut_off;
+    profile->untimed |= history->untimed;
     for (const GList *link = history->recent.head; link; link = link->next)
         wk_batch_add_weight(profile, link->data);
 }

@@ -91,6 +91,7 @@ void wk_batch_add_weight(wk_batch *to, const wk_batch *from) {
         g_ptr_array_add(to->notices, from->notices->pdata[i]);
     wk_stats_add(&to->stats, &from->stats);
     to->cut_off |= from->cut_off;
+    to->untimed |= from->untimed;
 }
 
 int64_t wk_batch_gap_count(const wk_batch *batch, wk_gap_cause cause) {

@@ -3,6 +3,10 @@
 #include "history.h"
 #include "internal.h"
 
+enum {
+    MAX_CHUNK_SAMPLES = 1 << 16 /* so that a large batch is never held twice */
+};
+
 typedef struct {
     wk_batch_listener *call; /* NULL once removed */
     void *data;
@@ -115,6 +119,16 @@ static open_rows *open_rows_of(wk_recording *recording, uint32_t thread) {
     return &g_array_index(recording->open_rows, open_rows, thread);
 }
 
+static void close_chunk(wk_recording *recording) {
+    const wk_sample *samples = (const wk_sample *)recording->open_samples->data;
+    uint32_t length = recording->open_samples->len;
+    if (length)
+        g_ptr_array_add(recording->open->chunks, wk_chunk_new(samples, length));
+    for (uint32_t i = 0; i < length; i++)
+        open_rows_of(recording, samples[i].thread)->sample = 0;
+    g_array_set_size(recording->open_samples, 0);
+}
+
 void wk_recording_add_sample(wk_recording *recording, const wk_sample *sample) {
     open_rows *rows = open_rows_of(recording, sample->thread);
     if (rows->sample) {
@@ -128,6 +142,8 @@ void wk_recording_add_sample(wk_recording *recording, const wk_sample *sample) {
             return;
         }
     }
+    if (recording->open_samples->len == MAX_CHUNK_SAMPLES)
+        close_chunk(recording);
     g_array_append_vals(recording->open_samples, sample, 1);
     rows->sample = recording->open_samples->len;
 }
@@ -165,6 +181,10 @@ void wk_recording_mark_cut_off(wk_recording *recording) {
     recording->open->cut_off = true;
 }
 
+void wk_recording_mark_untimed(wk_recording *recording) {
+    recording->open->untimed = true;
+}
+
 static int compare_ids(const void *left_id, const void *right_id) {
     uint32_t left = *(const uint32_t *)left_id, right = *(const uint32_t *)right_id;
     return (left > right) - (left < right);
@@ -181,6 +201,7 @@ static void move_changed_rows(GArray *changed_ids, GArray *all_rows, GArray *bat
 }
 
 static wk_batch *close_open_batch(wk_recording *recording) {
+    close_chunk(recording);
     wk_batch *batch = recording->open;
     recording->open = wk_batch_new(recording->table, batch->origin_unix_us);
     batch->frame_count = wk_frame_count(recording->table);
@@ -190,15 +211,8 @@ static wk_batch *close_open_batch(wk_recording *recording) {
     move_changed_rows(recording->changed_processes, recording->processes, batch->processes);
     move_changed_rows(recording->changed_threads, recording->threads, batch->threads);
 
-    const wk_sample *samples = (const wk_sample *)recording->open_samples->data;
-    uint32_t length = recording->open_samples->len;
-    if (length)
-        g_ptr_array_add(batch->chunks, wk_chunk_new(samples, length));
-    for (uint32_t i = 0; i < length; i++)
-        *open_rows_of(recording, samples[i].thread) = (open_rows){0};
     for (guint i = 0; i < batch->gaps->len; i++)
         *open_rows_of(recording, g_array_index(batch->gaps, wk_gap, i).thread) = (open_rows){0};
-    g_array_set_size(recording->open_samples, 0);
     return batch;
 }
 
@@ -206,7 +220,7 @@ static bool is_empty(const wk_batch *batch) {
     return !batch->processes->len && !batch->threads->len && !batch->chunks->len &&
            !batch->totals->len && !batch->gaps->len && !batch->notices->len &&
            !batch->stats.ticks && !batch->stats.sampled_ns && !batch->stats.sampler_cpu_ns &&
-           !batch->types->len && !batch->cut_off;
+           !batch->types->len && !batch->cut_off && !batch->untimed;
 }
 
 void wk_recording_flush(wk_recording *recording) {

@@ -33,6 +33,10 @@ const wk_format *wk_format_for_path(const char *path, GError **error);
 /* Reads a file, or stdin for "-". One that was cut off gives what it holds, with `cut_off` set. */
 wk_profile *wk_profile_read(const char *path, GError **error);
 
+/* The same for a file's content. `name` is only for messages. */
+wk_profile *wk_profile_read_bytes(const char *name, const void *bytes, size_t length,
+                                  GError **error);
+
 /* Reads several files into one profile, in which each keeps its own processes. */
 wk_profile *wk_profile_read_all(const char *const *paths, size_t count, GError **error);
 

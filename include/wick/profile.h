@@ -1,7 +1,7 @@
 /* The rows of a recording, and the immutable bundles in which they travel.
  *
- * Times are nanoseconds since `origin_unix_us`. A bundle is reference-counted and never changes,
- * so any thread may read or release it.
+ * Times are nanoseconds since `origin_unix_us`, which is 0 for a file that has no date. A bundle is
+ * reference-counted and never changes, so any thread may read or release it.
  */
 #pragma once
 
@@ -134,6 +134,7 @@ typedef struct {
     GPtrArray *notices; /* strings that a reader of the numbers should see, such as a lower rate */
     wk_sampler_stats stats;
     bool cut_off; /* read from a file that its writer had not finished */
+    bool untimed; /* read from a file without times: each microsecond of weight is one sample */
 } wk_batch;
 
 /* A batch that stands alone: it has every process and thread, so an id is also an index. */
