@@ -44,14 +44,46 @@ static bool parse_port(const char *text, cli_options *options, GError **error) {
     return true;
 }
 
-static bool parse_duration(const char *text, cli_options *options, GError **error) {
+/* Takes digits and a point alone: no sign, exponent, or word such as "nan". */
+static bool parse_decimal(const char *text, double *number) {
     char *end = NULL;
-    double seconds = g_ascii_strtod(text, &end);
-    if (*end || text[strspn(text, "0123456789.")] || seconds <= 0 || seconds > MAX_DURATION_SECONDS)
+    *number = g_ascii_strtod(text, &end);
+    return !*end && !text[strspn(text, "0123456789.")];
+}
+
+static bool parse_seconds(const char *option, const char *text, uint64_t *ms, GError **error) {
+    double seconds = 0;
+    if (!parse_decimal(text, &seconds) || seconds <= 0 || seconds > MAX_DURATION_SECONDS)
         return wk_fail(error, WK_ERROR_INVALID,
-                       "bad --duration '%s'; give a number of seconds above 0, such as 30 or 0.5",
+                       "bad --%s '%s'; give a number of seconds above 0, such as 30 or 0.5", option,
                        text);
-    options->duration_ms = (uint64_t)ceil(seconds * 1000);
+    *ms = (uint64_t)ceil(seconds * 1000);
+    return true;
+}
+
+static bool parse_duration(const char *text, cli_options *options, GError **error) {
+    return parse_seconds("duration", text, &options->duration_ms, error);
+}
+
+static bool parse_pause_limit(const char *text, cli_options *options, GError **error) {
+    return parse_seconds("pause-limit", text, &options->pause_limit_ms, error);
+}
+
+static bool parse_fail_over(const char *text, cli_options *options, GError **error) {
+    g_autofree char *number = g_strndup(text, strlen(text) - g_str_has_suffix(text, "%"));
+    return (*number && parse_decimal(number, &options->fail_over)) ||
+           wk_fail(error, WK_ERROR_INVALID,
+                   "bad --fail-over '%s'; give a percentage, such as 10 or 2.5", text);
+}
+
+static bool parse_break_line(const char *text, cli_options *options, GError **error) {
+    guint64 number = 0;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, INT_MAX, &number, NULL))
+        return wk_fail(error, WK_ERROR_INVALID,
+                       "bad --break '%s'; give a line number, and repeat the option for more",
+                       text);
+    uint32_t line = (uint32_t)number;
+    g_array_append_val(options->break_lines, line);
     return true;
 }
 
@@ -79,17 +111,6 @@ static bool parse_clock(const char *text, cli_options *options, GError **error) 
            wk_fail(error, WK_ERROR_INVALID, "bad --clock '%s'; give cpu or wall", text);
 }
 
-static bool parse_source_root(const char *text, cli_options *options,
-                              GError **error G_GNUC_UNUSED) {
-    options->source_root = text;
-    return true;
-}
-
-static bool parse_stubs(const char *text, cli_options *options, GError **error G_GNUC_UNUSED) {
-    options->stubs = text;
-    return true;
-}
-
 static bool parse_types(const char *text, cli_options *options, GError **error) {
     options->all_types = text != NULL;
     return !text || g_str_equal(text, "all") ||
@@ -111,38 +132,62 @@ typedef struct {
     cli_option bit;
     char letter; /* or 0 */
     const char *name;
-    const char *value; /* NULL for a flag, which has no `parse` either; in brackets if optional */
+    const char *value; /* NULL for a flag; in brackets if optional */
     bool (*parse)(const char *text, cli_options *options, GError **error);
     const char *help;
+    size_t text_field; /* for a value with no `parse`: the offset of the string that keeps it */
 } option_row;
 
+#define KEPT_IN(field) .text_field = offsetof(cli_options, field)
+
 static const option_row OPTIONS[] = {
-    {CLI_PID, 'p', "pid", "PID", parse_pid, "a running process; may be repeated"},
+    {CLI_PID, 'p', "pid", "PID", parse_pid, .help = "a running process; may be repeated"},
     {CLI_OUTPUT, 'o', "output", "FILE", parse_output,
-     "may be repeated; - is stdout, and %p is the pid"},
-    {CLI_FORMAT, 0, "format", "NAME", parse_format, "write this format, whatever the extension"},
+     .help = "may be repeated; - is stdout, and %p is the pid"},
+    {CLI_FORMAT, 0, "format", "NAME", parse_format,
+     .help = "write this format, whatever the extension"},
     {CLI_PORT, 0, "port", "N", parse_port,
-     "0 picks a free one (default: " G_STRINGIFY(CLI_DEFAULT_PORT) " if it is free)"},
-    {CLI_DURATION, 'd', "duration", "SECONDS", parse_duration, "stop after this long"},
+     .help = "0 picks a free one (default: " G_STRINGIFY(CLI_DEFAULT_PORT) " if it is free)"},
+    {CLI_HOST, 0, "host", "ADDRESS", NULL, .help = "offer view access on this address too",
+     KEPT_IN(host)},
+    {CLI_TOKEN_FILE, 0, "token-file", "FILE", NULL, .help = "keep the view token in this file",
+     KEPT_IN(token_file)},
+    {CLI_DURATION, 'd', "duration", "SECONDS", parse_duration, .help = "stop after this long"},
     {CLI_RATE, 'r', "rate", "HZ", parse_rate,
-     "samples a second (default: 1000, less if too costly)"},
-    {CLI_THREAD, 0, "thread", "GLOB", parse_thread, "only threads whose names match"},
-    {CLI_CLOCK, 0, "clock", "cpu|wall", parse_clock, "wall counts waiting too (default: cpu)"},
-    {CLI_NATIVE, 0, "native", NULL, NULL, "show native frames among Python's"},
-    {CLI_PTRACE, 0, "ptrace", NULL, NULL, "stop threads for native stacks; may cause EINTR"},
-    {CLI_TYPES, 0, "types", "[=all]", parse_types, "observe types too; all sees every call"},
-    {CLI_INTERNAL, 0, "internal", NULL, NULL, "types of all libraries too"},
+     .help = "samples a second (default: 1000, less if too costly)"},
+    {CLI_THREAD, 0, "thread", "GLOB", parse_thread, .help = "only threads whose names match"},
+    {CLI_CLOCK, 0, "clock", "cpu|wall", parse_clock,
+     .help = "wall counts waiting too (default: cpu)"},
+    {CLI_NATIVE, 0, "native", NULL, NULL, .help = "show native frames among Python's"},
+    {CLI_PTRACE, 0, "ptrace", NULL, NULL,
+     .help = "stop threads for native stacks; may cause EINTR"},
+    {CLI_TYPES, 0, "types", "[=all]", parse_types,
+     .help = "observe types too; all sees every call"},
+    {CLI_INTERNAL, 0, "internal", NULL, NULL, .help = "types of all libraries too"},
     {CLI_INCLUDE, 0, "include", "PACKAGE", parse_include,
-     "types of this package too; may be repeated"},
-    {CLI_NO_CHILDREN, 0, "no-children", NULL, NULL, "leave out child processes"},
-    {CLI_NO_INJECT, 0, "no-inject", NULL, NULL, "never load code into a target"},
-    {CLI_NO_PERF_EVENTS, 0, "no-perf-events", NULL, NULL, "poll /proc for thread states"},
-    {CLI_SOURCE_ROOT, 0, "source-root", "DIR", parse_source_root,
-     "read sources, from under this directory only"},
-    {CLI_STUBS, 0, "stubs", "DIR", parse_stubs, "write .pyi files under this directory"},
-    {CLI_LOCALS, 0, "locals", NULL, NULL, "show arguments and local variables"},
-    {CLI_JSON, 0, "json", NULL, NULL, "print JSON"},
-    {CLI_HELP, 'h', "help", NULL, NULL, "print this help"},
+     .help = "types of this package too; may be repeated"},
+    {CLI_NO_CHILDREN, 0, "no-children", NULL, NULL, .help = "leave out child processes"},
+    {CLI_NO_INJECT, 0, "no-inject", NULL, NULL, .help = "never load code into a target"},
+    {CLI_NO_PERF_EVENTS, 0, "no-perf-events", NULL, NULL, .help = "poll /proc for thread states"},
+    {CLI_SOURCE_ROOT, 0, "source-root", "DIR", NULL,
+     .help = "read sources, from under this directory only", KEPT_IN(source_root)},
+    {CLI_SOURCES, 0, "sources", NULL, NULL, .help = "keep the source text of sampled files"},
+    {CLI_STUBS, 0, "stubs", "DIR", NULL, .help = "write .pyi files under this directory",
+     KEPT_IN(stubs)},
+    {CLI_FAIL_OVER, 0, "fail-over", "PERCENT", parse_fail_over,
+     .help = "exit 1 if a function's share grew by more points"},
+    {CLI_ABSOLUTE, 0, "absolute", NULL, NULL, .help = "compare times, not shares"},
+    {CLI_BREAK, 0, "break", NULL, NULL, .help = "hold the job before its first line"},
+    {CLI_PAUSE_LIMIT, 0, "pause-limit", "SECONDS", parse_pause_limit,
+     .help = "end a pause after this long with no command"},
+    {CLI_BREAK_LINE, 0, "break", "LINE", parse_break_line,
+     .help = "stop at this line; may be repeated"},
+    {CLI_SOURCE, 0, "source", "FILE", NULL, .help = "the file of the lines (default: the main one)",
+     KEPT_IN(source)},
+    {CLI_JUNIT, 0, "junit", "FILE", NULL, .help = "write a JUnit report too", KEPT_IN(junit)},
+    {CLI_LOCALS, 0, "locals", NULL, NULL, .help = "show arguments and local variables"},
+    {CLI_JSON, 0, "json", NULL, NULL, .help = "print JSON"},
+    {CLI_HELP, 'h', "help", NULL, NULL, .help = "print this help"},
 };
 
 static bool needs_value(const option_row *row) {
@@ -164,6 +209,15 @@ static bool accepts(const cli_syntax *syntax, const option_row *row) {
     return (row->bit & (syntax->options | CLI_HELP)) != 0;
 }
 
+/* The options of other commands are known too, so that the error can say so. But they must not
+ * take over one of this command's names. */
+static bool is_eclipsed(const cli_syntax *syntax, const option_row *row) {
+    for (size_t i = 0; !accepts(syntax, row) && i < G_N_ELEMENTS(OPTIONS); i++)
+        if (accepts(syntax, &OPTIONS[i]) && g_str_equal(OPTIONS[i].name, row->name))
+            return true;
+    return false;
+}
+
 /* Takes what getopt_long returned, and reads the rest from its variables. */
 static bool take_option(const cli_syntax *syntax, int code, char **words, cli_options *options,
                         GError **error) {
@@ -183,6 +237,8 @@ static bool take_option(const cli_syntax *syntax, int code, char **words, cli_op
     if (refused)
         return wk_fail(error, WK_ERROR_INVALID, "--%s takes no value; leave it out", row->name);
     options->given |= row->bit;
+    if (row->text_field)
+        G_STRUCT_MEMBER(const char *, options, row->text_field) = optarg;
     return !row->parse || row->parse(optarg, options, error);
 }
 
@@ -221,14 +277,17 @@ bool cli_parse_options(const cli_syntax *syntax, int count, char **words, cli_op
                        GError **error) {
     *options = (cli_options){.pids = g_array_new(false, false, sizeof(pid_t)),
                              .outputs = g_ptr_array_new(),
+                             .break_lines = g_array_new(false, false, sizeof(uint32_t)),
                              .includes = g_ptr_array_new()};
     g_ptr_array_add(options->includes, NULL);
     struct option names[G_N_ELEMENTS(OPTIONS) + 1] = {0};
     g_autoptr(GString) letters = g_string_new(syntax->operands == CLI_OPERANDS_JOB ? "+:" : ":");
-    for (size_t i = 0; i < G_N_ELEMENTS(OPTIONS); i++) {
+    for (size_t i = 0, named = 0; i < G_N_ELEMENTS(OPTIONS); i++) {
         const option_row *row = &OPTIONS[i];
+        if (is_eclipsed(syntax, row))
+            continue;
         int argument = needs_value(row) ? required_argument : optional_argument;
-        names[i] =
+        names[named++] =
             (struct option){row->name, row->value ? argument : no_argument, NULL, code_of(row)};
         if (row->letter)
             g_string_append_printf(letters, "%c%s", row->letter, row->value ? ":" : "");
@@ -247,6 +306,7 @@ bool cli_parse_options(const cli_syntax *syntax, int count, char **words, cli_op
 
 void cli_options_clear(cli_options *options) {
     g_array_unref(options->pids);
+    g_array_unref(options->break_lines);
     g_ptr_array_unref(options->outputs);
     g_ptr_array_unref(options->includes);
 }

@@ -30,6 +30,16 @@ typedef enum {
     CLI_NATIVE = 1 << 18,
     CLI_PTRACE = 1 << 19,
     CLI_LOCALS = 1 << 20,
+    CLI_FAIL_OVER = 1 << 21,
+    CLI_ABSOLUTE = 1 << 22,
+    CLI_HOST = 1 << 23,
+    CLI_TOKEN_FILE = 1 << 24,
+    CLI_SOURCES = 1 << 25,
+    CLI_BREAK = 1 << 26,
+    CLI_PAUSE_LIMIT = 1 << 27,
+    CLI_BREAK_LINE = 1 << 28,
+    CLI_SOURCE = 1 << 29,
+    CLI_JUNIT = 1 << 30,
 
     CLI_TARGET_OPTIONS =
         CLI_THREAD | CLI_NATIVE | CLI_PTRACE | CLI_NO_CHILDREN | CLI_NO_INJECT | CLI_NO_PERF_EVENTS,
@@ -67,6 +77,11 @@ typedef struct {
     wk_clock clock;
     const char *source_root;
     const char *stubs;
+    double fail_over; /* in percent */
+    const char *host, *token_file;
+    uint64_t pause_limit_ms; /* 0 for the default */
+    GArray *break_lines;     /* uint32_t */
+    const char *source, *junit;
     bool all_types;
     GPtrArray *includes; /* packages, ending with NULL */
     char **operands;     /* ends with NULL */
