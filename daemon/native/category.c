@@ -1,5 +1,8 @@
-/* Whole folder names and whole library names decide, never part of a word. */
+/* Whole folder names and whole library names decide, never part of a word. Paths are
+ * bytes, so they go to fnmatch: GLib's patterns abort on text that is not UTF-8. */
 #include "names.h"
+
+#include <fnmatch.h>
 
 typedef struct {
     const char *pattern;
@@ -45,7 +48,7 @@ static const char *const installed_folders[] = {
 
 wk_category nt_category_of(const char *module_path, const char *source) {
     for (size_t i = 0; source && i < G_N_ELEMENTS(source_rules); i++)
-        if (g_pattern_match_simple(source_rules[i].pattern, source))
+        if (fnmatch(source_rules[i].pattern, source, 0) == 0)
             return source_rules[i].category;
     g_autofree char *library = g_path_get_basename(module_path);
     if (strstr(library, ".so"))
@@ -55,7 +58,7 @@ wk_category nt_category_of(const char *module_path, const char *source) {
     if (g_strv_contains(accelerator_libraries, library))
         return WK_CATEGORY_ACCELERATOR;
     for (size_t i = 0; i < G_N_ELEMENTS(installed_folders); i++)
-        if (g_pattern_match_simple(installed_folders[i], module_path))
+        if (fnmatch(installed_folders[i], module_path, 0) == 0)
             return WK_CATEGORY_LIBRARY;
     return source ? WK_CATEGORY_OWN : WK_CATEGORY_NATIVE;
 }

@@ -105,7 +105,7 @@ static void works_after_the_process_has_ended(void) {
     g_autoptr(subject) job = start_subject("./shapes");
     wk_registers registers = blocked_registers(job);
     uint64_t words[64];
-    wk_stack_copy copy = {wk_registers_sp(&registers), words, sizeof words, false};
+    wk_stack_copy copy = {wk_registers_sp(&registers), words, .size = sizeof words};
     CU_ASSERT(wk_memory_read(job->pid, copy.address, words, sizeof words));
     g_autoptr(wk_address_space) parent = wk_address_space_new(getpid(), NULL);
     g_autoptr(GArray) mappings = wk_procfs_mappings(job->pid, NULL);
@@ -165,8 +165,10 @@ static unsigned open_descriptors(void) {
 }
 
 static void survives_damaged_files_and_forgets_them(void) {
-    build_samples();
-    g_autofree char *original = g_build_filename(scratch, "shapes", NULL);
+    /* With no path of this run in it, the seed alone decides the damage. */
+    SHELL("gcc -O2 -g -ffile-prefix-map=$SAMPLES=/samples -ffile-prefix-map=$PWD=/build "
+          "$SAMPLES/shapes.c -o intact -pthread");
+    g_autofree char *original = g_build_filename(scratch, "intact", NULL);
     g_autoptr(wk_address_space) space = wk_address_space_new(getpid(), NULL);
     g_autoptr(wk_symbolizer) symbolizer = wk_symbolizer_shared();
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -187,7 +189,7 @@ static void survives_damaged_files_and_forgets_them(void) {
             wk_registers_from_blocked(&registers, 0x20000, 0x10000 + offset);
             wk_native_frame frames[8];
             wk_unwind_result result;
-            wk_unwind(space, &registers, &(wk_stack_copy){0x20000, words, sizeof words, false},
+            wk_unwind(space, &registers, &(wk_stack_copy){0x20000, words, .size = sizeof words},
                       frames, 8, &result);
             wk_symbolizer_find(symbolizer, (wk_code_address){module, 0x1000 + offset},
                                WK_SYMBOL_SIGNATURES);

@@ -114,6 +114,14 @@ static void names_a_stripped_function_by_its_start(void) {
     CHECK_INT(inner->frames[0].function.category, WK_CATEGORY_NATIVE);
 }
 
+static void takes_paths_that_are_not_utf8(void) {
+    SHELL("cp $SAMPLES/rest.h .; name=$(printf 'caf\\351.c\\360'); cp $SAMPLES/shapes.c $name;"
+          "gcc -O2 -g -x c $name -o latin -pthread");
+    g_autoptr(subject) job = start_subject("./latin");
+    CHECK_MATCH(blocked_stack(job), NAMED);
+    CHECK_INT(frame_named(job, "inner")->function.category, WK_CATEGORY_OWN);
+}
+
 static void names_cplusplus(void) {
     SHELL("g++ -O2 -g $SAMPLES/classes.cc -o classes; strip --strip-debug classes -o symbols");
     g_autoptr(subject) job = start_subject("./classes");
@@ -277,6 +285,7 @@ CHECK_MAIN(TEST(gives_files_lines_and_signatures), TEST(reads_what_clang_writes)
            TEST(declares_nothing_without_types), TEST(follows_a_debug_link),
            TEST(finds_a_debug_file_by_build_id_in_the_targets_root), TEST(reads_what_dwz_has_moved),
            TEST(reads_mini_debug_info), TEST(names_a_stripped_function_by_its_start),
-           TEST(names_cplusplus), TEST(folds_clones_into_their_function),
-           TEST(names_rust_in_both_manglings), TEST(downloads_a_debug_file),
-           TEST(waits_for_no_silent_server), TEST(keeps_a_worker_for_the_next_address))
+           TEST(takes_paths_that_are_not_utf8), TEST(names_cplusplus),
+           TEST(folds_clones_into_their_function), TEST(names_rust_in_both_manglings),
+           TEST(downloads_a_debug_file), TEST(waits_for_no_silent_server),
+           TEST(keeps_a_worker_for_the_next_address))

@@ -1,5 +1,6 @@
 #include "annotations.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 enum {
@@ -214,7 +215,7 @@ static char *annotate_built_in(py_annotator *self, const char *name) {
     if (g_strv_contains(BUILT_IN, name))
         return g_strdup(py_annotator_name(self, "builtins", name));
     for (size_t i = 0; i < G_N_ELEMENTS(ALIASES); i++) {
-        if (!g_pattern_match_simple(ALIASES[i].recorded, name))
+        if (fnmatch(ALIASES[i].recorded, name, 0) != 0)
             continue;
         g_autofree char *anything = any(self);
         GString *text = g_string_new(ALIASES[i].arguments);
@@ -254,7 +255,7 @@ static char *annotate_class(py_annotator *self, const char *recorded) {
                          NULL);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(NOT_TYPES); i++)
-        if (g_pattern_match_simple(NOT_TYPES[i], recorded))
+        if (fnmatch(NOT_TYPES[i], recorded, 0) == 0)
             return any(self);
     const char *offered = public_module(module);
     return offered && !path[1] ? g_strdup(spell(self, offered, *path, IMPORT_UNSURE)) : any(self);

@@ -16,7 +16,7 @@ wk_category py_category_of(const char *file, int32_t minor) {
 /* Only a program named for Python is known to take the interpreter's own options. */
 static bool is_interpreter(const char *program) {
     g_autofree char *name = g_path_get_basename(program);
-    return g_regex_match_simple("^python[0-9.]*[dt]?(-dbg)?$", name, 0, 0);
+    return g_regex_match_simple("^python[0-9.]*[dt]?(-dbg)?$", name, G_REGEX_RAW, 0);
 }
 
 char *py_script_name(char *const *arguments) {
