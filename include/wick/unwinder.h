@@ -33,6 +33,7 @@ typedef struct {
     const void *bytes;
     size_t size;      /* may be 0 */
     bool holds_still; /* what the copy lacks may be read from the process */
+    bool is_stale;    /* the thread may have run for milliseconds since */
 } wk_stack_copy;
 
 typedef struct {

@@ -2,15 +2,31 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import test from 'node:test';
+import { setTimeout } from 'node:timers/promises';
 import { dump, PYTHON } from './support/cli.mjs';
 import { perfRefusal, startReady } from './support/native.mjs';
-import { runWickOk, tempDir, until, workloadPath } from './support/processes.mjs';
+import { runWickOk, startWick, tempDir, until, workloadPath } from './support/processes.mjs';
 import { freeThreadedPythons, pythons } from './support/pythons.mjs';
 import { stacksOf, weightOf } from './support/sampling.mjs';
 
 const skip = await perfRefusal();
 const PLUMBING =
   /^_?PyEval_|^Py_Run|Vectorcall|^cfunction_|^method_|^_start|^__libc_start|^python3[\d.]*\+0x/;
+
+const isDeflating = ({ frames }) => frames.some((frame) => frame.startsWith('deflate'));
+const callerOf = (frames) => frames.slice(0, frames[0] === '(truncated)' ? 1 : 4).join(';');
+
+// A sample that was read late may have lost its callers.
+async function stacksInMain(file) {
+  return (await stacksOf(file))
+    .map((stack) => ({ ...stack, frames: stack.frames.map((frame) => frame.split(' ')[0]) }))
+    .filter(({ frames }) => /^(<module>;main(;|$)|\(truncated\))/.test(frames.join(';')));
+}
+
+function assertShare(stacks, share) {
+  const seen = weightOf(stacks.filter(isDeflating)) / weightOf(stacks);
+  assert.ok(Math.abs(seen - share.squeeze) < 0.12, `deflate has ${seen} of ${share.squeeze}`);
+}
 
 for (const python of [...pythons(), ...freeThreadedPythons()]) {
   // Each call lasts a tenth of the period, so the thread is elsewhere by the time it is read.
@@ -19,23 +35,38 @@ for (const python of [...pythons(), ...freeThreadedPythons()]) {
     const job = [python.path, workloadPath('mixed.py'), 0.6, 4];
     const { stdout } = await runWickOk(['record', '--native', '-o', file, '--', ...job]);
     const { share } = JSON.parse(stdout.split('\n')[1]);
-    const stacks = (await stacksOf(file))
-      .map((stack) => ({ ...stack, frames: stack.frames.map((frame) => frame.split(' ')[0]) }))
-      .filter(({ frames }) => frames[0] === '<module>' && frames[1] === 'main');
-    const deflating = stacks.filter(({ frames }) =>
-      frames.some((frame) => frame.startsWith('deflate')),
-    );
-    const callers = new Set(deflating.map(({ frames }) => frames.slice(0, 4).join(';')));
+    const stacks = await stacksInMain(file);
+    const deflating = stacks.filter(isDeflating);
+    const callers = new Set(deflating.map(({ frames }) => callerOf(frames)));
+    callers.delete('(truncated)');
     assert.deepEqual([...callers], ['<module>;main;timed;squeeze']);
-    const seen = weightOf(deflating) / weightOf(stacks);
-    // A starved sampler loses C frames, so the lower bound is left to the benchmark.
-    assert.ok(seen > 0 && seen < share.squeeze + 0.12, `deflate has ${seen} of ${share.squeeze}`);
+    assertShare(stacks, share);
     assert.deepEqual(
       stacks.flatMap(({ frames }) => frames.filter((f) => PLUMBING.test(f))),
       [],
     );
   });
 }
+
+test('samples that Wick reads late are not given to the wrong function', { skip }, async (t) => {
+  const file = join(tempDir(t), 'a.wick');
+  const job = [PYTHON, workloadPath('mixed.py'), 1, 4];
+  const wick = startWick(t, ['record', '--native', '-o', file, '--', ...job]);
+  await wick.waitFor('stdout', /ready/);
+  while (!wick.ended) {
+    wick.kill('SIGSTOP');
+    await setTimeout(20);
+    wick.kill('SIGCONT');
+    await setTimeout(2);
+  }
+  const stacks = await stacksInMain(file);
+  const { share } = JSON.parse(wick.stdout.split('\n')[1]);
+  for (const [name, truth] of Object.entries(share)) {
+    const seen = weightOf(stacks.filter(({ frames }) => frames[3] === name)) / weightOf(stacks);
+    assert.ok(seen < truth + 0.12, `${name} has ${seen}, and should have ${truth}`);
+  }
+  assertShare(stacks, share);
+});
 
 const CALLS_BACK = `
 import ctypes, time

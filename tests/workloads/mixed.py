@@ -41,7 +41,8 @@ def main() -> None:
     print("ready", flush=True)
     start = time.thread_time()
     while time.thread_time() - start < float(sys.argv[1] if len(sys.argv) > 1 else 5):
-        step = min(goal, key=lambda each: spent[each] / goal[each])
+        # In a fixed order, a short run could beat in time with the kernel's samples.
+        step = min(goal, key=lambda each: spent[each] / goal[each] + random.random() / 200)
         # `map` makes C call back into Python.
         spent[step] += sum(map(timed, [step]))
     total = time.thread_time() - start

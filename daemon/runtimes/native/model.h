@@ -91,4 +91,4 @@ void native_regroup(wk_native *native, int64_t now_ns);
 /* stacks.c */
 
 wk_native_sample native_unwind_sample(wk_native_process *process, pid_t tid,
-                                      const wk_perf_sample *sample);
+                                      const wk_perf_sample *sample, int64_t time_ns);

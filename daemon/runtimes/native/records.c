@@ -35,9 +35,10 @@ static void take_sample(wk_native_process *process, const wk_perf_record *record
     thread->unsampled_ns += sample->period_ns;
     if (thread->unsampled_ns + sample->period_ns / 2 < native->period_ns)
         return;
-    wk_native_sample unwound = has_time_to_unwind(native)
-                                   ? native_unwind_sample(process, record->tid, sample)
-                                   : (wk_native_sample){.outcome = WK_STACK_UNREADABLE};
+    wk_native_sample unwound =
+        has_time_to_unwind(native)
+            ? native_unwind_sample(process, record->tid, sample, record->time_ns)
+            : (wk_native_sample){.outcome = WK_STACK_UNREADABLE};
     unwound.cpu_ns = thread->unsampled_ns;
     thread->unsampled_ns = 0;
     g_array_append_val(thread->samples, unwound);

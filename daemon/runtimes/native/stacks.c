@@ -2,12 +2,16 @@
 #include <string.h>
 
 #include "model.h"
+#include "wick/clock.h"
 #include "wick/memory.h"
 #include "wick/thread_stop.h"
 
 enum {
     SAMPLES_AFTER_TOO_DEEP = 16
 };
+
+/* Wick reads a sample sooner than this, unless it is kept waiting for a core. */
+#define STALE_NS (3 * WK_MILLISECOND)
 
 static bool reaches_root(wk_unwind_end end) {
     return end == WK_UNWIND_ROOT || end == WK_UNWIND_SWITCHED;
@@ -112,14 +116,16 @@ static wk_native_sample walk(wk_native_process *process, pid_t tid, const wk_reg
 }
 
 wk_native_sample native_unwind_sample(wk_native_process *process, pid_t tid,
-                                      const wk_perf_sample *sample) {
+                                      const wk_perf_sample *sample, int64_t time_ns) {
     wk_native_sample unwound = {.outcome = WK_STACK_UNREADABLE};
     /* In the midst of an exec or an exit, a thread has no stack of its own. */
     if (sample->registers && (sample->stack_size || !sample->in_kernel)) {
         wk_registers registers;
         wk_registers_from_perf(&registers, sample->registers);
         unwound = walk(process, tid, &registers,
-                       (wk_stack_copy){.bytes = sample->stack, .size = sample->stack_size});
+                       (wk_stack_copy){.bytes = sample->stack,
+                                       .size = sample->stack_size,
+                                       .is_stale = wk_now_ns() - time_ns > STALE_NS});
     }
     if (!sample->in_kernel)
         return unwound;

@@ -113,6 +113,14 @@ static uint32_t interleave(const py_mixer *mixer, const wk_native_stack *native,
     return push_between(mixer, native, stack, MIN(outer, PY_TRUNCATED_DEPTH), 0, NULL);
 }
 
+/* Where a thread is now may stand for one sample that was just taken, but not for a backlog: all
+ * of that would go to one function. So a stale sample keeps only what it holds itself. */
+static uint32_t push_innermost_call(const py_mixer *mixer, const wk_native_stack *native) {
+    size_t outer = mixer->loops->len ? py_loop_at(mixer, 0) : native->count;
+    uint32_t root = wk_naming_push_marker(native->naming, WK_ROOT_STACK, "(truncated)");
+    return push_between(mixer, native, root, MIN(outer, PY_TRUNCATED_DEPTH), 0, NULL);
+}
+
 void py_mix(py_mixer *mixer, const wk_native_stack *native, const GArray *path,
             wk_stack_request *request) {
     if (!mixer->code.searched)
@@ -137,6 +145,9 @@ void py_mix(py_mixer *mixer, const wk_native_stack *native, const GArray *path,
     if (found && native->count) {
         request->stack = interleave(mixer, native, sampled, true);
         request->outcome = mixer->loops->len ? WK_STACK_WHOLE : WK_STACK_TRUNCATED;
+    } else if (native->copy.is_stale) {
+        request->stack = push_innermost_call(mixer, native);
+        request->outcome = WK_STACK_TRUNCATED;
     } else if (is_whole && py_fits_loops(mixer, native, now)) {
         request->stack = interleave(mixer, native, now, false);
     }
