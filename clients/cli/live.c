@@ -194,7 +194,8 @@ void cli_live_explain_if_empty(const cli_live *live, const cli_options *options)
             live->recording,
             options->given & CLI_INTERNAL ? CLI_NO_TYPES_SEEN
                                           : CLI_NO_TYPES_SEEN
-                " in the job's own code; if that is an installed package, add --include PACKAGE");
+                " in the job's own code; if that is an installed Python or Node package, or in a "
+                "JDK package such as com.sun, add --include PACKAGE");
         wk_recording_flush(live->recording);
     }
     if (has_samples)

@@ -42,10 +42,11 @@ bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GErr
         GError *failure = NULL;
         void *session = RUNTIMES[i]->attach(pid, mappings, table, &failure);
         if (session) {
-            *attachment = (wk_attachment){RUNTIMES[i], session};
+            *attachment = (wk_attachment){RUNTIMES[i], .session = session};
             return true;
         }
         if (failure) {
+            attachment->refuser = RUNTIMES[i];
             g_propagate_error(error, failure);
             return false;
         }
@@ -60,8 +61,16 @@ char **wk_prepare_launch(char **environment, const wk_launch_terms *terms) {
     return environment;
 }
 
+char **wk_prepare_command(const wk_launch_terms *terms, int *file) {
+    char **arguments = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES) && !arguments; i++)
+        if (RUNTIMES[i]->prepare_command)
+            arguments = RUNTIMES[i]->prepare_command(terms, file);
+    return arguments;
+}
+
 void wk_attach_as_native(pid_t pid, wk_attachment *attachment) {
-    *attachment = (wk_attachment){&wk_native_runtime, GINT_TO_POINTER(pid)};
+    *attachment = (wk_attachment){&wk_native_runtime, .session = GINT_TO_POINTER(pid)};
 }
 
 bool wk_attachment_is_native(const wk_attachment *attachment) {

@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "type_errand.h"
+#include "wick/cleanup.h"
 
 enum {
     MOST_ERRANDS = 16, /* at once */
@@ -364,7 +365,11 @@ pid_t wk_type_collector_launch(wk_type_collector *collector, const wk_launch_opt
     prepared.edit_environment = collector->no_inject ? NULL : prepare_environment;
     prepared.terms =
         &(wk_launch_terms){options->arguments, collector->no_children, collector->claims->len > 0};
-    if (!collector->claims->len)
+    wk_autoclose int inherited = -1;
+    g_auto(GStrv) command =
+        collector->no_inject ? NULL : wk_prepare_command(prepared.terms, &inherited);
+    prepared.arguments = command ? command : options->arguments;
+    if (!collector->claims->len || command)
         return wk_launch(&prepared, error);
     g_clear_pointer(&collector->gate, wk_start_gate_unref);
     return wk_launch_at_gate(&prepared, !collector->no_children, &collector->gate, error);

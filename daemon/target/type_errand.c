@@ -62,20 +62,27 @@ void wk_type_errand_run(wk_type_errand *errand) {
         errand->operations->disconnect(errand->collection);
 }
 
+static bool is_ever_held(const wk_runtime *runtime) {
+    return runtime->types && runtime->types->can_start;
+}
+
 static wk_gate_verdict judge_job(pid_t pid) {
     g_autoptr(wk_stack_table) table = wk_stack_table_new();
     g_auto(wk_attachment) attachment = {0};
     g_autoptr(GError) error = NULL;
-    if (!wk_attach(pid, table, &attachment, &error))
+    bool is_attached = wk_attach(pid, table, &attachment, &error);
+    if (attachment.refuser && !is_ever_held(attachment.refuser))
+        return WK_GATE_NEVER;
+    if (!is_attached)
         return error->code == WK_ERROR_NOT_READY    ? WK_GATE_NOT_YET
                : error->code == WK_ERROR_NO_RUNTIME ? WK_GATE_NOT_THIS_CODE
                                                     : WK_GATE_NEVER;
     if (wk_attachment_is_native(&attachment))
         return WK_GATE_NOT_THIS_CODE;
-    const wk_types_operations *types = attachment.runtime->types;
-    if (!types || !types->can_start)
+    if (!is_ever_held(attachment.runtime))
         return WK_GATE_NEVER;
-    return types->can_start(attachment.session) ? WK_GATE_HOLD : WK_GATE_NOT_YET;
+    return attachment.runtime->types->can_start(attachment.session) ? WK_GATE_HOLD
+                                                                    : WK_GATE_NOT_YET;
 }
 
 typedef struct {

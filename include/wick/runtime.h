@@ -160,6 +160,11 @@ typedef struct {
     /* Changes the environment of a job that Wick starts, as g_environ_setenv does. May be NULL. */
     char **(*prepare_launch)(char **environment, const wk_launch_terms *terms);
 
+    /* Returns other arguments for such a job, for the caller to free, or NULL to keep them. A job
+     * so changed holds its own start. It inherits `*file`, which the caller then closes. May be
+     * NULL. */
+    char **(*prepare_command)(const wk_launch_terms *terms, int *file);
+
     /* Such as "CPython 3.13.1". The session owns it. */
     const char *(*version)(const void *session);
 
@@ -176,6 +181,7 @@ typedef struct {
 typedef struct {
     const wk_runtime *runtime; /* NULL when not attached */
     void *session;
+    const wk_runtime *refuser; /* the runtime whose error wk_attach gave, if any */
 } wk_attachment;
 
 /* Finds the runtime in a process, without touching the process. `table` must outlive the result.
@@ -185,6 +191,9 @@ bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GErr
 
 /* Lets every runtime prepare the environment of a job. */
 char **wk_prepare_launch(char **environment, const wk_launch_terms *terms);
+
+/* The `prepare_command` of the first runtime that has a use for it. */
+char **wk_prepare_command(const wk_launch_terms *terms, int *file);
 
 /* Takes a process as native code, whatever else it holds. */
 void wk_attach_as_native(pid_t pid, wk_attachment *attachment);
