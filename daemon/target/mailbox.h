@@ -2,6 +2,7 @@
  * answered, behind the batch that holds its effects. */
 #pragma once
 
+#include "pause.h"
 #include "wick/engine.h"
 #include "wick/naming.h"
 
@@ -13,6 +14,7 @@ typedef enum {
     WK_MESSAGE_DETACH,
     WK_MESSAGE_SYNC,
     WK_MESSAGE_DECLARE_TYPES,
+    WK_MESSAGE_PAUSE,
     WK_MESSAGE_CLOSE, /* its answer is the thread's last message */
     /* News. */
     WK_MESSAGE_BATCH,
@@ -29,6 +31,7 @@ typedef struct {
     int64_t asked_ns;   /* for an answer that waits for the names in earlier samples */
     uv_sem_t *handled;  /* posted on the sampling thread; may be NULL */
     wk_declaring declaring;
+    wk_pause pause;
     GError *error;
     wk_batch *batch;
     wk_file_access *file_access;

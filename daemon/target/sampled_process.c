@@ -37,6 +37,7 @@ struct wk_sampled_process {
     uint32_t ticks, audits;
     bool polls;
     bool reads_all; /* the next tick reads every thread, and compares them with the process */
+    bool pause_has_changed; /* so the state of a thread that sleeps on may have too */
     bool warned_of_unwatched_threads;
     int task_directory;
     int memory_file; /* tied to one address space, so it reads as empty after exec */
@@ -239,7 +240,8 @@ static void read_threads(wk_sampled_process *process, const wk_tick *tick) {
             skip = (i + count - turn % count) % count >= SLEEPERS_PER_TICK &&
                    thread->inner_tid != likely;
         }
-        if (skip && (thread->outcome == WK_STACK_WHOLE || thread->outcome == WK_STACK_ABSENT)) {
+        if (skip && !process->pause_has_changed &&
+            (thread->outcome == WK_STACK_WHOLE || thread->outcome == WK_STACK_ABSENT)) {
             if (thread->shown)
                 wk_track_repeat(&thread->track, tick->now_ns, 1);
             thread->read_ns = tick->now_ns;
@@ -253,6 +255,7 @@ static void read_threads(wk_sampled_process *process, const wk_tick *tick) {
             g_array_append_val(process->requests, request);
         }
     }
+    process->pause_has_changed = false;
 }
 
 /* Returns false if the memory that was read is no longer the runtime's. */
@@ -394,6 +397,11 @@ bool wk_sampled_process_audit(wk_sampled_process *process, GArray *children) {
 
 bool wk_sampled_process_was_declined(const wk_sampled_process *process) {
     return process->context.declined;
+}
+
+void wk_sampled_process_note_pause(wk_sampled_process *process, wk_pause pause) {
+    process->context.pause = pause;
+    process->pause_has_changed = true;
 }
 
 const wk_attachment *wk_sampled_process_attachment(const wk_sampled_process *process) {

@@ -20,6 +20,8 @@ wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_sampling *sampling,
 
 const wk_attachment *wk_sampled_process_attachment(const wk_sampled_process *process);
 
+void wk_sampled_process_note_pause(wk_sampled_process *process, wk_pause pause);
+
 /* For a process that was taken as native code: whether it may have gained a runtime since the last
  * call. It takes no system call. */
 bool wk_sampled_process_has_new_code(wk_sampled_process *process);

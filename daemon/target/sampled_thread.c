@@ -83,7 +83,16 @@ static void refresh_name(wk_sampled_thread *thread, const wk_process_context *co
     }
 }
 
+static bool is_debugged(const wk_sampled_thread *thread, const wk_process_context *context) {
+    const wk_pause *pause = &context->pause;
+    return pause->is_on && (!pause->inner_tid || pause->inner_tid == thread->inner_tid);
+}
+
 static void add_cpu(wk_sampled_thread *thread, wk_process_context *context, int64_t cpu_ns) {
+    if (is_debugged(thread, context)) {
+        context->accounted_cpu_ns += cpu_ns;
+        return;
+    }
     thread->unclaimed_cpu_ns += cpu_ns;
     if (thread->shown) {
         wk_track_add_cpu(&thread->track, cpu_ns);
@@ -178,7 +187,7 @@ static void add_sample(wk_sampled_thread *thread, wk_process_context *context, i
     if (state == WK_STATE_LOCK && thread->sleeps)
         state = WK_STATE_SLEEP;
 
-    state = discount_wake_up(thread, state);
+    state = is_debugged(thread, context) ? WK_STATE_STOPPED : discount_wake_up(thread, state);
 
     /* The tick that saw the wait stands for the half period before it as well. */
     if (reading->core_wait_ns > 0)

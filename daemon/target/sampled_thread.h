@@ -2,6 +2,7 @@
 #pragma once
 
 #include "deliveries.h"
+#include "pause.h"
 #include "track.h"
 #include "wick/engine.h"
 #include "wick/native.h"
@@ -30,6 +31,7 @@ typedef struct {
     wk_delivery *delivery;     /* NULL unless an agent delivers its stacks, or may yet */
     wk_native_process *native; /* NULL if its stacks are only the runtime's */
     int64_t unsampled_cpu_ns;  /* that got no native stacks */
+    wk_pause pause;
     const char *thread_glob;
     bool use_switch_records;
     bool in_other_pid_namespace;

@@ -144,6 +144,9 @@ static void handle(sampler *self, wk_message *request) {
     case WK_MESSAGE_DECLARE_TYPES:
         wk_naming_declare_types(wk_targets_naming(self->targets), request->declaring);
         break;
+    case WK_MESSAGE_PAUSE:
+        wk_targets_note_pause(self->targets, request->pid, request->pause);
+        break;
     default:
         break;
     }

@@ -165,6 +165,12 @@ const wk_attachment *wk_targets_attachment(const wk_targets *targets, pid_t pid)
     return each && each->sampled ? wk_sampled_process_attachment(each->sampled) : NULL;
 }
 
+void wk_targets_note_pause(wk_targets *targets, pid_t pid, wk_pause pause) {
+    const target *each = wk_targets_find(targets, pid);
+    if (each && each->sampled)
+        wk_sampled_process_note_pause(each->sampled, pause);
+}
+
 bool wk_targets_any_followed(const wk_targets *targets) {
     return targets->all->len > 0 || wk_native_oldest_newborn_ns(targets->sampling.native) != NEVER;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "deliveries.h"
+#include "pause.h"
 #include "wick/engine.h"
 #include "wick/naming.h"
 #include "wick/runtime.h"
@@ -40,6 +41,8 @@ bool wk_targets_check(const wk_targets *targets, pid_t pid, GError **error);
 
 /* NULL unless the process is being sampled. */
 const wk_attachment *wk_targets_attachment(const wk_targets *targets, pid_t pid);
+
+void wk_targets_note_pause(wk_targets *targets, pid_t pid, wk_pause pause);
 
 bool wk_targets_any_followed(const wk_targets *targets);
 bool wk_targets_any_sampled(const wk_targets *targets);
