@@ -100,7 +100,7 @@ static bool explain_absence(const wk_profile *profile, const char *name, GError 
     return wk_fail(
         error, WK_ERROR_NOT_FOUND,
         "%s holds no types; record with `wick record --types`, and add --include PACKAGE "
-        "if the job's code is an installed package",
+        "if the job's code is an installed Python or Node package, or in a JDK package",
         name);
 }
 
