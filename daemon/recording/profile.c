@@ -51,6 +51,7 @@ wk_batch *wk_batch_new(wk_stack_table *table, int64_t origin_unix_us) {
         .gaps = g_array_new(false, false, sizeof(wk_gap)),
         .types = g_array_new(false, false, sizeof(wk_type_row)),
         .notices = g_ptr_array_new(),
+        .attachments = g_array_new(false, false, sizeof(wk_attachment_row)),
     };
     return batch;
 }
@@ -68,6 +69,7 @@ static void clear_batch(void *data) {
     g_array_unref(batch->gaps);
     g_array_unref(batch->types);
     g_ptr_array_unref(batch->notices);
+    g_array_unref(batch->attachments);
     wk_stack_table_unref(batch->table);
 }
 
@@ -89,6 +91,7 @@ void wk_batch_add_weight(wk_batch *to, const wk_batch *from) {
     g_array_append_vals(to->gaps, from->gaps->data, from->gaps->len);
     for (guint i = 0; i < from->notices->len; i++)
         g_ptr_array_add(to->notices, from->notices->pdata[i]);
+    g_array_append_vals(to->attachments, from->attachments->data, from->attachments->len);
     wk_stats_add(&to->stats, &from->stats);
     to->cut_off |= from->cut_off;
     to->untimed |= from->untimed;

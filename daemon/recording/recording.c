@@ -173,6 +173,14 @@ void wk_recording_add_stats(wk_recording *recording, const wk_sampler_stats *sta
     wk_stats_add(&recording->open->stats, stats);
 }
 
+void wk_recording_add_attachment(wk_recording *recording, const wk_attachment_row *row) {
+    wk_stack_table *table = recording->table;
+    wk_attachment_row copy = {wk_intern_string(table, row->kind),
+                              wk_intern_string(table, row->name),
+                              wk_intern_string(table, row->text)};
+    g_array_append_val(recording->open->attachments, copy);
+}
+
 void wk_recording_add_notice(wk_recording *recording, const char *text) {
     g_ptr_array_add(recording->open->notices, (void *)wk_intern_string(recording->table, text));
 }
@@ -219,8 +227,8 @@ static wk_batch *close_open_batch(wk_recording *recording) {
 static bool is_empty(const wk_batch *batch) {
     return !batch->processes->len && !batch->threads->len && !batch->chunks->len &&
            !batch->totals->len && !batch->gaps->len && !batch->notices->len &&
-           !batch->stats.ticks && !batch->stats.sampled_ns && !batch->stats.sampler_cpu_ns &&
-           !batch->types->len && !batch->cut_off && !batch->untimed;
+           !batch->attachments->len && !batch->stats.ticks && !batch->stats.sampled_ns &&
+           !batch->stats.sampler_cpu_ns && !batch->types->len && !batch->cut_off && !batch->untimed;
 }
 
 void wk_recording_flush(wk_recording *recording) {

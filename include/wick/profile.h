@@ -113,6 +113,11 @@ typedef struct {
     int64_t sampler_cpu_ns;
 } wk_sampler_stats;
 
+/* Text that travels with a recording; see attachments.h. The strings belong to the table. */
+typedef struct {
+    const char *kind, *name, *text;
+} wk_attachment_row;
+
 typedef struct {
     uint32_t length;
     wk_sample samples[];
@@ -125,13 +130,14 @@ typedef struct {
     uint32_t frame_count; /* rows of `table` that may be read */
     uint32_t stack_count;
     uint32_t function_count;
-    GArray *processes;  /* wk_process: new and changed rows, by rising id */
-    GArray *threads;    /* wk_thread: likewise */
-    GPtrArray *chunks;  /* wk_chunk, oldest first */
-    GArray *totals;     /* wk_total */
-    GArray *gaps;       /* wk_gap */
-    GArray *types;      /* wk_type_row */
-    GPtrArray *notices; /* strings that a reader of the numbers should see, such as a lower rate */
+    GArray *processes;   /* wk_process: new and changed rows, by rising id */
+    GArray *threads;     /* wk_thread: likewise */
+    GPtrArray *chunks;   /* wk_chunk, oldest first */
+    GArray *totals;      /* wk_total */
+    GArray *gaps;        /* wk_gap */
+    GArray *types;       /* wk_type_row */
+    GPtrArray *notices;  /* strings that a reader of the numbers should see, such as a lower rate */
+    GArray *attachments; /* wk_attachment_row */
     wk_sampler_stats stats;
     bool cut_off; /* read from a file that its writer had not finished */
     bool untimed; /* read from a file without times: each microsecond of weight is one sample */

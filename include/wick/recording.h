@@ -43,6 +43,7 @@ void wk_recording_add_type(wk_recording *recording, const wk_type_row *row);
 
 void wk_recording_add_stats(wk_recording *recording, const wk_sampler_stats *stats);
 void wk_recording_add_notice(wk_recording *recording, const char *text);
+void wk_recording_add_attachment(wk_recording *recording, const wk_attachment_row *row);
 void wk_recording_mark_cut_off(wk_recording *recording);
 void wk_recording_mark_untimed(wk_recording *recording);
 
