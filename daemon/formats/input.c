@@ -13,8 +13,9 @@ enum {
 struct wk_input {
     wk_source *source;
     void *data;
-    const wk_input *outermost;
-    bool started, compressed, ended;
+    const wk_input *outer, *outermost;
+    const char *path;
+    bool started, compressed, ended, in_gzip_member, line_is_open;
     uint64_t source_bytes, content_bytes;
     z_stream zlib; /* its input is `block`, also when that is not compressed */
     char block[BLOCK_BYTES];
@@ -27,6 +28,7 @@ wk_input *wk_input_new(wk_source *source, void *data, wk_input *outer) {
     wk_input *input = g_new0(wk_input, 1);
     input->source = source;
     input->data = data;
+    input->outer = outer;
     input->outermost = outer ? outer->outermost : input;
     input->content = g_string_new("");
     if (inflateInit2(&input->zlib, GZIP_ONLY) != Z_OK)
@@ -70,6 +72,7 @@ static bool inflate_some(wk_input *input, GError **error) {
     input->content_bytes += input->content->len - before;
     if (status == Z_STREAM_END)
         status = inflateReset(zlib);
+    input->in_gzip_member = zlib->total_in > 0;
     if (status != Z_OK && status != Z_BUF_ERROR)
         return wk_fail(error, WK_ERROR_INVALID,
                        "its gzip data is damaged by byte %" PRIu64 " (%s); copy or record it again",
@@ -83,7 +86,8 @@ static bool inflate_some(wk_input *input, GError **error) {
 }
 
 static bool fill(wk_input *input, GError **error) {
-    g_string_erase(input->content, 0, (gssize)input->position);
+    if (input->position)
+        g_string_erase(input->content, 0, (gssize)input->position);
     input->position = 0;
     if (!input->zlib.avail_in && !read_block(input, error))
         return false;
@@ -108,6 +112,30 @@ bool wk_input_peek(wk_input *input, size_t wanted, wk_bytes *bytes, GError **err
     return true;
 }
 
+bool wk_input_peek_all(wk_input *input, size_t limit, const char *what, wk_bytes *bytes,
+                       GError **error) {
+    if (!wk_input_peek(input, limit + 1, bytes, error))
+        return false;
+    return bytes->length <= limit ||
+           wk_fail(error, WK_ERROR_INVALID,
+                   "it is larger than %zu MiB, which is Wick's limit for %s", limit >> 20, what);
+}
+
+bool wk_input_cut_off(const wk_input *input) {
+    for (; input; input = input->outer)
+        if (input->ended && input->in_gzip_member)
+            return true;
+    return false;
+}
+
+void wk_input_set_path(wk_input *input, const char *path) {
+    input->path = path;
+}
+
+const char *wk_input_path(const wk_input *input) {
+    return input->compressed ? NULL : input->path;
+}
+
 void wk_input_skip(wk_input *input, size_t length) {
     input->position += length;
 }
@@ -125,6 +153,7 @@ static bool take_any_line(wk_input *input, wk_bytes *line, GError **error) {
                            "line %zu is longer than %d MiB; copy or record it again",
                            input->line_number, MAX_LINE_BYTES >> 20);
         if (newline || line->length == searched) {
+            input->line_is_open = !newline;
             wk_input_skip(input, line->length);
             return true;
         }
@@ -141,6 +170,10 @@ bool wk_input_line(wk_input *input, wk_bytes *line, GError **error) {
             line->length--;
     } while (!line->length);
     return true;
+}
+
+bool wk_input_line_is_open(const wk_input *input) {
+    return input->line_is_open;
 }
 
 size_t wk_input_line_number(const wk_input *input) {

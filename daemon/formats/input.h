@@ -30,9 +30,23 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(wk_input, wk_input_free)
 bool wk_input_peek(wk_input *input, size_t wanted, wk_bytes *bytes, GError **error);
 void wk_input_skip(wk_input *input, size_t length);
 
+/* For a format that cannot be streamed. `what` names it in the refusal of more than `limit`. */
+bool wk_input_peek_all(wk_input *input, size_t limit, const char *what, wk_bytes *bytes,
+                       GError **error);
+
+/* Whether the input has ended in the middle of gzip data. */
+bool wk_input_cut_off(const wk_input *input);
+
+/* The regular file that has the very bytes of the content, or NULL. The path is not copied. */
+void wk_input_set_path(wk_input *input, const char *path);
+const char *wk_input_path(const wk_input *input);
+
 /* Takes the next line that is not blank, without the white space at its end. At the end of the
  * input the line is empty. */
 bool wk_input_line(wk_input *input, wk_bytes *line, GError **error);
+
+/* Whether the input ended before the newline of the line that was taken last. */
+bool wk_input_line_is_open(const wk_input *input);
 
 /* Of the line that was taken last, from 1. */
 size_t wk_input_line_number(const wk_input *input);

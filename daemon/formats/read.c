@@ -1,59 +1,144 @@
 /* The table of input formats, and reading files through it. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "formats.h"
 #include "wick/cleanup.h"
-#include "wick/clock.h"
-#include "wick/stream.h"
 
-enum {
-    HEAD_BYTES = 64 * 1024
+/* In the order in which they are tried: the loosest format comes last. */
+static const struct {
+    const wk_reader *reader;
+    bool is_text;
+} READERS[] = {
+    {&wk_wick_reader, true},    {&wk_html_reader, true}, {&wk_pprof_reader, false},
+    {&wk_ascend_reader, false}, {&wk_json_reader, true}, {&wk_perf_reader, true},
+    {&wk_folded_reader, true},
 };
 
-static const wk_reader *const READERS[] = {&wk_wick_reader, &wk_html_reader};
+/* What people may well bring, and what to do about it. */
+static const struct {
+    const char *pattern, *advice;
+} NEAR_MISSES[] = {
+    {"\\APERFILE2", "it is perf's binary data; read the output of `perf script -i FILE`"},
+    {"\\AFLR\\x00", "it is a Java Flight Recorder file; convert it to folded stacks or pprof"},
+    {"\\A(PK\\x03\\x04|\\x28\\xb5\\x2f\\xfd|\\xfd7zXZ|BZh\\d1AY)|(?s)\\A.{257}ustar",
+     "it is a zip, tar, zstd, xz or bzip2 file; unpack it first, as Wick undoes only gzip"},
+    {"\\A(\\xff\\xfe\\x00\\x00|\\x00\\x00\\xfe\\xff)", "it is UTF-32; save it as UTF-8"},
+    {"\\A\\x00?([\\t-~]\\x00){4}", "it is UTF-16 without a byte order mark; save it as UTF-8"},
+};
 
-static const char BYTE_ORDER_MARK[] = "\ufeff";
+static bool starts_with(wk_bytes bytes, const char *start) {
+    return bytes.length >= strlen(start) && !memcmp(bytes.data, start, strlen(start));
+}
+
+void wk_refuse_content(bool is_empty, GError **error) {
+    g_autoptr(GString) readable = g_string_new(READERS[0].reader->description);
+    for (size_t i = 1; i < G_N_ELEMENTS(READERS); i++)
+        g_string_append_printf(readable, "%s%s",
+                               i == 1   ? " and "
+                               : i == 2 ? ", and also "
+                                        : ", ",
+                               READERS[i].reader->description);
+    wk_fail(error, WK_ERROR_INVALID, "%s; Wick reads %s",
+            is_empty ? "it is empty" : "its content is not a profile that Wick knows",
+            readable->str);
+}
+
+static wk_profile *read_format(wk_input *input, GError **error) {
+    static const char byte_order_mark[] = "\ufeff";
+    wk_bytes head;
+    if (!wk_input_peek(input, WK_HEAD_BYTES, &head, error))
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(NEAR_MISSES); i++) {
+        if (wk_bytes_match(head, NEAR_MISSES[i].pattern, NULL)) {
+            wk_fail(error, WK_ERROR_UNSUPPORTED, "%s", NEAR_MISSES[i].advice);
+            return NULL;
+        }
+    }
+    size_t start = starts_with(head, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    wk_input_skip(input, start);
+    while (start < head.length && g_ascii_isspace(head.data[start]))
+        start++;
+    wk_bytes text = {head.data + start, head.length - start};
+    for (size_t i = 0; i < G_N_ELEMENTS(READERS); i++)
+        if (READERS[i].reader->recognise(READERS[i].is_text ? text : head))
+            return READERS[i].reader->read(input, error);
+    wk_refuse_content(!text.length, error);
+    return NULL;
+}
+
+typedef struct {
+    wk_input *input;
+    GIConv converter;
+    uint64_t position;
+} utf16_source;
+
+static gssize read_utf16(void *data, char *buffer, size_t size, GError **error) {
+    utf16_source *source = data;
+    wk_bytes rest;
+    if (!wk_input_peek(source->input, 8, &rest, error))
+        return -1;
+    char *next = (char *)rest.data;
+    gsize unread = rest.length, room = size;
+    bool failed = g_iconv(source->converter, &next, &unread, &buffer, &room) == (gsize)-1;
+    source->position += rest.length - unread;
+    wk_input_skip(source->input, rest.length - unread);
+    if (failed && errno == EILSEQ) {
+        wk_fail(error, WK_ERROR_INVALID,
+                "its UTF-16 is damaged at byte %" G_GUINT64_FORMAT "; save it as UTF-8",
+                source->position);
+        return -1;
+    }
+    return (gssize)(size - room);
+}
+
+static wk_profile *read_unpacked(wk_input *input, GError **error) {
+    wk_bytes head;
+    if (!wk_input_peek(input, 4, &head, error))
+        return NULL;
+    if (!wk_bytes_match(head, "\\A(\\xfe\\xff|\\xff\\xfe(?!\\x00\\x00))", NULL))
+        return read_format(input, error);
+    utf16_source source = {input, g_iconv_open("UTF-8", "UTF-16"), 0};
+    if (source.converter == (GIConv)-1) {
+        wk_fail(error, WK_ERROR_UNSUPPORTED, "it is UTF-16; save it as UTF-8");
+        return NULL;
+    }
+    g_autoptr(wk_input) text = wk_input_new(read_utf16, &source, input);
+    wk_profile *profile = read_format(text, error);
+    g_iconv_close(source.converter);
+    return profile;
+}
+
+static gssize read_input(void *input, char *buffer, size_t size, GError **error) {
+    wk_bytes rest;
+    if (!wk_input_peek(input, 1, &rest, error))
+        return -1;
+    size_t count = MIN(size, rest.length);
+    memcpy(buffer, rest.data, count);
+    wk_input_skip(input, count);
+    return (gssize)count;
+}
+
+/* A .wick or pprof file is gzip already, and people gzip it all the same. */
+static wk_profile *read_content(wk_source *source, void *data, const char *path, GError **error) {
+    g_autoptr(wk_input) input = wk_input_new(source, data, NULL);
+    wk_input_set_path(input, path);
+    wk_bytes head;
+    if (!wk_input_peek(input, 2, &head, error))
+        return NULL;
+    g_autoptr(wk_input) inner =
+        starts_with(head, "\x1f\x8b") ? wk_input_new(read_input, input, input) : NULL;
+    return read_unpacked(inner ? inner : input, error);
+}
 
 static gssize read_descriptor(void *descriptor, char *buffer, size_t size, GError **error) {
     gssize count = TEMP_FAILURE_RETRY(read(*(int *)descriptor, buffer, size));
     if (count < 0)
         wk_fail(error, WK_ERROR_FAILED, "%s", g_strerror(errno));
     return count;
-}
-
-static bool peek_head(wk_input *input, wk_bytes *head, GError **error) {
-    if (!wk_input_peek(input, HEAD_BYTES, head, error))
-        return false;
-    size_t start = strlen(BYTE_ORDER_MARK);
-    if (head->length >= start && !memcmp(head->data, BYTE_ORDER_MARK, start))
-        wk_input_skip(input, start);
-    else
-        start = 0;
-    while (start < head->length && g_ascii_isspace(head->data[start]))
-        start++;
-    *head = (wk_bytes){head->data + start, head->length - start};
-    return true;
-}
-
-static wk_profile *read_content(wk_source *source, void *data, GError **error) {
-    g_autoptr(wk_input) input = wk_input_new(source, data, NULL);
-    wk_bytes head;
-    if (!peek_head(input, &head, error))
-        return NULL;
-    g_autoptr(GString) readable = g_string_new("");
-    for (size_t i = 0; i < G_N_ELEMENTS(READERS); i++) {
-        if (READERS[i]->recognise(head))
-            return READERS[i]->read(input, error);
-        if (i)
-            g_string_append(readable, i + 1 < G_N_ELEMENTS(READERS) ? ", " : " and ");
-        g_string_append(readable, READERS[i]->description);
-    }
-    wk_fail(error, WK_ERROR_INVALID, "%s; Wick reads %s",
-            head.length ? "its content is not a profile that Wick knows" : "it is empty",
-            readable->str);
-    return NULL;
 }
 
 wk_profile *wk_profile_read(const char *path, GError **error) {
@@ -64,8 +149,11 @@ wk_profile *wk_profile_read(const char *path, GError **error) {
         wk_fail_errno(error, errno, "cannot read %s", name);
         return NULL;
     }
+    struct stat status;
+    bool is_regular = !is_stdin && !fstat(file, &status) && S_ISREG(status.st_mode);
+    g_autofree char *real_path = is_regular ? realpath(path, NULL) : NULL;
     int descriptor = is_stdin ? STDIN_FILENO : file;
-    wk_profile *profile = read_content(read_descriptor, &descriptor, error);
+    wk_profile *profile = read_content(read_descriptor, &descriptor, real_path, error);
     if (!profile)
         g_prefix_error(error, "cannot read %s: ", name);
     return profile;
@@ -84,89 +172,8 @@ static gssize read_memory(void *data, char *buffer, size_t size, GError **error 
 wk_profile *wk_profile_read_bytes(const char *name, const void *bytes, size_t length,
                                   GError **error) {
     g_autofree char *shown = wk_on_one_line(name);
-    wk_profile *profile = read_content(read_memory, &(wk_bytes){bytes, length}, error);
+    wk_profile *profile = read_content(read_memory, &(wk_bytes){bytes, length}, NULL, error);
     if (!profile)
         g_prefix_error(error, "cannot read %s: ", shown);
     return profile;
-}
-
-/* The largest of a profile's sums, which must still fit when files are added up. */
-static int64_t largest_sum(const wk_profile *profile) {
-    wk_total sum = {0};
-    for (wk_weights each = {.batch = profile}; wk_weights_next(&each);) {
-        sum.wall_ns += each.weight.wall_ns;
-        sum.cpu_ns += each.weight.cpu_ns;
-        sum.count += each.weight.count;
-        sum.calls += each.weight.calls;
-    }
-    const wk_sampler_stats *stats = &profile->stats;
-    int64_t gaps =
-        wk_batch_gap_count(profile, WK_GAP_DROPPED) + wk_batch_gap_count(profile, WK_GAP_TRUNCATED);
-    const int64_t sums[] = {sum.wall_ns,
-                            sum.cpu_ns,
-                            sum.count,
-                            sum.calls,
-                            gaps,
-                            stats->ticks,
-                            stats->late_ticks,
-                            stats->sampled_ns,
-                            stats->sampler_cpu_ns};
-    int64_t largest = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(sums); i++)
-        largest = MAX(largest, sums[i]);
-    return largest;
-}
-
-static int64_t latest_time_ns(const wk_profile *profile) {
-    int64_t latest_ns = 0;
-    for (guint i = 0; i < profile->processes->len; i++)
-        latest_ns = MAX(latest_ns, wk_profile_process(profile, i)->end_ns);
-    for (guint i = 0; i < profile->threads->len; i++) {
-        latest_ns = MAX(latest_ns, wk_profile_thread(profile, i)->start_ns);
-        latest_ns = MAX(latest_ns, wk_profile_thread(profile, i)->end_ns);
-    }
-    for (guint i = 0; i < profile->gaps->len; i++)
-        latest_ns = MAX(latest_ns, g_array_index(profile->gaps, wk_gap, i).time_ns);
-    for (guint c = 0; c < profile->chunks->len; c++) {
-        const wk_chunk *chunk = profile->chunks->pdata[c];
-        for (uint32_t i = 0; i < chunk->length; i++)
-            latest_ns = MAX(latest_ns, chunk->samples[i].start_ns + chunk->samples[i].wall_ns);
-    }
-    return latest_ns;
-}
-
-static wk_profile *merge(const GPtrArray *profiles, const char *const *paths, GError **error) {
-    int64_t origin_unix_us = profiles->len ? INT64_MAX : 0;
-    for (guint i = 0; i < profiles->len; i++)
-        origin_unix_us = MIN(origin_unix_us, ((wk_profile *)profiles->pdata[i])->origin_unix_us);
-    g_autoptr(wk_recording) merged = wk_recording_new(origin_unix_us, WK_WINDOW_ALL);
-    int64_t sum = 0;
-    for (guint i = 0; i < profiles->len; i++) {
-        const wk_profile *profile = profiles->pdata[i];
-        int64_t shift_ns = (profile->origin_unix_us - origin_unix_us) * WK_MICROSECOND;
-        sum += largest_sum(profile);
-        if (sum > WK_STREAM_MAX_VALUE || shift_ns + latest_time_ns(profile) > WK_STREAM_MAX_VALUE) {
-            g_autofree char *name = wk_on_one_line(paths[i]);
-            wk_fail(error, WK_ERROR_INVALID,
-                    "cannot merge %s: the times would pass 126 years; read it on its own", name);
-            return NULL;
-        }
-        g_autoptr(wk_feed) feed = wk_feed_new(merged);
-        wk_feed_append(feed, profile);
-        wk_recording_flush(merged);
-    }
-    return wk_recording_snapshot(merged);
-}
-
-wk_profile *wk_profile_read_all(const char *const *paths, size_t count, GError **error) {
-    if (count == 1)
-        return wk_profile_read(paths[0], error);
-    g_autoptr(GPtrArray) profiles = g_ptr_array_new_with_free_func((GDestroyNotify)wk_batch_unref);
-    for (size_t i = 0; i < count; i++) {
-        wk_profile *profile = wk_profile_read(paths[i], error);
-        if (!profile)
-            return NULL;
-        g_ptr_array_add(profiles, profile);
-    }
-    return merge(profiles, paths, error);
 }

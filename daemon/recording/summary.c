@@ -11,13 +11,13 @@ typedef struct {
     uint32_t above; /* the nearest ancestor that is outermost, or the root */
     bool outermost; /* no ancestor has the same frame */
     bool reached;   /* by the current thread, as are the times */
-    int64_t self_ns;
+    int64_t self_ns, samples, calls;
     int64_t below_us;
 } stack_node;
 
 typedef struct {
     uint32_t stack;
-    int64_t ns;
+    int64_t ns, samples, calls;
 } stack_weight;
 
 typedef struct {
@@ -67,7 +67,7 @@ static stack_node *link_stacks(const wk_profile *profile) {
 }
 
 static void add_function_time(function_table *table, wk_function_time time) {
-    if (!time.self_us && !time.total_us)
+    if (!time.self_us && !time.total_us && !time.samples && !time.calls)
         return;
     uint32_t *position = &table->row_of_frame[time.frame];
     if (!*position) {
@@ -78,6 +78,8 @@ static void add_function_time(function_table *table, wk_function_time time) {
     wk_function_time *row = &g_array_index(table->rows, wk_function_time, *position - 1);
     row->self_us += time.self_us;
     row->total_us += time.total_us;
+    row->samples += time.samples;
+    row->calls += time.calls;
 }
 
 static int compare_heat(const void *left_row, const void *right_row) {
@@ -91,9 +93,13 @@ static int compare_heat(const void *left_row, const void *right_row) {
 
 /* Hands over the rows, and leaves the table empty. */
 static GArray *take_functions(function_table *table) {
-    GArray *rows = g_array_copy(table->rows);
-    for (guint i = 0; i < rows->len; i++)
-        table->row_of_frame[g_array_index(rows, wk_function_time, i).frame] = 0;
+    GArray *rows = g_array_new(false, false, sizeof(wk_function_time));
+    for (guint i = 0; i < table->rows->len; i++) {
+        const wk_function_time *row = &g_array_index(table->rows, wk_function_time, i);
+        table->row_of_frame[row->frame] = 0;
+        if (row->self_us || row->total_us || row->calls)
+            g_array_append_vals(rows, row, 1);
+    }
     g_array_set_size(table->rows, 0);
     g_array_sort(rows, compare_heat);
     return rows;
@@ -105,6 +111,8 @@ static GArray *reach_stacks(stack_node *nodes, const GArray *weights) {
     for (guint i = 0; i < weights->len; i++) {
         stack_weight weight = g_array_index(weights, stack_weight, i);
         nodes[weight.stack].self_ns += weight.ns;
+        nodes[weight.stack].samples += weight.samples;
+        nodes[weight.stack].calls += weight.calls;
         guint start = reached->len;
         for (uint32_t at = weight.stack; !nodes[at].reached; at = nodes[at].above) {
             nodes[at].reached = true;
@@ -126,7 +134,8 @@ static void sum_functions(stack_node *nodes, const GArray *weights, function_tab
     for (guint i = reached->len; i-- > 0;) {
         uint32_t id = g_array_index(reached, uint32_t, i);
         stack_node *node = &nodes[id];
-        wk_function_time time = {node->frame, round_us(node->self_ns, &carry_ns), 0};
+        wk_function_time time = {node->frame, round_us(node->self_ns, &carry_ns), 0, node->samples,
+                                 node->calls};
         int64_t total_us = time.self_us + node->below_us;
         if (id == WK_ROOT_STACK)
             time.total_us = time.self_us;
@@ -135,19 +144,44 @@ static void sum_functions(stack_node *nodes, const GArray *weights, function_tab
         add_function_time(table, time);
         nodes[node->above].below_us += total_us;
         node->reached = false;
-        node->self_ns = node->below_us = 0;
+        node->self_ns = node->samples = node->calls = node->below_us = 0;
     }
+}
+
+/* `latest` is each stack's position in the weights of the thread that had it last. Summing there
+ * keeps the lists about as long as the stacks are many, and not the samples. */
+static void add_weight(GArray *weights, uint32_t *latest, stack_weight weight) {
+    uint32_t position = latest[weight.stack];
+    stack_weight *sum =
+        position < weights->len ? &g_array_index(weights, stack_weight, position) : NULL;
+    if (sum && sum->stack == weight.stack) {
+        sum->ns += weight.ns;
+        sum->samples += weight.samples;
+        sum->calls += weight.calls;
+        return;
+    }
+    latest[weight.stack] = weights->len;
+    g_array_append_val(weights, weight);
+}
+
+/* Under the CPU clock, a sample of a waiting thread is none of its function's. */
+static stack_weight weigh(const wk_total *total, wk_clock clock) {
+    int64_t ns = wk_total_ns(total, clock);
+    bool counts = ns || (total->stack && !total->wall_ns);
+    return (stack_weight){total->stack, ns, counts ? total->count : 0, total->calls};
 }
 
 static thread_weight *sort_by_thread(const wk_profile *profile, wk_summary *summary) {
     thread_weight *threads = g_new0(thread_weight, summary->thread_count);
+    g_autofree uint32_t *latest = g_new0(uint32_t, profile->stack_count);
     for (uint32_t id = 0; id < summary->thread_count; id++)
         threads[id].weights = g_array_new(false, false, sizeof(stack_weight));
     for (wk_weights each = {.batch = profile}; wk_weights_next(&each);) {
         thread_weight *thread = &threads[each.weight.thread];
-        stack_weight weight = {each.weight.stack, wk_total_ns(&each.weight, summary->clock)};
-        if (weight.ns)
-            g_array_append_val(thread->weights, weight);
+        stack_weight weight = weigh(&each.weight, summary->clock);
+        if (weight.ns || weight.samples || weight.calls)
+            add_weight(thread->weights, latest, weight);
+        summary->threads[each.weight.thread].calls += each.weight.calls;
         thread->cpu_ns += each.weight.cpu_ns;
         thread->state_ns[each.weight.state] += each.weight.wall_ns;
         summary->threads[each.weight.thread].samples += each.weight.count;
@@ -170,6 +204,7 @@ static void add_breakdown(wk_breakdown *sum, function_table *table, const wk_bre
     sum->cpu_us += thread->cpu_us;
     sum->wall_us += thread->wall_us;
     sum->samples += thread->samples;
+    sum->calls += thread->calls;
     for (int state = 0; state < WK_STATE_COUNT; state++)
         sum->state_us[state] += thread->state_us[state];
     for (guint i = 0; i < thread->functions->len; i++)

@@ -10,14 +10,16 @@ typedef struct {
     uint32_t frame;   /* WK_ROOT_FRAME holds the time of threads that had no stack */
     int64_t self_us;  /* under the wall clock, with the time that the function itself waited */
     int64_t total_us; /* with its callees; a recursive function counts once */
+    int64_t samples;  /* in which it is the innermost */
+    int64_t calls;    /* 0 when unknown */
 } wk_function_time;
 
 typedef struct {
     int64_t total_us; /* cpu_us or wall_us, by the summary's clock */
     int64_t cpu_us, wall_us;
     int64_t state_us[WK_STATE_COUNT]; /* wall time */
-    int64_t samples;
-    GArray *functions; /* wk_function_time: all that have time, hottest self time first */
+    int64_t samples, calls;
+    GArray *functions; /* wk_function_time: all with time or calls, hottest self time first */
 } wk_breakdown;
 
 typedef struct {
