@@ -16,10 +16,11 @@ static int report(const cli_options *options, GError **error) {
 
 const cli_command cli_report_command = {
     .name = "report",
-    .usage = "[OPTIONS] FILE",
+    .usage = "[OPTIONS] FILE...",
     .summary = "print a saved profile's hottest functions",
     .details = "Prints the hottest functions, overall and for each thread, with the time spent in\n"
-               "each state. --json lists every function and thread; - is standard input.",
-    .syntax = {CLI_JSON | CLI_THREAD | CLI_CLOCK, CLI_OPERANDS_FILES, 1, 1},
+               "each state. --json lists every function and thread. Several files merge; - is\n"
+               "standard input.",
+    .syntax = {CLI_JSON | CLI_THREAD | CLI_CLOCK, CLI_OPERANDS_FILES, 1, CLI_ANY_NUMBER},
     .run = report,
 };

@@ -7,6 +7,8 @@ static void write_breakdown(wk_json *json, const wk_profile *profile, const wk_b
     wk_json_int(json, "cpu", times->cpu_us);
     wk_json_int(json, "wall", times->wall_us);
     wk_json_int(json, "samples", times->samples);
+    if (times->calls)
+        wk_json_int(json, "calls", times->calls);
     wk_json_begin_object(json, "states");
     for (int state = 0; state < WK_STATE_COUNT; state++)
         wk_json_int(json, wk_state_name(state), times->state_us[state]);
@@ -23,6 +25,9 @@ static void write_breakdown(wk_json *json, const wk_profile *profile, const wk_b
         wk_json_string(json, "category", wk_category_name(frame->category));
         wk_json_int(json, "self", time->self_us);
         wk_json_int(json, "total", time->total_us);
+        wk_json_int(json, "samples", time->samples);
+        if (times->calls)
+            wk_json_int(json, "calls", time->calls);
         wk_json_end_object(json);
     }
     wk_json_end_array(json);
@@ -76,7 +81,7 @@ static void write_threads(wk_json *json, const wk_profile *profile, const wk_sum
 void cli_report_json(const wk_profile *profile, const wk_summary *summary) {
     wk_json json = {.out = stdout};
     wk_json_begin_object(&json, NULL);
-    wk_json_string(&json, "unit", "microseconds");
+    wk_json_string(&json, "unit", profile->untimed ? "samples" : "microseconds");
     wk_json_string(&json, "clock", wk_clock_name(summary->clock));
     write_sampler(&json, profile);
     write_processes(&json, profile);
