@@ -36,7 +36,7 @@ C_FILES := $(sort $(shell find include daemon protocol clients tests -name node_
 OWN_C_FILES := $(foreach file,$(C_FILES),$(if $(findstring /agent/,$(file)),,$(file)))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(filter $(1:=/%.c),$(OWN_C_FILES)))
 LIBRARY_OBJECTS := $(call objects,daemon protocol)
-CLI_OBJECTS := $(call objects,clients/cli)
+CLI_OBJECTS := $(call objects,clients/cli clients/editor)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/support/*.c))
 
