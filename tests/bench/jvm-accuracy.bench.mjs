@@ -6,9 +6,10 @@ import { run, scoped, tempDir } from '../e2e/support/processes.mjs';
 import { CORES, pinnedTo, QUICK } from './support/machine.mjs';
 import { recordWithWick } from './support/profilers.mjs';
 import { exactly, sum } from './support/statistics.mjs';
-import { atLeast, atMost, percent, Table } from './support/table.mjs';
+import { atMost, percent, Table } from './support/table.mjs';
 
-const SECONDS = QUICK ? 2 : 20;
+const SECONDS = QUICK ? 2 : 11;
+const ALLOCATING_SECONDS = QUICK ? 2 : 4;
 const SAMPLES_NEEDED = 10_000;
 const JAVAC_SECONDS = 600;
 const BOTH_CORES = [CORES.target, CORES.profiler];
@@ -33,8 +34,8 @@ async function measureShares(table, jdk, classes) {
 
 async function measureAllocation(t, table, jdk, classes) {
   const job = await startJava(t, [jdk.java, '-Xmx256m', '-cp', classes, 'Scenes', 'allocate']);
-  const options = { seconds: SECONDS };
-  const subject = ['-p', job.pid, '-d', SECONDS, '--thread', 'allocator'];
+  const options = { seconds: ALLOCATING_SECONDS };
+  const subject = ['-p', job.pid, '-d', ALLOCATING_SECONDS, '--thread', 'allocator'];
   const { stacks } = await recordWithWick(subject, options);
   const total = weightOf(stacks, () => true);
   const share = 1 - weightOf(stacks, (all) => all.includes('Scenes.allocate')) / total;
@@ -61,15 +62,12 @@ function ranked(leaves) {
   return new Map(shares.sort((a, b) => b[1] - a[1]));
 }
 
-// Both profile the same run. Flight Recorder has no sample of a thread in native code, and shows no
-// frame of a generated class, so Wick's are left out too.
-async function compareOnJavac(t, jdk) {
-  const directory = tempDir(t);
-  const module = QUICK ? 'java.logging' : 'java.desktop';
-  const options = { cwd: directory, timeoutMs: JAVAC_SECONDS * 1000 };
-  await run(jdk.tool('jar'), ['xf', join(jdk.home, 'lib/src.zip'), `${module}/`], options);
+const isGenerated = (name) => /\$\$Lambda|LambdaForm\$|\$Holder\./.test(name);
+
+// Flight Recorder shows no frame of a generated class, and takes no sample of a thread in a native
+// method, so Wick's are left out too. Both get the compilers' full descriptions of code.
+async function profileJavac(jdk, directory, module) {
   const [sources, list, flight] = [module, 'list', 'out.jfr'].map((name) => join(directory, name));
-  writeFileSync(list, sourcesUnder(sources).join('\n'));
   const events = '+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=1ms';
   const command = [
     jdk.tool('javac'),
@@ -82,32 +80,52 @@ async function compareOnJavac(t, jdk) {
   const limits = { seconds: JAVAC_SECONDS, cores: BOTH_CORES };
   const { stacks, report } = await recordWithWick(['--', ...command], limits);
   const natives = new Set(report.functions.filter(({ line }) => !line).map(({ name }) => name));
-  const isGenerated = (name) => /\$\$Lambda|LambdaForm\$|\$Holder\./.test(name);
-  const ours = ranked(
-    stacks
-      .filter(({ functions }) => functions.includes('com.sun.tools.javac.Main.main'))
-      .map(({ functions, weight }) => [functions.findLast((name) => !isGenerated(name)), weight])
-      .filter(([name]) => !natives.has(name)),
-  );
+  const wick = stacks
+    .filter(({ functions }) => functions.includes('com.sun.tools.javac.Main.main'))
+    .map(({ functions, weight }) => [functions.findLast((name) => !isGenerated(name)), weight]);
   const print = ['print', '--events', 'jdk.ExecutionSample', '--stack-depth', 1, flight];
-  const { stdout } = await run(jdk.tool('jfr'), print, options);
-  const leaves = [...stdout.matchAll(/stackTrace = \[\s+([^\s(]+)\(/g)];
-  const theirs = ranked(leaves.map(([, name]) => [name, 1]));
+  const { stdout } = await run(jdk.tool('jfr'), print, { timeoutMs: JAVAC_SECONDS * 1000 });
+  const jfr = [...stdout.matchAll(/stackTrace = \[\s+([^\s(]+)\(/g)].map(([, name]) => [name, 1]);
+  const inJava = (leaves) => leaves.filter(([name]) => !natives.has(name));
+  return { wick: inJava(wick), jfr: inJava(jfr) };
+}
 
-  const table = new Table(`Self time of javac ${jdk.version} on ${module}`, {
-    function: 70,
-    Wick: 6,
-    JFR: 6,
+const topTen = (shares) => [...shares.keys()].slice(0, 10);
+
+function agreement(one, other) {
+  const names = [...new Set([...topTen(one), ...topTen(other)])];
+  const gaps = names.map((name) => Math.abs((one.get(name) ?? 0) - (other.get(name) ?? 0)));
+  return { names, shared: 20 - names.length, points: 100 * Math.max(...gaps) };
+}
+
+// The profile is flat, so the order of its top is partly chance. A second run shows how much.
+async function compareOnJavac(t, jdk) {
+  const directory = tempDir(t);
+  const module = QUICK ? 'java.logging' : 'java.xml';
+  await run(jdk.tool('jar'), ['xf', join(jdk.home, 'lib/src.zip'), `${module}/`], {
+    cwd: directory,
+    timeoutMs: JAVAC_SECONDS * 1000,
   });
-  const top = (shares) => [...shares.keys()].slice(0, 10);
-  const names = new Set([...top(ours), ...top(theirs)]);
-  for (const name of names)
-    table.row([name.slice(-70), ...[ours, theirs].map((each) => percent(each.get(name) ?? 0))]);
-  const shared = top(ours).filter((name) => top(theirs).includes(name)).length;
-  table.judged([`${shared} of the top ten are the same`], {
-    target: 'at least 7',
-    verdict: atLeast(exactly(shared), 7),
-    doubt: leaves.length < SAMPLES_NEEDED && `JFR has ${leaves.length} samples`,
+  writeFileSync(join(directory, 'list'), sourcesUnder(join(directory, module)).join('\n'));
+  const first = await profileJavac(jdk, directory, module);
+  const second = await profileJavac(jdk, directory, module);
+  const [ours, theirs] = ['wick', 'jfr'].map((by) => ranked([...first[by], ...second[by]]));
+  const between = agreement(ours, theirs);
+
+  const title = `Self time of javac ${jdk.version} on ${module}, in two runs`;
+  const table = new Table(title, { function: 70, Wick: 6, JFR: 6 });
+  for (const name of between.names)
+    table.row([name.slice(-70), ...[ours, theirs].map((each) => percent(each.get(name) ?? 0, 2))]);
+
+  const summary = new Table('The top ten', { between: 24, shared: 6, 'worst gap, points': 17 });
+  const cells = (name, { shared, points }) => [name, shared, points.toFixed(2)];
+  summary.row(cells('the two runs of JFR', agreement(ranked(first.jfr), ranked(second.jfr))));
+  summary.row(cells('the two runs of Wick', agreement(ranked(first.wick), ranked(second.wick))));
+  const samples = first.jfr.length + second.jfr.length;
+  summary.judged(cells('Wick and JFR', between), {
+    target: 'within 1 point',
+    verdict: atMost(exactly(between.points), 1),
+    doubt: samples < SAMPLES_NEEDED && `JFR has ${samples} samples`,
   });
 }
 

@@ -12,7 +12,8 @@ import { scoped, startWick, tempDir } from '../e2e/support/processes.mjs';
 import { QUICK } from './support/machine.mjs';
 import { Table } from './support/table.mjs';
 
-const ROUNDS = QUICK ? 6 : 100;
+// The versions share them.
+const ROUNDS = QUICK ? 6 : Math.ceil(100 / JAVAS.length);
 
 /** Returns whether Wick ended as it should. */
 async function attachOnce(t, job, round) {

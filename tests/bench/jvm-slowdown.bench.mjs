@@ -1,11 +1,12 @@
 // What does a JVM lose to Wick, to its types, and to Flight Recorder, at 1 kHz and in one run?
-import { compileJava, JAVAS, recordJava, startJava } from '../e2e/support/javas.mjs';
+import { compileJava, JAVAS, javaOfVersion, recordJava, startJava } from '../e2e/support/javas.mjs';
 import { run, scoped } from '../e2e/support/processes.mjs';
 import { CORES, pinnedTo, QUICK } from './support/machine.mjs';
 import { difference, meanWithInterval, median } from './support/statistics.mjs';
 import { atMost, signed, Table } from './support/table.mjs';
 
-const [ROUNDS, SECONDS, SETTLING_SECONDS] = QUICK ? [2, 0.3, 0.3] : [10, 2, 3];
+const [ROUNDS, SECONDS] = QUICK ? [2, 0.3] : [12, 0.8];
+const WARMING_SECONDS = QUICK ? 0.3 : 4;
 const EVENTS = ['+jdk.ExecutionSample#enabled=true', '+jdk.ExecutionSample#period=1ms'];
 
 function withWick(args) {
@@ -33,16 +34,23 @@ const CONDITIONS = {
   flight: withFlightRecorder,
 };
 
+// Retransformed classes are compiled again, which is over when the compilers have gone quiet.
+async function settle(job) {
+  for (let turn = 0; turn < 40 && JSON.parse(await job.ask(0.15)).compiling; turn++);
+}
+
 async function measure(t, table, jdk, classes) {
   const options = ['-Xlog:jfr+startup=off', '-Xmx256m', '-cp', classes];
   const job = await startJava(t, [...pinnedTo(CORES.target), jdk.java, ...options, 'Steady']);
+  // The first attach discards all compiled code.
+  await (await CONDITIONS.wick(t, job))();
+  await job.ask(WARMING_SECONDS);
   const rounds = [];
   while (rounds.length < ROUNDS) {
     const round = {};
     for (const [name, begin] of Object.entries(CONDITIONS)) {
       const end = await begin(t, job, jdk);
-      // Retransformed classes are compiled again.
-      await job.ask(SETTLING_SECONDS);
+      await settle(job);
       round[name] = JSON.parse(await job.ask(SECONDS));
       await end();
     }
@@ -69,11 +77,14 @@ async function measure(t, table, jdk, classes) {
 }
 
 export default async function () {
-  const table = new Table('Slowdown of Steady.java', { Java: 4, profiler: 16, '%': 14 });
+  const table = new Table('Slowdown of Steady.java, in work per second of its CPU time', {
+    Java: 4,
+    profiler: 16,
+    '%': 14,
+  });
   if (!JAVAS.length) return table.judged([], { target: 'within 2 points', doubt: 'no JDK' });
   await scoped(async (outer) => {
     const classes = await compileJava(outer, 'Steady');
-    for (const jdk of QUICK ? JAVAS.slice(0, 1) : JAVAS)
-      await scoped((t) => measure(t, table, jdk, classes));
+    await measure(outer, table, javaOfVersion(process.env.JAVA_VERSION) ?? JAVAS.at(-1), classes);
   });
 }

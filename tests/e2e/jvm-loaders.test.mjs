@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { types } from './support/cli.mjs';
 import { compileJava, JAVAS, recordJava, startJava } from './support/javas.mjs';
 
-test("types run no job's class loader", {
+test("types reach every loader's classes, and ask no loader for more", {
   skip: !JAVAS.length && 'there is no JDK',
 }, async (outer) => {
   const classes = await compileJava(outer, 'Loaders');
@@ -12,7 +12,7 @@ test("types run no job's class loader", {
     await outer.test(`Java ${jdk.version}`, async (t) => {
       const options = ['-Xmx64m', '-Xcheck:jni', '-cp', classes];
       const job = await startJava(t, [jdk.java, ...options, 'Loaders']);
-      const wick = await recordJava(t, job.pid, ['--types=all']);
+      const wick = await recordJava(t, job.pid, ['--types=all', '--include', 'java.sql']);
       assert.equal(await job.ask('call'), 'unexpected []');
       const { status, stderr } = await wick.stop();
       assert.equal(status, 0);
@@ -25,11 +25,14 @@ test("types run no job's class loader", {
       assert.doesNotMatch(job.stdout, /JNI/);
 
       const { functions } = await types([wick.file]);
-      const plugins = functions.filter(({ name }) => name.endsWith('.apply'));
-      assert.deepEqual(
-        plugins.map(({ name, returns }) => [name, returns.map((each) => [each.name, each.count])]),
-        [['Loaders$Seen.apply', [['java.lang.String', 2]]]],
-      );
+      const results = (wanted) =>
+        functions
+          .find(({ name }) => name === wanted)
+          .returns.map(({ name, count }) => [name, count]);
+      // Half of the loaders came before the probes, and half after.
+      assert.deepEqual(results('Loaders$Seen.apply'), [['java.lang.String', 2]]);
+      assert.deepEqual(results('Loaders$Guarded.apply'), [['java.lang.String', 10]]);
+      assert.deepEqual(results('java.sql.Date.valueOf'), [['java.sql.Date', 2]]);
     });
   }
 });

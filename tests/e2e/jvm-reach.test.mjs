@@ -3,7 +3,6 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { types } from './support/cli.mjs';
 import { compileJava, JAVAS, recordJava, startJava, untilSpent } from './support/javas.mjs';
 import { ROOT, run, runWickOk, start, startWick, tempDir, until } from './support/processes.mjs';
 
@@ -47,33 +46,6 @@ test('reaching a JVM', { skip: !JAVAS.length && 'there is no JDK' }, async (oute
     rmSync(pause);
     await wick.waitFor('stderr', /loaded an agent/);
     await job.waitFor('stdout', /^ready\n$/);
-  });
-
-  await outer.test('a launched job keeps its options, and its child gets an agent', async (t) => {
-    const file = join(tempDir(t), 'launched.wick');
-    const command = ['sh', '-c', '"$@" typed; exit 3', 'sh', ...java()];
-    const wick = startWick(t, ['record', '--types', '-o', file, '--', ...command], {
-      env: { JAVA_TOOL_OPTIONS: '-Dkept=yes' },
-    });
-    await wick.waitFor('stderr', /to collect types/);
-    await untilSpent(file, 'Scenes.describeMany', 0.3);
-    wick.process.stdin.end();
-    const { status, stdout, stderr } = await wick.wait();
-    assert.deepEqual([status, stdout], [3, 'ready\n']);
-    assert.match(stderr, /JAVA_TOOL_OPTIONS: .* -Dkept=yes\n/);
-    assert.ok((await types([file])).functions.some(({ name }) => name === 'Scenes.describe'));
-  });
-
-  await outer.test('a launched one gets its agent however early Wick finds it', async (t) => {
-    for (const jdk of JAVAS) {
-      const record = ['record', '-o', join(tempDir(t), 'early.wick'), '--'];
-      // Without its class archive, a JVM listens well before it has finished starting.
-      const wick = startWick(t, [...record, jdk.java, '-Xshare:off', '-cp', classes, 'Scenes']);
-      const [notice] = await wick.waitFor('stderr', /^wick: (loaded|sampled as).*\n/m);
-      assert.match(notice, /loaded an agent/);
-      wick.process.stdin.end();
-      assert.equal((await wick.wait()).status, 0);
-    }
   });
 
   const unshare = ['unshare', '--pid', '--net', '--fork', '--kill-child', '--mount-proc'];

@@ -1,5 +1,6 @@
 #include "jvm.h"
 
+#include "launch.h"
 #include "names.h"
 #include "sampler.h"
 #include "types.h"
@@ -29,18 +30,6 @@ static const char *version(const void *session) {
     return ((const jvm_session *)session)->vm.version;
 }
 
-/* The JVM then listens from its start, and needs no signal. An -agentpath would keep every later
- * JVM of the job from starting once Wick and its file had gone. */
-static char **prepare_launch(char **environment, const wk_launch_terms *terms) {
-    (void)terms;
-    static const char VARIABLE[] = "JAVA_TOOL_OPTIONS", OPTION[] = "-XX:+StartAttachListener";
-    if (!jvm_agent_is_built(NULL))
-        return environment;
-    g_autofree char *options =
-        g_strjoin(" ", OPTION, g_environ_getenv(environment, VARIABLE), NULL);
-    return g_environ_setenv(environment, VARIABLE, options, true);
-}
-
 static void *connect_types(void *session, GError **error) {
     return jvm_types_connect(&((const jvm_session *)session)->vm, error);
 }
@@ -58,7 +47,7 @@ const wk_runtime wk_jvm_runtime = {
     .attach = attach,
     .detach = detach,
     .begin = jvm_sampler_begin,
-    .prepare_launch = prepare_launch,
+    .prepare_command = jvm_prepare_command,
     .version = version,
     .script_name = jvm_script_name,
     .sampler = &jvm_sampler,

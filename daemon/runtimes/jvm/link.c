@@ -9,10 +9,17 @@
 #include <sys/syscall.h>
 
 #include "listener.h"
+#include "starter.h"
 #include "wick/cleanup.h"
+#include "wick/clock.h"
 #include "wick/embed.h"
 
+#define PATIENCE_NS (20 * WK_SECOND)
+
 WK_EMBED(image, "agents/jvm.so");
+
+G_LOCK_DEFINE_STATIC(sampled);
+static GSList *sampled; /* pids */
 
 static size_t image_size(void) {
     return (uintptr_t)image_end - (uintptr_t)image;
@@ -28,6 +35,17 @@ static bool write_image(int file) {
     return write(file, image, image_size()) == (ssize_t)image_size() && fchmod(file, 0555) == 0;
 }
 
+int jvm_agent_open(void) {
+    wk_autoclose int file = memfd_create(JVM_AGENT_NAME "-code", MFD_CLOEXEC);
+    return file >= 0 && write_image(file) ? g_steal_fd(&file) : -1;
+}
+
+static bool load(const jvm_link *link, const jvm_vm *vm, const char *library, const char *order,
+                 const int *cancelled, GError **error) {
+    return link->way == JVM_BY_STARTER ? jvm_starter_load(vm, library, order, cancelled, error)
+                                       : jvm_listener_load(vm, library, order, cancelled, error);
+}
+
 /* Whether a path in /proc is the same file for the JVM as for Wick. */
 static bool leads_to(pid_t pid, const char *path, int file) {
     g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", pid, path);
@@ -37,14 +55,15 @@ static bool leads_to(pid_t pid, const char *path, int file) {
 }
 
 /* A JVM that may look at Wick's descriptors needs no file at all. */
-static bool load_from_memory(const jvm_vm *vm, const int *cancelled) {
-    wk_autoclose int file = memfd_create(JVM_AGENT_NAME "-code", MFD_CLOEXEC);
+static bool load_from_memory(const jvm_link *link, const jvm_vm *vm, const int *cancelled) {
+    wk_autoclose int file = jvm_agent_open();
     g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), file);
-    return file >= 0 && write_image(file) && leads_to(vm->pid, path, file) &&
-           jvm_listener_load(vm, path, path, cancelled, NULL);
+    return file >= 0 && leads_to(vm->pid, path, file) &&
+           load(link, vm, path, path, cancelled, NULL);
 }
 
-static bool load_from_file(const jvm_vm *vm, const int *cancelled, GError **error) {
+static bool load_from_file(const jvm_link *link, const jvm_vm *vm, const int *cancelled,
+                           GError **error) {
     static const char *const DIRECTORIES[] = {"/tmp", "/dev/shm", "/var/tmp", "/run", "/dev"};
     g_autofree char *random = g_uuid_string_random();
     g_autofree char *name = g_strconcat("." JVM_AGENT_NAME "-", random, NULL);
@@ -59,7 +78,7 @@ static bool load_from_file(const jvm_vm *vm, const int *cancelled, GError **erro
             continue;
         g_autofree char *path = g_build_filename(DIRECTORIES[i], name, NULL);
         bool is_written = write_image(file);
-        bool is_loaded = is_written && jvm_listener_load(vm, path, path, cancelled, error);
+        bool is_loaded = is_written && load(link, vm, path, path, cancelled, error);
         unlinkat(directory, name, 0);
         if (is_written)
             return is_loaded;
@@ -93,24 +112,60 @@ static int open_shared_memory(pid_t pid) {
     return -1;
 }
 
-bool jvm_link_open(jvm_link *link, const jvm_vm *vm, jvm_service service, bool may_signal,
-                   const int *cancelled, GError **error) {
-    if (!jvm_listener_await(vm, may_signal, cancelled, error))
-        return false;
-    /* Stacks and types start at the same time, and must not load a copy each. */
-    static GMutex loading[64];
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) turn =
-        g_mutex_locker_new(&loading[vm->pid % G_N_ELEMENTS(loading)]);
-    wk_autoclose int file = open_shared_memory(vm->pid);
-    if (file < 0) {
-        if (!load_from_memory(vm, cancelled) && !load_from_file(vm, cancelled, error))
+bool jvm_agent_is_loaded(pid_t pid) {
+    wk_autoclose int file = open_shared_memory(pid);
+    return file >= 0;
+}
+
+void jvm_link_announce(pid_t pid, bool is_sampled) {
+    G_LOCK(sampled);
+    sampled = is_sampled ? g_slist_prepend(sampled, GINT_TO_POINTER(pid))
+                         : g_slist_remove(sampled, GINT_TO_POINTER(pid));
+    G_UNLOCK(sampled);
+}
+
+static bool is_sampled(pid_t pid) {
+    G_LOCK(sampled);
+    bool is_listed = g_slist_find(sampled, GINT_TO_POINTER(pid));
+    G_UNLOCK(sampled);
+    return is_listed;
+}
+
+/* Sleeps for a moment, or fails if it is no use to wait any longer. */
+static bool go_on_waiting(const jvm_vm *vm, bool has_hope, int64_t start_ns, const int *cancelled,
+                          GError **error) {
+    if (!jvm_is_there(vm))
+        return wk_fail_process(error, vm->pid, ESRCH);
+    if (!has_hope || g_atomic_int_get(cancelled) || wk_now_ns() - start_ns > PATIENCE_NS)
+        return wk_fail(error, WK_ERROR_NOT_READY,
+                       "the agent in process %d has not started; try again when the JVM runs",
+                       vm->pid);
+    g_usleep(1000);
+    return true;
+}
+
+static bool have_agent(const jvm_link *link, const jvm_vm *vm, const int *cancelled,
+                       GError **error) {
+    for (int64_t start_ns = wk_now_ns(); !jvm_agent_is_loaded(vm->pid);) {
+        if (link->way == JVM_BY_LISTENER && !jvm_listener_await(vm, cancelled, error))
             return false;
-        file = open_shared_memory(vm->pid);
+        if (link->way != JVM_BY_SAMPLER)
+            return load_from_memory(link, vm, cancelled) ||
+                   load_from_file(link, vm, cancelled, error);
+        if (!go_on_waiting(vm, is_sampled(vm->pid), start_ns, cancelled, error))
+            return false;
     }
+    return true;
+}
+
+bool jvm_link_open(jvm_link *link, const jvm_vm *vm, const int *cancelled, GError **error) {
+    if (!have_agent(link, vm, cancelled, error))
+        return false;
+    wk_autoclose int file = open_shared_memory(vm->pid);
     if (file < 0)
         return wk_fail(error, WK_ERROR_PERMISSION,
                        "cannot reach the agent in process %d; run Wick as root", vm->pid);
-    struct flock lock = {.l_type = F_WRLCK, .l_start = service, .l_len = 1};
+    struct flock lock = {.l_type = F_WRLCK, .l_start = link->service, .l_len = 1};
     if (fcntl(file, F_OFD_SETLK, &lock) != 0)
         return wk_fail(error, WK_ERROR_UNSUPPORTED,
                        "another Wick is using the agent in process %d; stop that one first",
@@ -124,10 +179,32 @@ bool jvm_link_open(jvm_link *link, const jvm_vm *vm, jvm_service service, bool m
     return true;
 }
 
-/* Every C library recognises a file that it has loaded, so there is only ever one copy. */
+static bool answers_doorbell(const jvm_shared *shared) {
+    bool answers = JVM_LOAD(shared->is_starting);
+    for (jvm_service each = 0; each < JVM_SERVICES; each++)
+        answers |= JVM_LOAD(shared->is_served[each]) != 0;
+    return answers;
+}
+
 bool jvm_link_start(const jvm_link *link, const jvm_vm *vm, const int *cancelled, GError **error) {
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", link->shared->library);
-    return jvm_listener_load(vm, path, JVM_ORDER_RUN, cancelled, error);
+    for (int64_t start_ns = wk_now_ns(); !JVM_LOAD(link->shared->is_served[link->service]);) {
+        bool answers = answers_doorbell(link->shared);
+        if (!answers && link->way != JVM_BY_SAMPLER) {
+            /* Every C library recognises a file that it has loaded, so there is only one copy. */
+            g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", link->shared->library);
+            return (link->way == JVM_BY_STARTER || jvm_listener_await(vm, cancelled, error)) &&
+                   load(link, vm, path, JVM_ORDER_RUN, cancelled, error);
+        }
+        jvm_link_ring(link);
+        if (!go_on_waiting(vm, answers || is_sampled(vm->pid), start_ns, cancelled, error))
+            return false;
+    }
+    return true;
+}
+
+void jvm_link_release(const jvm_link *link) {
+    __atomic_fetch_or(&link->shared->released, 1U << link->service, __ATOMIC_RELEASE);
+    jvm_link_ring(link);
 }
 
 void jvm_link_ring(const jvm_link *link) {
@@ -136,6 +213,8 @@ void jvm_link_ring(const jvm_link *link) {
 }
 
 void jvm_link_close(jvm_link *link) {
-    if (link->shared)
-        munmap(g_steal_pointer(&link->shared), sizeof(jvm_shared));
+    if (!link->shared)
+        return;
+    jvm_link_release(link);
+    munmap(g_steal_pointer(&link->shared), sizeof(jvm_shared));
 }

@@ -122,15 +122,20 @@ static bool leave_request(pid_t pid, int directory, const char *name, GError **e
                          pid, name);
 }
 
-/* A JVM may listen before it can take an agent. It starts this thread after that. */
+/* The JVM starts this thread last. */
+bool jvm_has_started(const jvm_vm *vm) {
+    return find_thread(vm->pid, "Notification Th");
+}
+
+/* A JVM may listen before it can take an agent. */
 static void await_start(const jvm_vm *vm, const int *cancelled) {
-    for (int64_t start_ns = wk_now_ns();
-         !find_thread(vm->pid, "Notification Th") && wk_now_ns() - start_ns < STARTING_NS &&
-         !g_atomic_int_get(cancelled) && jvm_read(vm, vm->at.major, 4);)
+    for (int64_t start_ns = wk_now_ns(); !jvm_has_started(vm) &&
+                                         wk_now_ns() - start_ns < STARTING_NS &&
+                                         !g_atomic_int_get(cancelled) && jvm_is_there(vm);)
         g_usleep(1000 * POLL_MS);
 }
 
-bool jvm_listener_await(const jvm_vm *vm, bool may_signal, const int *cancelled, GError **error) {
+bool jvm_listener_await(const jvm_vm *vm, const int *cancelled, GError **error) {
     await_start(vm, cancelled);
     if (g_atomic_int_get(cancelled))
         return wk_fail(error, WK_ERROR_FAILED, "attaching to process %d was given up", vm->pid);
@@ -141,13 +146,12 @@ bool jvm_listener_await(const jvm_vm *vm, bool may_signal, const int *cancelled,
     /* One that is about to listen by itself would answer the signal by printing its threads. */
     int64_t quiet_ns = jvm_read(vm, vm->option.listener_at_start, 1) ? SIGNAL_GRACE_NS : 0;
     bool is_there = true, is_listening = false;
-    while (!(is_listening = listens(pid)) && (is_there = jvm_read(vm, vm->at.major, 4))) {
+    while (!(is_listening = listens(pid)) && (is_there = jvm_is_there(vm))) {
         int64_t now_ns = wk_now_ns();
         if (now_ns - start_ns > PATIENCE_NS ||
             (g_atomic_int_get(cancelled) && (!receiver || now_ns - signalled_ns > SIGNAL_GRACE_NS)))
             break;
-        if (may_signal && !receiver && now_ns - start_ns >= quiet_ns &&
-            (receiver = thread_to_signal(pid))) {
+        if (!receiver && now_ns - start_ns >= quiet_ns && (receiver = thread_to_signal(pid))) {
             if (!leave_request(pid, directory, request, error))
                 return false;
             syscall(SYS_tgkill, pid, receiver, SIGQUIT);
@@ -168,7 +172,7 @@ bool jvm_listener_await(const jvm_vm *vm, bool may_signal, const int *cancelled,
                    pid);
 }
 
-static void receive_reply(int connection, const int *cancelled, char *reply, size_t size) {
+size_t jvm_receive_reply(int connection, const int *cancelled, char *reply, size_t size) {
     size_t length = 0;
     for (int64_t start_ns = wk_now_ns();
          wk_now_ns() - start_ns < PATIENCE_NS && !g_atomic_int_get(cancelled);) {
@@ -180,6 +184,7 @@ static void receive_reply(int connection, const int *cancelled, char *reply, siz
         length += count;
     }
     reply[length] = '\0';
+    return length;
 }
 
 static void send_request(pid_t pid, const GString *request, const int *cancelled, char *reply,
@@ -187,7 +192,7 @@ static void send_request(pid_t pid, const GString *request, const int *cancelled
     wk_autoclose int connection = connect_to(pid);
     reply[0] = '\0';
     if (send(connection, request->str, request->len, MSG_NOSIGNAL) == (ssize_t)request->len)
-        receive_reply(connection, cancelled, reply, size);
+        jvm_receive_reply(connection, cancelled, reply, size);
 }
 
 bool jvm_listener_load(const jvm_vm *vm, const char *library, const char *order,
@@ -204,7 +209,7 @@ bool jvm_listener_load(const jvm_vm *vm, const char *library, const char *order,
     }
     if (strstr(reply, "return code: 0\n"))
         return true;
-    if (!jvm_read(vm, vm->at.major, 4))
+    if (!jvm_is_there(vm))
         return wk_fail_process(error, vm->pid, ESRCH);
     const char *reason = strchr(reply, '\n');
     g_autofree char *shown =

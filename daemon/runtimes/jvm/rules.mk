@@ -8,6 +8,9 @@ $(BUILD)/agents/jvm.headers: FORCE
 	$(call remember,$(JVM_INCLUDE))
 $(BUILD)/daemon/runtimes/jvm/link.o: $(BUILD)/agents/jvm.so
 
+$(eval $(call agent,jvm-starter,daemon/runtimes/jvm/starter/agent))
+$(BUILD)/daemon/runtimes/jvm/starter.o: $(BUILD)/agents/jvm-starter.so
+
 ifeq ($(JVM_INCLUDE),)
 $(BUILD)/agents/jvm.so: $(BUILD)/agents/jvm.headers
 	@echo 'There is no JDK, so JVM support is left out. Install default-jdk-headless or set JAVA_HOME.'

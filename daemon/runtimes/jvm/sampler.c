@@ -3,10 +3,9 @@
  * latest. The agent is loaded on a thread of its own, while ticks go on. */
 #include "sampler.h"
 
-#include <signal.h>
-
 #include "listener.h"
 #include "wick/clock.h"
+#include "wick/signals.h"
 
 #define READY_PATIENCE_NS (20 * WK_SECOND)
 
@@ -34,8 +33,7 @@ static GError *swap_failure(pid_t pid, GError *failure) {
 
 static bool start_agent(jvm_session *self, GError **error) {
     const jvm_vm *vm = &self->vm;
-    if (!jvm_link_open(&self->link, vm, JVM_SERVICE_STACKS, self->terms.named, &self->is_cancelled,
-                       error))
+    if (!jvm_link_open(&self->link, vm, &self->is_cancelled, error))
         return false;
     jvm_shared_stacks *stacks = &self->link.shared->stacks;
     stacks->anchor_offset = vm->at.thread_anchor;
@@ -61,10 +59,7 @@ static bool start_agent(jvm_session *self, GError **error) {
 
 static void *run_connector(void *data) {
     jvm_session *self = data;
-    sigset_t asynchronous; /* they belong to the loop */
-    sigfillset(&asynchronous);
-    sigdelset(&asynchronous, SIGSEGV);
-    pthread_sigmask(SIG_BLOCK, &asynchronous, NULL);
+    wk_leave_signals_to_loop();
     start_agent(self, &self->failure);
     g_atomic_int_set(&self->is_settled, true);
     return NULL;
@@ -80,9 +75,11 @@ static bool check_terms(const jvm_vm *vm, const wk_terms *terms, GError **error)
         return wk_fail(error, WK_ERROR_UNSUPPORTED,
                        "Java stacks of process %d take an agent, which --no-inject forbids",
                        vm->pid);
+    if (terms->launched && jvm_agent_is_loaded(vm->pid))
+        return true;
     if (!jvm_agent_is_built(error) || !jvm_listener_is_allowed(vm, error))
         return false;
-    return terms->named || (terms->launched && jvm_read(vm, vm->option.listener_at_start, 1)) ||
+    return terms->named || terms->launched ||
            wk_fail(error, WK_ERROR_UNSUPPORTED,
                    "process %d is a JVM, which gets an agent only if you name it; for Java stacks, "
                    "give its pid",
@@ -97,6 +94,9 @@ bool jvm_sampler_begin(void *session, const wk_terms *terms, GError **error) {
     if (!check_terms(&self->vm, terms, error))
         return false;
     jvm_triggers_init(&self->triggers, terms->period_ns, terms->no_perf_events);
+    self->link =
+        (jvm_link){JVM_SERVICE_STACKS, .way = terms->launched ? JVM_BY_STARTER : JVM_BY_LISTENER};
+    jvm_link_announce(self->vm.pid, self->has_begun = true);
     self->connector = g_thread_new("wick-attach", run_connector, self);
     return true;
 }
@@ -106,6 +106,8 @@ void jvm_sampler_end(jvm_session *session) {
     g_clear_pointer(&session->connector, g_thread_join);
     g_clear_error(&session->failure);
     jvm_link_close(&session->link);
+    if (session->has_begun)
+        jvm_link_announce(session->vm.pid, false);
 }
 
 /* False if the agent has failed. */
@@ -121,6 +123,7 @@ static bool check_connection(jvm_session *self) {
     self->is_connected = true;
     self->threads.asked_ns = wk_now_ns();
     jvm_threads_update_names(&self->threads, &self->link, false, self->threads.asked_ns);
+    jvm_link_release(&self->link);
     g_autofree char *notice =
         g_strdup_printf("loaded an agent into process %d to sample Java stacks", self->vm.pid);
     wk_recording_add_notice(self->terms.recording, notice);

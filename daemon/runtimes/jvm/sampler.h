@@ -17,7 +17,7 @@ typedef struct {
     int is_cancelled, is_settled;
     jvm_link link;
     GError *failure;
-    bool is_connected;
+    bool has_begun, is_connected;
 } jvm_session;
 
 bool jvm_sampler_begin(void *session, const wk_terms *terms, GError **error);

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "link.h"
-#include "listener.h"
 #include "names.h"
 #include "wick/clock.h"
 
@@ -156,7 +155,7 @@ static void tell_of_loaders(collection *self, wk_recording *recording) {
     self->told_of_loaders = true;
     g_autofree char *notice =
         g_strdup_printf("some types of process %d are missing, because probing their classes "
-                        "would run the job's own class loaders or security manager",
+                        "would make the job's own class loaders load others",
                         self->vm.pid);
     wk_recording_add_notice(recording, notice);
 }
@@ -178,9 +177,8 @@ void jvm_types_read(void *data, wk_recording *recording, bool sampled) {
 }
 
 void *jvm_types_connect(const jvm_vm *vm, GError **error) {
-    jvm_link link = {0};
-    if (!jvm_agent_is_built(error) || !jvm_listener_is_allowed(vm, error) ||
-        !jvm_link_open(&link, vm, JVM_SERVICE_TYPES, false, &NEVER_CANCELLED, error))
+    jvm_link link = {JVM_SERVICE_TYPES, .way = JVM_BY_SAMPLER};
+    if (!jvm_link_open(&link, vm, &NEVER_CANCELLED, error))
         return NULL;
     collection *self = g_new(collection, 1);
     *self = (collection){*vm,
@@ -203,7 +201,7 @@ static bool ask(collection *self, bool is_wanted, int64_t patience_ns, GError **
     uint32_t asked = __atomic_add_fetch(&types->asked, 1, __ATOMIC_RELEASE);
     jvm_link_ring(&self->link);
     for (int64_t start_ns = wk_now_ns(); JVM_LOAD(types->answered) != asked; g_usleep(2000)) {
-        if (!jvm_read(&self->vm, self->vm.at.major, 4))
+        if (!jvm_is_there(&self->vm))
             return wk_fail_process(error, self->vm.pid, ESRCH);
         if (wk_now_ns() - start_ns > patience_ns)
             return wk_fail(error, WK_ERROR_NOT_READY,
@@ -228,8 +226,10 @@ bool jvm_types_configure(void *data, const wk_types_options *options, bool *scri
     memcpy(types->include, g_strdelimit(include->str, ".", '/'), include->len + 1);
     types->every_call = options->every_call;
     types->internal = options->internal;
-    *script_has_begun = true; /* a JVM's start is not held */
-    return ask(self, true, PATIENCE_NS, error);
+    bool is_done = ask(self, true, PATIENCE_NS, error);
+    *script_has_begun = !JVM_LOAD(self->link.shared->is_held);
+    jvm_link_release(&self->link);
+    return is_done;
 }
 
 void jvm_types_disconnect(void *data) {

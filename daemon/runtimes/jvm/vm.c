@@ -6,8 +6,6 @@
 #include "wick/symbols.h"
 
 enum {
-    OLDEST_MAJOR = 17,
-    NEWEST_MAJOR = 25,
     PAGE = 4096,
     MOST_ROWS = 8192,
     LONGEST_NAME = 96
@@ -29,6 +27,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tables, clear_tables)
 uint64_t jvm_read(const jvm_vm *vm, uint64_t address, size_t size) {
     uint64_t value = 0;
     return wk_memory_read(vm->pid, address, &value, size) ? value : 0;
+}
+
+bool jvm_is_there(const jvm_vm *vm) {
+    return jvm_read(vm, vm->at.major, 4) == (uint64_t)vm->major;
 }
 
 uint64_t jvm_field(const void *copy, size_t copy_size, uint64_t offset, size_t size) {
@@ -163,10 +165,22 @@ static bool find_library(pid_t pid, const GArray *mappings, wk_image *image) {
     return false;
 }
 
+static bool has_mapped(const GArray *mappings, const char *suffix) {
+    for (guint i = 0; i < mappings->len; i++)
+        if (g_str_has_suffix(g_array_index(mappings, wk_mapping, i).path, suffix))
+            return true;
+    return false;
+}
+
+static bool fail_starting(pid_t pid, GError **error) {
+    return wk_fail(error, WK_ERROR_NOT_READY, "the JVM in process %d is starting; try again", pid);
+}
+
 bool jvm_locate(pid_t pid, const GArray *mappings, jvm_vm *vm, GError **error) {
     wk_image image;
     if (!find_library(pid, mappings, &image))
-        return false;
+        return has_mapped(mappings, "/libjli.so") && !has_mapped(mappings, "/libjvm.so") &&
+               fail_starting(pid, error);
     g_auto(tables) self = {image, g_hash_table_new_full(NULL, NULL, NULL, g_free),
                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     *vm = (jvm_vm){.pid = pid};
@@ -175,17 +189,16 @@ bool jvm_locate(pid_t pid, const GArray *mappings, jvm_vm *vm, GError **error) {
     const char *missing = fill_in_layout(&self, vm);
     vm->major = (int)jvm_read(vm, vm->at.major, 4);
     /* The tables are filled in as the library loads, and the version at the latest before Java. */
-    if (vm->major && (vm->major < OLDEST_MAJOR || vm->major > NEWEST_MAJOR))
+    if (vm->major && (vm->major < JVM_OLDEST_MAJOR || vm->major > JVM_NEWEST_MAJOR))
         return wk_fail(error, WK_ERROR_UNSUPPORTED,
                        "process %d runs a JVM that Wick does not know; use Java %d to %d", pid,
-                       OLDEST_MAJOR, NEWEST_MAJOR);
+                       JVM_OLDEST_MAJOR, JVM_NEWEST_MAJOR);
     if (vm->major && missing && vm->at.flag_size)
         return wk_fail(error, WK_ERROR_UNSUPPORTED,
                        "the JVM in process %d does not publish %s; use OpenJDK %d to %d", pid,
-                       missing, OLDEST_MAJOR, NEWEST_MAJOR);
+                       missing, JVM_OLDEST_MAJOR, JVM_NEWEST_MAJOR);
     if (missing || !vm->major || !find_code(vm))
-        return wk_fail(error, WK_ERROR_NOT_READY, "the JVM in process %d is starting; try again",
-                       pid);
+        return fail_starting(pid, error);
     find_options(&self, vm);
     const char *release = bytes_at(&self, jvm_read(vm, vm->at.release, 8));
     g_snprintf(vm->version, sizeof vm->version, "JVM %.*s", (int)strspn(release, "0123456789."),

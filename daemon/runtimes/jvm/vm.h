@@ -74,6 +74,8 @@
     X(blob_relocation_size, "CodeBlob::_relocation_size", "")
 
 enum {
+    JVM_OLDEST_MAJOR = 17,
+    JVM_NEWEST_MAJOR = 25,
     JVM_MOST_HEAPS = 4
 };
 
@@ -103,6 +105,9 @@ typedef struct {
 
 /* False without an error if the process holds no JVM. */
 bool jvm_locate(pid_t pid, const GArray *mappings, jvm_vm *vm, GError **error);
+
+/* False once the process has ended or become another program. */
+bool jvm_is_there(const jvm_vm *vm);
 
 /* An unsigned number of `size` bytes; 0 if it cannot be read. */
 uint64_t jvm_read(const jvm_vm *vm, uint64_t address, size_t size);

@@ -14,7 +14,7 @@ public class Loaders {
     static final Set<String> ALLOWED = Set.of("java.lang.Object", "java.util.function.Function");
     static final List<String> unexpected = new CopyOnWriteArrayList<>();
 
-    public static class Hidden implements Function<Object, Object> {
+    public static class Guarded implements Function<Object, Object> {
         public Object apply(Object value) {
             return value;
         }
@@ -85,8 +85,9 @@ public class Loaders {
         Plain inheriting = new AllowList() {}, child = new Plain(new AllowList());
         List<Function<Object, Object>> plugins = new ArrayList<>();
         for (Plain loader : List.of(new AllowList(), oneArgument, locking, inheriting, child))
-            plugins.add(plugin(loader, "Loaders$Hidden"));
+            plugins.add(plugin(loader, "Loaders$Guarded"));
         plugins.add(plugin(new Plain(null), "Loaders$Seen"));
+        plugins.add(value -> java.sql.Date.valueOf("2020-02-02")); // in a module and loader of its own
         return plugins;
     }
 

@@ -3,6 +3,7 @@
 // Usage: java Scenes SCENE...
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.util.ArrayList;
@@ -126,6 +127,14 @@ public class Scenes {
         thread.start();
     }
 
+    // As JMH does, or a program that restarts itself.
+    static void startAgain(List<String> options) throws Exception {
+        List<String> command = new ArrayList<>(List.of(System.getProperty("java.home") + "/bin/java"));
+        command.addAll(options);
+        command.addAll(List.of("-cp", System.getProperty("java.class.path"), "Scenes"));
+        new ProcessBuilder(command).inheritIO().start().waitFor();
+    }
+
     static void begin(String scene) throws Exception {
         switch (scene) {
             case "inlined" -> start("a thread with a long näme", Scenes::inlined);
@@ -139,6 +148,10 @@ public class Scenes {
                 .invoke(null, (Runnable) Scenes::mounted);
             case "types" -> System.out.println("described " + describeMany());
             case "position" -> System.out.println("position " + position(scene));
+            case "again" -> {
+                startAgain(ManagementFactory.getRuntimeMXBean().getInputArguments());
+                startAgain(List.of(ProcessHandle.current().info().arguments().get()[0]));
+            }
             case "typed" -> start("typed", () -> {
                 for (;;) sink = describeMany();
             });

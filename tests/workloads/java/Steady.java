@@ -1,9 +1,12 @@
 // Steady work with many small calls and objects. Each line of input is a time in seconds, and is
-// answered with the work done in that time.
+// answered with the work done then for each second of the whole process's CPU time.
 import java.io.BufferedReader;
+import java.io.File;
+import java.io.IOException;
 import java.io.InputStreamReader;
+import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
-import java.lang.management.ThreadMXBean;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -34,21 +37,35 @@ public class Steady {
         sink = totals(orders);
     }
 
+    // The JDK's own figure for a process counts in hundredths of a second.
+    static long cpuNanos() throws IOException {
+        long total = 0;
+        for (File task : new File("/proc/self/task").listFiles()) {
+            try {
+                total += Long.parseLong(Files.readString(new File(task, "schedstat").toPath()).split(" ")[0]);
+            } catch (IOException e) {
+                if (task.exists()) throw e;
+            }
+        }
+        return total;
+    }
+
     public static void main(String[] args) throws Exception {
         Thread worker = new Thread(() -> {
             for (;; work++) round();
         }, "worker");
         worker.setDaemon(true);
         worker.start();
-        ThreadMXBean clock = ManagementFactory.getThreadMXBean();
+        CompilationMXBean compilers = ManagementFactory.getCompilationMXBean();
         System.out.println("ready");
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String line; (line = input.readLine()) != null; ) {
-            long work0 = work, wall0 = System.nanoTime(), cpu0 = clock.getThreadCpuTime(worker.getId());
+            long compiled0 = compilers.getTotalCompilationTime();
+            long cpu0 = cpuNanos(), work0 = work, wall0 = System.nanoTime();
             Thread.sleep((long) (1000 * Double.parseDouble(line)));
-            long done = work - work0, wall = System.nanoTime() - wall0;
-            long cpu = clock.getThreadCpuTime(worker.getId()) - cpu0;
-            System.out.println("{\"rate\": " + 1e9 * done / wall + ", \"running\": " + 1.0 * cpu / wall + "}");
+            long cpu = cpuNanos() - cpu0, done = work - work0, wall = System.nanoTime() - wall0;
+            System.out.println("{\"rate\": " + 1e9 * done / cpu + ", \"running\": " + 1.0 * cpu / wall
+                + ", \"compiling\": " + (compilers.getTotalCompilationTime() - compiled0 > 2) + "}");
         }
     }
 }

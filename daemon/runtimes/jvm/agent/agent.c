@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 JavaVM *java_vm;
@@ -15,7 +16,6 @@ jvm_shared *shared;
 typedef struct {
     jvm_service id;
     void (*serve)(JNIEnv *jni, jvmtiEnv *jvmti);
-    bool has_thread;
     jvmtiEnv *jvmti; /* kept, since a disposed one is not freed at once */
 } service;
 
@@ -32,11 +32,24 @@ bool agent_is_wanted(jvm_service id) {
 void agent_sleep(uint32_t rung, long milliseconds) {
     struct timespec limit = {milliseconds / 1000, milliseconds % 1000 * 1000000};
     syscall(SYS_futex, &shared->doorbell, FUTEX_WAIT, rung, &limit);
+    static uint32_t answered;
+    uint32_t doorbell = JVM_LOAD(shared->doorbell);
+    if (__atomic_exchange_n(&answered, doorbell, __ATOMIC_RELAXED) != doorbell)
+        agent_start_services();
+}
+
+int64_t agent_now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 static bool keeps_thread(service *self, bool is_able) {
     pthread_mutex_lock(&threads_lock);
-    bool keeps = self->has_thread = is_able && agent_is_wanted(self->id);
+    /* A Wick that comes just after the look must not count on this thread. */
+    __atomic_store_n(&shared->is_served[self->id], 0, __ATOMIC_SEQ_CST);
+    bool keeps = is_able && agent_is_wanted(self->id);
+    JVM_STORE(shared->is_served[self->id], keeps);
     pthread_mutex_unlock(&threads_lock);
     return keeps;
 }
@@ -61,7 +74,23 @@ static void *run_service(void *data) {
     return NULL;
 }
 
-static bool open_memory(void) {
+void agent_start_services(void) {
+    pthread_mutex_lock(&threads_lock);
+    for (jvm_service id = 0; id < JVM_SERVICES; id++) {
+        pthread_t thread;
+        if (!shared->is_served[id] && agent_is_wanted(id) &&
+            pthread_create(&thread, NULL, run_service, &services[id]) == 0) {
+            JVM_STORE(shared->is_served[id], 1);
+            pthread_detach(thread);
+        }
+    }
+    pthread_mutex_unlock(&threads_lock);
+}
+
+bool agent_prepare(JavaVM *vm) {
+    java_vm = vm;
+    if (shared)
+        return true;
     int file = (int)syscall(SYS_memfd_create, JVM_AGENT_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     void *memory = MAP_FAILED;
     if (file >= 0 && ftruncate(file, sizeof *shared) == 0 &&
@@ -81,22 +110,11 @@ static bool open_memory(void) {
 __attribute__((visibility("default"))) jint Agent_OnAttach(JavaVM *vm, char *options,
                                                            void *reserved) {
     (void)reserved;
-    java_vm = vm;
-    if (!shared && !open_memory())
+    if (!agent_prepare(vm))
         return JNI_ENOMEM;
-    if (options && strcmp(options, JVM_ORDER_RUN) != 0) {
+    if (options && strcmp(options, JVM_ORDER_RUN) != 0)
         shared->library = (int)syscall(SYS_openat, AT_FDCWD, options, O_RDONLY | O_CLOEXEC);
-        return JNI_OK;
-    }
-    pthread_mutex_lock(&threads_lock);
-    for (size_t i = 0; i < sizeof services / sizeof *services; i++) {
-        pthread_t thread;
-        if (!services[i].has_thread && agent_is_wanted(services[i].id) &&
-            pthread_create(&thread, NULL, run_service, &services[i]) == 0) {
-            services[i].has_thread = true;
-            pthread_detach(thread);
-        }
-    }
-    pthread_mutex_unlock(&threads_lock);
+    else
+        agent_start_services();
     return JNI_OK;
 }

@@ -12,6 +12,14 @@ extern jvm_shared *shared;
 /* Whether a Wick wants the service now. */
 bool agent_is_wanted(jvm_service service);
 
+/* Makes the shared memory, unless that is there. */
+bool agent_prepare(JavaVM *vm);
+
+/* Those that are wanted and have no thread. Only for a JVM that has started. */
+void agent_start_services(void);
+
+int64_t agent_now_ms(void);
+
 /* Until Wick rings, or for at most so long. `rung` is the doorbell's value when last looked at. */
 void agent_sleep(uint32_t rung, long milliseconds);
 

@@ -1,13 +1,16 @@
 #include "loaders.h"
 
-/* What the JDK calls, and a job can override, on the way to a class of the boot loader. */
-static const char *const LOADER_METHODS[] = {"loadClass", "getClassLoadingLock", NULL};
-static const char *const MANAGER_METHODS[] = {"checkPackageAccess", NULL};
-static const char *const *const ANY_METHOD = NULL;
+#include "rewrite.h"
 
-/* Fields are read, because getParent asks the security manager. */
-static jfieldID parent_field, manager_field;
-static jclass system_class;
+enum {
+    ADMITTED = 1, /* the tag of a loader or module */
+    LOCAL_REFERENCES = 16
+};
+
+static jfieldID parent_field; /* getParent would ask the security manager */
+static jbyteArray armed_probes;
+static JNINativeMethod note_method = {"note", PROBE_DESCRIPTOR, NULL};
+static writer probe_file;
 
 static bool has_descriptor(jvmtiEnv *jvmti, jclass class, const char *wanted) {
     char *descriptor = NULL;
@@ -17,33 +20,84 @@ static bool has_descriptor(jvmtiEnv *jvmti, jclass class, const char *wanted) {
     return has;
 }
 
-bool loaders_prepare(JNIEnv *jni, jvmtiEnv *jvmti) {
-    if (!system_class && (*jni)->PushLocalFrame(jni, 16) == JNI_OK) {
-        /* FindClass would ask the system loader, which may be the job's. */
-        jint count = 0;
-        jclass *classes = NULL;
-        (*jvmti)->GetClassLoaderClasses(jvmti, NULL, &count, &classes);
-        (*jni)->EnsureLocalCapacity(jni, count + 16); /* or -Xcheck:jni warns */
-        for (jint i = 0; i < count; i++) {
-            if (has_descriptor(jvmti, classes[i], "Ljava/lang/ClassLoader;")) {
-                parent_field =
-                    (*jni)->GetFieldID(jni, classes[i], "parent", "Ljava/lang/ClassLoader;");
-            } else if (has_descriptor(jvmti, classes[i], "Ljava/lang/System;")) {
-                system_class = (*jni)->NewGlobalRef(jni, classes[i]);
-                /* The newest JDKs have no security manager. */
-                manager_field = (*jni)->GetStaticFieldID(jni, classes[i], "security",
-                                                         "Ljava/lang/SecurityManager;");
-            }
-            (*jni)->ExceptionClear(jni);
-        }
-        (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
+/* Among the classes that a loader has already. FindClass would ask a loader of the job's. */
+static jclass find_known(JNIEnv *jni, jvmtiEnv *jvmti, jobject loader, const char *descriptor) {
+    jint count = 0;
+    jclass *classes = NULL, found = NULL;
+    if ((*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) != JNI_OK)
+        return NULL;
+    (*jvmti)->GetClassLoaderClasses(jvmti, loader, &count, &classes);
+    (*jni)->EnsureLocalCapacity(jni, count + LOCAL_REFERENCES); /* or -Xcheck:jni warns */
+    for (jint i = 0; i < count && !found; i++)
+        found = has_descriptor(jvmti, classes[i], descriptor) ? classes[i] : NULL;
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
+    return (*jni)->PopLocalFrame(jni, found);
+}
+
+/* Threads may race here, and each finishes the class that one of them has defined. */
+static jclass define_probe_class(JNIEnv *jni, jvmtiEnv *jvmti, jobject loader) {
+    jclass class = (*jni)->DefineClass(jni, PROBE_CLASS, loader, (jbyte *)probe_file.data,
+                                       (jsize)probe_file.size);
+    (*jni)->ExceptionClear(jni);
+    class = class ? class : find_known(jni, jvmti, loader, "L" PROBE_CLASS ";");
+    jfieldID field = class ? (*jni)->GetStaticFieldID(jni, class, "armed", "[B") : NULL;
+    if (!field || (*jni)->RegisterNatives(jni, class, &note_method, 1) != JNI_OK)
+        return NULL;
+    (*jni)->SetStaticObjectField(jni, class, field, armed_probes);
+    return class;
+}
+
+bool loaders_prepare(JNIEnv *jni, jvmtiEnv *jvmti, jbyteArray armed,
+                     void (*note)(JNIEnv *, jclass, jobject, jint)) {
+    if (parent_field)
+        return true;
+    armed_probes = armed;
+    note_method.fnPtr = note;
+    if (!probe_file.size)
+        write_probe_class(&probe_file);
+    jclass base = find_known(jni, jvmti, NULL, "Ljava/lang/ClassLoader;");
+    if (base && !probe_file.failed && define_probe_class(jni, jvmti, NULL))
+        parent_field = (*jni)->GetFieldID(jni, base, "parent", "Ljava/lang/ClassLoader;");
+    return parent_field != NULL;
+}
+
+static bool is_admitted(jvmtiEnv *jvmti, jobject object) {
+    jlong tag = 0;
+    return !(*jvmti)->GetTag(jvmti, object, &tag) && tag == ADMITTED;
+}
+
+/* The probe class is in its loader's unnamed module, which a named one must be told to read. */
+static bool admit_module(JNIEnv *jni, jvmtiEnv *jvmti, jobject loader, const char *class_name) {
+    const char *slash = strrchr(class_name, '/');
+    char *package = strndup(class_name, slash ? slash - class_name : 0);
+    jobject module = NULL;
+    bool is_known = package && !(*jvmti)->GetNamedModule(jvmti, loader, package, &module);
+    free(package);
+    if (!is_known || !module || is_admitted(jvmti, module))
+        return is_known;
+    jclass probe = find_known(jni, jvmti, loader, "L" PROBE_CLASS ";");
+    return probe && !(*jvmti)->AddModuleReads(jvmti, module, (*jni)->GetModule(jni, probe)) &&
+           !(*jvmti)->SetTag(jvmti, module, ADMITTED);
+}
+
+bool loaders_admit(JNIEnv *jni, jvmtiEnv *jvmti, jobject loader, const char *class_name) {
+    /* The JVM itself lets any module with a changed class read the boot loader's unnamed one. */
+    if (!loader)
+        return true;
+    bool is_ready = (*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) == JNI_OK;
+    if (is_ready) {
+        is_ready = (is_admitted(jvmti, loader) || (define_probe_class(jni, jvmti, loader) &&
+                                                   !(*jvmti)->SetTag(jvmti, loader, ADMITTED))) &&
+                   admit_module(jni, jvmti, loader, class_name);
         (*jni)->PopLocalFrame(jni, NULL);
     }
-    return system_class && parent_field;
+    (*jni)->ExceptionClear(jni);
+    return is_ready;
 }
 
 /* A job can use the JDK's package names, and can add to the boot class path, so both must hold. */
-static bool is_from_jdk(JNIEnv *jni, jvmtiEnv *jvmti, jclass class) {
+static bool is_from_jdk(JNIEnv *jni, jvmtiEnv *jvmti, jobject object) {
+    jclass class = (*jni)->GetObjectClass(jni, object);
     jobject loader = NULL;
     char *descriptor = NULL;
     bool is_from = !(*jvmti)->GetClassLoader(jvmti, class, &loader) && !loader &&
@@ -51,68 +105,24 @@ static bool is_from_jdk(JNIEnv *jni, jvmtiEnv *jvmti, jclass class) {
                    jvm_is_jdk_class(descriptor + 1);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)descriptor);
     (*jni)->DeleteLocalRef(jni, loader);
-    return is_from;
-}
-
-/* True also if the JVM will not say. */
-static bool declares(jvmtiEnv *jvmti, jclass class, const char *const *names) {
-    jint count = 0;
-    jmethodID *methods = NULL;
-    bool found = names == ANY_METHOD || (*jvmti)->GetClassMethods(jvmti, class, &count, &methods);
-    for (jint i = 0; i < count && !found; i++) {
-        char *name = NULL;
-        found = (*jvmti)->GetMethodName(jvmti, methods[i], &name, NULL, NULL) != JVMTI_ERROR_NONE;
-        for (const char *const *each = names; *each && !found; each++)
-            found = strcmp(name, *each) == 0;
-        (*jvmti)->Deallocate(jvmti, (unsigned char *)name);
-    }
-    (*jvmti)->Deallocate(jvmti, (unsigned char *)methods);
-    return found;
-}
-
-static bool job_overrides(JNIEnv *jni, jvmtiEnv *jvmti, jobject object, const char *const *names) {
-    bool found = false;
-    jclass class = (*jni)->GetObjectClass(jni, object);
-    while (class && !found && !is_from_jdk(jni, jvmti, class)) {
-        found = declares(jvmti, class, names);
-        jclass super = (*jni)->GetSuperclass(jni, class);
-        (*jni)->DeleteLocalRef(jni, class);
-        class = super;
-    }
     (*jni)->DeleteLocalRef(jni, class);
-    return found;
-}
-
-static bool job_overrides_in_chain(JNIEnv *jni, jvmtiEnv *jvmti, jobject first,
-                                   const char *const *names) {
-    jobject loader = (*jni)->NewLocalRef(jni, first);
-    while (loader && !job_overrides(jni, jvmti, loader, names)) {
-        jobject parent = (*jni)->GetObjectField(jni, loader, parent_field);
-        (*jni)->DeleteLocalRef(jni, loader);
-        loader = parent;
-    }
-    (*jni)->DeleteLocalRef(jni, loader);
-    return loader != NULL;
-}
-
-bool loaders_can_find_probe(JNIEnv *jni, jvmtiEnv *jvmti, jobject loader) {
-    jobject manager = loader && manager_field
-                          ? (*jni)->GetStaticObjectField(jni, system_class, manager_field)
-                          : NULL;
-    bool is_guarded = manager && job_overrides(jni, jvmti, manager, MANAGER_METHODS);
-    (*jni)->DeleteLocalRef(jni, manager);
-    return !is_guarded && !job_overrides_in_chain(jni, jvmti, loader, LOADER_METHODS);
+    return is_from;
 }
 
 bool loaders_can_retransform(JNIEnv *jni, jvmtiEnv *jvmti, jclass class) {
     jobject loader = NULL;
     jint status = 0;
-    if ((*jvmti)->GetClassStatus(jvmti, class, &status) ||
-        (*jvmti)->GetClassLoader(jvmti, class, &loader))
+    if ((*jvmti)->GetClassStatus(jvmti, class, &status))
         return false;
     /* Retransforming links a class, and verifying it for the first time loads others. */
-    bool is_linked = status & JVMTI_CLASS_STATUS_PREPARED;
-    bool can = !job_overrides_in_chain(jni, jvmti, loader, is_linked ? LOADER_METHODS : ANY_METHOD);
+    if (status & JVMTI_CLASS_STATUS_PREPARED)
+        return true;
+    (*jvmti)->GetClassLoader(jvmti, class, &loader);
+    while (loader && is_from_jdk(jni, jvmti, loader)) {
+        jobject parent = (*jni)->GetObjectField(jni, loader, parent_field);
+        (*jni)->DeleteLocalRef(jni, loader);
+        loader = parent;
+    }
     (*jni)->DeleteLocalRef(jni, loader);
-    return can;
+    return loader == NULL;
 }

@@ -1,18 +1,18 @@
-/* Tells whether probing a class would run the job's code. None of these runs any itself.
+/* Gives class loaders the probe class.
  *
- * The JVM finds the probe class by asking the loader of each class that calls it. A loader that
- * the job wrote may refuse, and the job's method would then throw NoClassDefFoundError. */
+ * The JVM finds a class by asking the loader of the class that names it, and a loader that the job
+ * wrote may refuse. So each loader gets a probe class of its own, which the JVM finds unasked. */
 #pragma once
 
 #include "agent.h"
 
-/* Must succeed before the others are called. */
-bool loaders_prepare(JNIEnv *jni, jvmtiEnv *jvmti);
+/* Must succeed before the others are called. Every probe class gets `armed` and `note`. */
+bool loaders_prepare(JNIEnv *jni, jvmtiEnv *jvmti, jbyteArray armed,
+                     void (*note)(JNIEnv *, jclass, jobject, jint));
 
-/* Whether the JDK's code alone finds the probe class for `loader`, which is NULL for the boot one.
- */
-bool loaders_can_find_probe(JNIEnv *jni, jvmtiEnv *jvmti, jobject loader);
+/* Makes sure that a class can call probes. `loader` is NULL for the boot one. It may be asked for
+ * java.lang.Object, as it is by any class, and for nothing else. */
+bool loaders_admit(JNIEnv *jni, jvmtiEnv *jvmti, jobject loader, const char *class_name);
 
-/* False if the class's loader would refuse probes, or the job's code could run in retransforming.
- */
+/* False if retransforming the class could make a loader of the job's load others. */
 bool loaders_can_retransform(JNIEnv *jni, jvmtiEnv *jvmti, jclass class);

@@ -57,13 +57,13 @@ static void put_member(writer *to, uint32_t flags, uint32_t name, uint32_t type,
 void write_probe_class(writer *result) {
     /* clang-format off */
     enum { CLASS = 2, NOTE_NAME, DESCRIPTOR, NOTE = 6, OBJECT_NAME, OBJECT, ARMED_NAME, BYTES,
-           ARMED_TYPE, ARMED, SEE_NAME, CODE, COUNT };
+           ARMED_TYPE, ARMED, SEE_NAME, CODE, STACK_MAP, COUNT };
     static const uint8_t SEE[] = {
         JVM_OPC_getstatic, 0, ARMED, JVM_OPC_iload_1, JVM_OPC_baload, JVM_OPC_ifeq, 0, 8,
         JVM_OPC_aload_0, JVM_OPC_iload_1, JVM_OPC_invokestatic, 0, NOTE, JVM_OPC_return};
     /* clang-format on */
     put(result, 0xcafebabe, 4);
-    put(result, 49, 4); /* the last version without stack maps */
+    put(result, 52, 4); /* the verifier of older versions loads classes */
     put(result, COUNT, 2);
     put_probe_method(result, 1, "note");
     put_text_constant(result, "java/lang/Object");
@@ -74,6 +74,7 @@ void write_probe_class(writer *result) {
     put_pair(result, JVM_CONSTANT_Fieldref, CLASS, ARMED_TYPE);
     put_text_constant(result, "see");
     put_text_constant(result, "Code");
+    put_text_constant(result, "StackMapTable");
     put(result, JVM_ACC_PUBLIC | JVM_ACC_FINAL | JVM_ACC_SUPER, 2);
     put(result, CLASS << 16 | OBJECT, 4);
     put(result, 1, 4); /* no interface, and one field */
@@ -82,12 +83,15 @@ void write_probe_class(writer *result) {
     put_member(result, JVM_ACC_NATIVE, NOTE_NAME, DESCRIPTOR, false);
     put_member(result, 0, SEE_NAME, DESCRIPTOR, true);
     put(result, CODE, 2);
-    put(result, 12 + sizeof SEE, 4);
+    put(result, 21 + sizeof SEE, 4);
     put(result, 2 << 16 | 2, 4); /* operands and variables */
     put(result, sizeof SEE, 4);
     put_bytes(result, SEE, sizeof SEE);
-    put(result, 0, 4); /* no handler or attribute */
-    put(result, 0, 2); /* nor has the class one */
+    put(result, 1, 4); /* no handler, and one attribute */
+    put(result, STACK_MAP, 2);
+    put(result, 3, 4);
+    put(result, 1 << 8 | (sizeof SEE - 1), 3); /* one frame, like the first, at the return */
+    put(result, 0, 2);                         /* the class has no attribute */
 }
 
 static void index_constants(rewriter *self, reader *from) {

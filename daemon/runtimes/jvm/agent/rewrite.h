@@ -4,8 +4,8 @@
 
 #include "bytes.h"
 
-/* Every class loader and module can see java.lang. */
-#define PROBE_CLASS "java/lang/WickProbe"
+/* It has no package, so no security manager is asked about it. */
+#define PROBE_CLASS "WickProbe"
 #define PROBE_DESCRIPTOR "(Ljava/lang/Object;I)V"
 
 /* A method's probes have consecutive numbers. */
@@ -35,7 +35,9 @@ bool rewrite_class(reader class_file, probe_numberer *number, writer *result);
 /* The class that probes call:
  *
  *     public static final byte[] armed;
- *     public static void see(Object value, int probe) { if (armed[probe] != 0) note(value, probe);
- * } public static native void note(Object value, int probe);
+ *     public static native void note(Object value, int probe);
+ *     public static void see(Object value, int probe) {
+ *         if (armed[probe] != 0) note(value, probe);
+ *     }
  */
 void write_probe_class(writer *result);

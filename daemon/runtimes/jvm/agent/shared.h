@@ -11,14 +11,18 @@
 #include <string.h>
 
 /* The memfd's name. The number changes with this layout. */
-#define JVM_AGENT_NAME "wick-jvm-2"
+#define JVM_AGENT_NAME "wick-jvm-3"
 
 /* Agent_OnAttach is first given the library's own path, and later this, to start services. */
 #define JVM_ORDER_RUN "run"
 
+/* How the option for a launched JVM starts. */
+#define JVM_AGENT_OPTION "-agentpath:/proc/self/fd/"
+
 typedef enum {
     JVM_SERVICE_STACKS,
-    JVM_SERVICE_TYPES
+    JVM_SERVICE_TYPES,
+    JVM_SERVICES
 } jvm_service;
 
 enum {
@@ -105,7 +109,7 @@ typedef struct {
     uint32_t answered;
     int32_t failure; /* a JVMTI error */
     uint32_t is_full, classes_refused;
-    uint32_t classes_left_out; /* because probing them would run the job's code */
+    uint32_t classes_left_out; /* because of their loaders */
     uint32_t function_count, counter_count, text_size;
     jvm_function functions[JVM_FUNCTIONS];
     jvm_counter counters[JVM_COUNTERS];
@@ -115,6 +119,11 @@ typedef struct {
 typedef struct {
     uint32_t doorbell; /* a futex that the agent's threads wait on */
     int32_t library;   /* the agent's descriptor of its own file, by which it is loaded again */
+    uint32_t is_served[JVM_SERVICES]; /* by a thread, which starts the others when Wick rings */
+    /* For an agent on the command line. */
+    uint32_t is_starting; /* the job has not begun */
+    uint32_t is_held;     /* and the JVM is ready */
+    uint32_t released;    /* from Wick: a bit for each service that need not be waited for */
     jvm_shared_types types;
     jvm_shared_stacks stacks;
 } jvm_shared;
@@ -126,7 +135,7 @@ static inline bool jvm_starts_with(const char *text, const char *prefix) {
 static inline bool jvm_is_jdk_class(const char *name) {
     return jvm_starts_with(name, "java/") || jvm_starts_with(name, "javax/") ||
            jvm_starts_with(name, "jdk/") || jvm_starts_with(name, "sun/") ||
-           jvm_starts_with(name, "com/sun/");
+           jvm_starts_with(name, "com/sun/") || strcmp(name, "WickProbe") == 0;
 }
 
 #define JVM_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)

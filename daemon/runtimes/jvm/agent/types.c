@@ -3,7 +3,6 @@
  * A probe that is not armed costs a load and a branch. When sampling, each is disarmed after a few
  * hits, and all are armed again after a pause that grows with what the last round cost. */
 #include <pthread.h>
-#include <time.h>
 
 #include "journal.h"
 #include "loaders.h"
@@ -29,9 +28,7 @@ static choice chosen;
 static uint8_t hits[JVM_PROBES];
 static volatile uint32_t hit_limit; /* 0 for none */
 
-/* The JVM finds this by its name. RegisterNatives would make it print a warning. */
-JNIEXPORT void Java_java_lang_WickProbe_note(JNIEnv *jni, jclass class, jobject value, jint probe);
-void Java_java_lang_WickProbe_note(JNIEnv *jni, jclass class, jobject value, jint probe) {
+static void note(JNIEnv *jni, jclass class, jobject value, jint probe) {
     (void)class;
     if (!probe || (uint32_t)probe >= journal_probe_count())
         return;
@@ -43,7 +40,7 @@ void Java_java_lang_WickProbe_note(JNIEnv *jni, jclass class, jobject value, jin
 static bool is_chosen(const choice *by, const char *name) {
     /* The JVM depends on the exact frames and code of these. */
     if (!by->is_on || jvm_starts_with(name, "java/lang/") || jvm_starts_with(name, "sun/invoke/") ||
-        jvm_starts_with(name, "jdk/internal/"))
+        jvm_starts_with(name, "jdk/internal/") || jvm_starts_with(name, PROBE_CLASS))
         return false;
     for (const char *package = by->include, *end; (end = strchr(package, ' ')); package = end + 1)
         if (strncmp(name, package, end - package) == 0 && strchr("/$;", name[end - package]))
@@ -62,7 +59,7 @@ static void on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass class, jobject lo
     pthread_mutex_lock(&choice_lock);
     bool is_wanted = name && is_chosen(&chosen, name);
     pthread_mutex_unlock(&choice_lock);
-    if (is_wanted && !loaders_can_find_probe(jni, jvmti, loader)) {
+    if (is_wanted && !loaders_admit(jni, jvmti, loader, name)) {
         count_left_out();
         return;
     }
@@ -75,36 +72,14 @@ static void on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass class, jobject lo
     free(result.data);
 }
 
-static bool define_probe_class(JNIEnv *jni) {
-    jbyteArray array = (*jni)->NewByteArray(jni, JVM_PROBES);
-    writer file = {0};
-    write_probe_class(&file);
-    jclass class = array && !file.failed ? (*jni)->DefineClass(jni, PROBE_CLASS, NULL,
-                                                               (jbyte *)file.data, (jsize)file.size)
-                                         : NULL;
-    free(file.data);
-
-    jfieldID field = class ? (*jni)->GetStaticFieldID(jni, class, "armed", "[B") : NULL;
-    jmethodID note = field ? (*jni)->GetStaticMethodID(jni, class, "note", PROBE_DESCRIPTOR) : NULL;
-    if (!note)
-        return false;
-    /* Linking runs Java code, which must not happen inside a probe. */
-    (*jni)->CallStaticVoidMethod(jni, class, note, NULL, 0);
-    if ((*jni)->ExceptionCheck(jni))
-        return false;
-    (*jni)->SetStaticObjectField(jni, class, field, array);
-    armed = (*jni)->NewGlobalRef(jni, array);
-    return armed != NULL;
-}
-
 static jvmtiError prepare(JNIEnv *jni, jvmtiEnv *jvmti) {
     environment = jvmti;
     jvmtiCapabilities wanted = {.can_retransform_classes = 1, .can_tag_objects = 1};
     jvmtiEventCallbacks callbacks = {.ClassFileLoadHook = on_class_file};
     jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &wanted);
-    if (!error && !loaders_prepare(jni, jvmti))
-        error = JVMTI_ERROR_NOT_AVAILABLE;
-    if (!error && !armed && !define_probe_class(jni))
+    jbyteArray array = armed ? NULL : (*jni)->NewByteArray(jni, JVM_PROBES);
+    armed = array ? (*jni)->NewGlobalRef(jni, array) : armed;
+    if (!error && !(armed && loaders_prepare(jni, jvmti, armed, note)))
         error = JVMTI_ERROR_OUT_OF_MEMORY;
     (*jni)->ExceptionClear(jni);
     return error ? error : (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
@@ -125,15 +100,24 @@ static void retransform(jvmtiEnv *jvmti, const jclass *classes, jint count) {
     }
 }
 
-static bool differs(jvmtiEnv *jvmti, jclass class, const choice *old) {
+static bool needs_retransforming(JNIEnv *jni, jvmtiEnv *jvmti, jclass class, const choice *old) {
     char *descriptor = NULL;
     jboolean is_modifiable = false;
     (*jvmti)->IsModifiableClass(jvmti, class, &is_modifiable);
     if (!is_modifiable || (*jvmti)->GetClassSignature(jvmti, class, &descriptor, NULL))
         return false;
-    bool result = is_chosen(old, descriptor + 1) != is_chosen(&chosen, descriptor + 1);
+    bool is_wanted = is_chosen(&chosen, descriptor + 1);
+    bool differs = is_wanted != is_chosen(old, descriptor + 1);
+    bool can = differs && loaders_can_retransform(jni, jvmti, class);
+    jobject loader = NULL;
+    /* Now, since taking a loader's lock in the middle of a retransformation could deadlock. */
+    if (can && is_wanted && !(*jvmti)->GetClassLoader(jvmti, class, &loader))
+        can = loaders_admit(jni, jvmti, loader, descriptor + 1);
+    if (differs && is_wanted && !can)
+        count_left_out();
+    (*jni)->DeleteLocalRef(jni, loader);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)descriptor);
-    return result;
+    return can;
 }
 
 /* Retransforming starts from a class's original bytes, so it also takes probes out. */
@@ -151,14 +135,9 @@ static jvmtiError choose(JNIEnv *jni, jvmtiEnv *jvmti, const choice *wanted) {
     jclass *classes = NULL;
     error = (*jvmti)->GetLoadedClasses(jvmti, &count, &classes);
     (*jni)->EnsureLocalCapacity(jni, count + 16); /* or -Xcheck:jni warns */
-    for (jint i = 0; i < count; i++) {
-        if (!differs(jvmti, classes[i], &old))
-            continue;
-        if (loaders_can_retransform(jni, jvmti, classes[i]))
+    for (jint i = 0; i < count; i++)
+        if (needs_retransforming(jni, jvmti, classes[i], &old))
             classes[kept++] = (*jni)->NewGlobalRef(jni, classes[i]);
-        else if (wanted->is_on)
-            count_left_out();
-    }
     /* -Xcheck:jni would count local references against the hook, and warn on the job's output. */
     (*jni)->PopLocalFrame(jni, NULL);
     retransform(jvmti, classes, kept);
@@ -200,12 +179,6 @@ static jvmtiError configure(JNIEnv *jni, jvmtiEnv *jvmti) {
     return choose(jni, jvmti, &wanted);
 }
 
-static int64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 void types_serve(JNIEnv *jni, jvmtiEnv *jvmti) {
     jvm_shared_types *types = &shared->types;
     for (int64_t due_ms = 0; agent_is_wanted(JVM_SERVICE_TYPES);) {
@@ -213,8 +186,8 @@ void types_serve(JNIEnv *jni, jvmtiEnv *jvmti) {
         if (asked != types->answered) {
             types->failure = configure(jni, jvmti);
             JVM_STORE(types->answered, asked);
-        } else if (chosen.is_on && hit_limit && now_ms() >= due_ms) {
-            due_ms = now_ms() + (int64_t)PAUSE_MS * begin_round(jni);
+        } else if (chosen.is_on && hit_limit && agent_now_ms() >= due_ms) {
+            due_ms = agent_now_ms() + (int64_t)PAUSE_MS * begin_round(jni);
         }
         agent_sleep(rung, PAUSE_MS);
     }
