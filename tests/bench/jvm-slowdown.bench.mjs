@@ -36,7 +36,8 @@ const CONDITIONS = {
 
 // Retransformed classes are compiled again, which is over when the compilers have gone quiet.
 async function settle(job) {
-  for (let turn = 0; turn < 40 && JSON.parse(await job.ask(0.15)).compiling; turn++);
+  for (let turn = 0, quiet = 0; turn < 60 && quiet < 2; turn++)
+    quiet = JSON.parse(await job.ask(0.1)).compiling ? 0 : quiet + 1;
 }
 
 async function measure(t, table, jdk, classes) {

@@ -69,7 +69,7 @@ test('launching a JVM', { skip: !JAVAS.length && 'there is no JDK' }, async (out
     await recordQuietly(
       t,
       [],
-      [JAVAS[0].java, `@${options}`, '--dry-run', '-m', 'jdk.jartool'],
+      [JAVAS[0].java, `@${options}`, '--dry-run', '-m', 'jdk.jartool/sun.tools.jar.Main'],
       '',
     );
   });

@@ -4,8 +4,6 @@ import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStreamReader;
-import java.lang.management.CompilationMXBean;
-import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -38,10 +36,11 @@ public class Steady {
     }
 
     // The JDK's own figure for a process counts in hundredths of a second.
-    static long cpuNanos() throws IOException {
+    static long cpuNanos(String inName) throws IOException {
         long total = 0;
         for (File task : new File("/proc/self/task").listFiles()) {
             try {
+                if (!Files.readString(new File(task, "comm").toPath()).contains(inName)) continue;
                 total += Long.parseLong(Files.readString(new File(task, "schedstat").toPath()).split(" ")[0]);
             } catch (IOException e) {
                 if (task.exists()) throw e;
@@ -56,16 +55,15 @@ public class Steady {
         }, "worker");
         worker.setDaemon(true);
         worker.start();
-        CompilationMXBean compilers = ManagementFactory.getCompilationMXBean();
         System.out.println("ready");
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String line; (line = input.readLine()) != null; ) {
-            long compiled0 = compilers.getTotalCompilationTime();
-            long cpu0 = cpuNanos(), work0 = work, wall0 = System.nanoTime();
+            long compiled0 = cpuNanos("Compiler");
+            long cpu0 = cpuNanos(""), work0 = work, wall0 = System.nanoTime();
             Thread.sleep((long) (1000 * Double.parseDouble(line)));
-            long cpu = cpuNanos() - cpu0, done = work - work0, wall = System.nanoTime() - wall0;
+            long cpu = cpuNanos("") - cpu0, done = work - work0, wall = System.nanoTime() - wall0;
             System.out.println("{\"rate\": " + 1e9 * done / cpu + ", \"running\": " + 1.0 * cpu / wall
-                + ", \"compiling\": " + (compilers.getTotalCompilationTime() - compiled0 > 2) + "}");
+                + ", \"compiling\": " + (cpuNanos("Compiler") - compiled0 > cpu / 100) + "}");
         }
     }
 }
