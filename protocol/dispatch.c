@@ -9,6 +9,7 @@ const wk_domain *const wk_domains[] = {
     &wk_schema_domain,
     &wk_tracing_domain,
     &wk_wick_domain,
+    &wk_wick_debugging_domain,
     NULL,
 };
 

@@ -17,9 +17,9 @@ typedef struct {
 } wk_domain;
 
 extern const wk_domain wk_debugger_domain, wk_profiler_domain, wk_runtime_domain, wk_schema_domain,
-    wk_tracing_domain, wk_wick_domain;
+    wk_tracing_domain, wk_wick_domain, wk_wick_debugging_domain;
 
-/* Every domain, by name, ending with NULL. */
+/* Every domain, by name, ending with NULL. A large one may have several rows. */
 extern const wk_domain *const wk_domains[];
 
 enum {
@@ -29,3 +29,4 @@ enum {
 /* Announces the scripts that a client with the Debugger domain enabled has not heard of, and then
  * runs `next`, which may be NULL. The call's data is there again by then. */
 void wk_debugger_announce(wk_call *call, wk_step *next);
+bool wk_debugger_has_news(wk_call *call);

@@ -146,3 +146,11 @@ const wk_script *wk_scripts_at(const wk_scripts *scripts, uint32_t index) {
 const wk_script *wk_scripts_find(const wk_scripts *scripts, uint32_t id) {
     return g_hash_table_lookup(scripts->by_id, GUINT_TO_POINTER(id));
 }
+
+const wk_script *wk_scripts_name(wk_scripts *scripts, const char *file, wk_file_access *access) {
+    /* A file has its id from the first frame that names it. */
+    wk_stack_table *table = wk_recording_table(scripts->recording);
+    const wk_frame *frame = wk_frame_at(table, wk_intern_frame(table, &(wk_frame){.file = file}));
+    note_file(scripts, frame, access);
+    return wk_scripts_find(scripts, frame->file_id);
+}

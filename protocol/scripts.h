@@ -29,3 +29,6 @@ const wk_script *wk_scripts_at(const wk_scripts *scripts, uint32_t index);
 
 /* NULL if there is none with this id. */
 const wk_script *wk_scripts_find(const wk_scripts *scripts, uint32_t id);
+
+/* Adds a file that a debugger has found in a process, which `access`, or NULL, is of. */
+const wk_script *wk_scripts_name(wk_scripts *scripts, const char *file, wk_file_access *access);

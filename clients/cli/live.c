@@ -41,6 +41,7 @@ cli_live *cli_live_new(cli_loop *loop, const cli_options *options, size_t window
     live->recording = wk_recording_new(wk_origin_unix_us(), window);
     wk_recording_listen(live->recording, take_batch, live);
     wk_engine_options engine_options = cli_engine_options(options);
+    engine_options.may_debug = window == WK_WINDOW_LIVE;
     engine_options.on_idle = note_idle;
     engine_options.data = live;
     live->engine = wk_engine_new(&loop->uv, live->recording, &engine_options);

@@ -22,6 +22,7 @@ typedef struct {
     uv_timer_t *progress_timer;
 } cli_live;
 
+/* WK_WINDOW_LIVE is for a command that serves, whose job a client may therefore debug. */
 cli_live *cli_live_new(cli_loop *loop, const cli_options *options, size_t window);
 void cli_live_free(cli_live *live);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cli_live, cli_live_free)

@@ -3,6 +3,7 @@
 #include "command.h"
 #include "serving.h"
 #include "terminal.h"
+#include "wick/debug.h"
 #include "wick/launch.h"
 
 /* A person wants to look at a job that has finished; a script wants its exit status. */
@@ -16,6 +17,8 @@ static int serve_job(cli_loop *loop, const cli_options *options, GError **error)
         cli_server_new(loop, options, live->recording, live->engine, NULL, error);
     if (!server)
         return CLI_EXIT_ERROR;
+    if (options->given & CLI_BREAK)
+        wk_debug_hold_next_launch(wk_engine_debugger(live->engine), false);
     cli_live_start_types(live, options);
     int status = cli_live_launch(live, options->operands, false, error);
     if (status)
@@ -39,6 +42,11 @@ static int serve_job(cli_loop *loop, const cli_options *options, GError **error)
 }
 
 static int run(const cli_options *options, GError **error) {
+    if (options->given & CLI_BREAK && options->given & CLI_NO_INJECT) {
+        wk_fail(error, WK_ERROR_INVALID,
+                "--break changes the job, which --no-inject forbids; leave one of them out");
+        return CLI_EXIT_ERROR;
+    }
     g_autoptr(cli_loop) loop = cli_loop_new(error);
     int status = loop ? serve_job(loop, options, error) : CLI_EXIT_ERROR;
     return status ? status : cli_loop_wait_for_job(loop);
@@ -50,6 +58,7 @@ const cli_command cli_run_command = {
     .summary = "start a job and serve it live",
     .details = "Starts a job and serves it live. Input, output, signals and the exit status pass\n"
                "through. On a terminal it serves on after the job has ended, until Ctrl-C.",
-    .syntax = {CLI_SAMPLING_OPTIONS | CLI_PORT, CLI_OPERANDS_JOB, 1, CLI_ANY_NUMBER},
+    .syntax = {CLI_SAMPLING_OPTIONS | CLI_PORT | CLI_BREAK | CLI_PAUSE_LIMIT, CLI_OPERANDS_JOB, 1,
+               CLI_ANY_NUMBER},
     .run = run,
 };

@@ -106,3 +106,22 @@ char *wk_probe_runtime(pid_t pid, GError **error) {
     wk_attach(pid, table, &attachment, error);
     return attachment.runtime ? g_strdup(attachment.runtime->version(attachment.session)) : NULL;
 }
+
+wk_gate_verdict wk_judge_start(pid_t pid, wk_start_check *(*check_of)(const wk_runtime *runtime)) {
+    g_autoptr(wk_stack_table) table = wk_stack_table_new();
+    g_auto(wk_attachment) attachment = {0};
+    g_autoptr(GError) error = NULL;
+    bool is_attached = wk_attach(pid, table, &attachment, &error);
+    if (attachment.refuser && !check_of(attachment.refuser))
+        return WK_GATE_NEVER;
+    if (!is_attached)
+        return error->code == WK_ERROR_NOT_READY    ? WK_GATE_NOT_YET
+               : error->code == WK_ERROR_NO_RUNTIME ? WK_GATE_NOT_THIS_CODE
+                                                    : WK_GATE_NEVER;
+    wk_start_check *can_start = check_of(attachment.runtime);
+    if (can_start && can_start(attachment.session))
+        return WK_GATE_HOLD;
+    if (wk_attachment_is_native(&attachment))
+        return WK_GATE_NOT_THIS_CODE;
+    return can_start ? WK_GATE_NOT_YET : WK_GATE_NEVER;
+}

@@ -2,13 +2,15 @@
 #include "wick/engine.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "mailbox.h"
 #include "type_collector.h"
 #include "wick/cleanup.h"
+#include "wick/debug_host.h"
 #include "wick/diagnosis.h"
+#include "wick/runtime.h"
+#include "wick/signals.h"
 
 /* Each holds a descriptor or two, and a job may start processes without end. */
 enum {
@@ -28,6 +30,7 @@ struct wk_engine {
     wk_feed *feed;
     GArray *accesses; /* known_access, oldest first */
     wk_type_collector *types;
+    wk_debugger *debugger;
     bool closing;
     wk_engine_callback *closed;
     void *closed_data;
@@ -70,6 +73,11 @@ static void finish_closing(void *data) {
         engine->closed(NULL, engine->closed_data);
 }
 
+static void close_types(void *data) {
+    wk_engine *engine = data;
+    wk_type_collector_close(engine->types, finish_closing, engine);
+}
+
 static void flush(wk_engine *engine) {
     wk_type_collector_read(engine->types);
     wk_recording_flush(engine->recording);
@@ -80,6 +88,7 @@ static void receive(wk_engine *engine, const wk_message *message) {
     case WK_MESSAGE_BATCH:
         wk_feed_append(engine->feed, message->batch);
         wk_type_collector_observe(engine->types, message->batch);
+        wk_debugger_observe(engine->debugger, message->batch);
         wk_batch_unref(message->batch);
         flush(engine);
         break;
@@ -95,7 +104,7 @@ static void receive(wk_engine *engine, const wk_message *message) {
         break;
     case WK_MESSAGE_CLOSE:
         uv_thread_join(&engine->thread);
-        wk_type_collector_close(engine->types, finish_closing, engine);
+        wk_debugger_close(engine->debugger, close_types, engine);
         break;
     default:
         break;
@@ -119,11 +128,7 @@ static void receive_all(uv_async_t *handle) {
 
 static void run_sampler(void *data) {
     wk_engine *engine = data;
-    sigset_t asynchronous; /* they belong to the loop */
-    sigfillset(&asynchronous);
-    sigdelset(&asynchronous, SIGSEGV);
-    sigdelset(&asynchronous, SIGBUS);
-    pthread_sigmask(SIG_BLOCK, &asynchronous, NULL);
+    wk_leave_signals_to_loop();
     wk_sampler_run(&engine->mailbox, &engine->options);
 }
 
@@ -140,6 +145,23 @@ static void warm_up(const wk_engine_options *options) {
     wk_close(&high);
 }
 
+static void send_request(wk_engine *engine, wk_message message) {
+    uv_mutex_lock(&engine->mailbox.lock);
+    g_queue_push_tail(&engine->mailbox.requests, g_memdup2(&message, sizeof message));
+    uv_mutex_unlock(&engine->mailbox.lock);
+    eventfd_write(engine->mailbox.has_requests, 1);
+}
+
+static void note_pause(pid_t pid, pid_t inner_tid, bool paused, void *data) {
+    wk_engine *engine = data;
+    if (!engine->closing)
+        send_request(engine, (wk_message){WK_MESSAGE_PAUSE, pid, .pause = {paused, inner_tid}});
+}
+
+wk_debugger *wk_engine_debugger(wk_engine *engine) {
+    return engine->debugger;
+}
+
 wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
                          const wk_engine_options *options) {
     warm_up(options);
@@ -149,6 +171,7 @@ wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
     engine->recording = recording;
     engine->feed = wk_feed_new(recording);
     engine->types = wk_type_collector_new(loop, recording, options);
+    engine->debugger = wk_debugger_new(loop, recording, options, note_pause, engine);
     engine->accesses = g_array_new(false, false, sizeof(known_access));
     g_array_set_clear_func(engine->accesses, clear_access);
     wk_mailbox *mailbox = &engine->mailbox;
@@ -159,13 +182,6 @@ wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
         uv_thread_create(&engine->thread, run_sampler, engine))
         g_error("cannot start the sampling thread; raise the limit with `ulimit -u`");
     return engine;
-}
-
-static void send_request(wk_engine *engine, wk_message message) {
-    uv_mutex_lock(&engine->mailbox.lock);
-    g_queue_push_tail(&engine->mailbox.requests, g_memdup2(&message, sizeof message));
-    uv_mutex_unlock(&engine->mailbox.lock);
-    eventfd_write(engine->mailbox.has_requests, 1);
 }
 
 static void request(wk_engine *engine, wk_message_kind kind, pid_t pid, wk_engine_callback *done,
@@ -210,7 +226,9 @@ void wk_engine_stop_types(wk_engine *engine, uint32_t claim, wk_engine_callback 
 }
 
 /* A script may start and end several programs before it could be followed. */
-static void expect_job(pid_t pid, void *engine) {
+static void expect_job(pid_t pid, void *data) {
+    wk_engine *engine = data;
+    wk_debugger_note_job(engine->debugger, pid);
     uv_sem_t handled;
     uv_sem_init(&handled, 0);
     send_request(engine, (wk_message){.kind = WK_MESSAGE_EXPECT, .pid = pid, .handled = &handled});
@@ -218,11 +236,30 @@ static void expect_job(pid_t pid, void *engine) {
     uv_sem_destroy(&handled);
 }
 
+static char **prepare_environment(char **environment, const void *terms) {
+    return wk_prepare_launch(environment, terms);
+}
+
 pid_t wk_engine_launch(wk_engine *engine, const wk_launch_options *options, GError **error) {
-    wk_launch_options expected = *options;
-    expected.on_fork = expect_job;
-    expected.data = engine;
-    return wk_type_collector_launch(engine->types, &expected, error);
+    bool may_inject = !engine->options.no_inject;
+    wk_launch_terms terms = {.arguments = options->arguments,
+                             .no_children = engine->options.no_children,
+                             .wants_types = wk_type_collector_is_wanted(engine->types),
+                             .holds_start = wk_debugger_holds_launch(engine->debugger)};
+    terms.may_debug = may_inject && (engine->options.may_debug || terms.holds_start);
+    wk_autoclose int inherited = -1;
+    g_auto(GStrv) command = may_inject ? wk_prepare_command(&terms, &inherited) : NULL;
+    wk_launch_options prepared = *options;
+    prepared.arguments = command ? command : options->arguments;
+    prepared.edit_environment = may_inject ? prepare_environment : NULL;
+    prepared.terms = &terms;
+    prepared.on_fork = expect_job;
+    prepared.data = engine;
+    if (terms.holds_start)
+        return wk_debugger_launch(engine->debugger, &prepared, error);
+    if (terms.wants_types && !command)
+        return wk_type_collector_launch(engine->types, &prepared, error);
+    return wk_launch(&prepared, error);
 }
 
 void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data) {

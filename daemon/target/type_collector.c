@@ -2,10 +2,8 @@
  * A process has at most one errand under way. */
 #include "type_collector.h"
 
-#include <signal.h>
-
 #include "type_errand.h"
-#include "wick/cleanup.h"
+#include "wick/signals.h"
 
 enum {
     MOST_ERRANDS = 16, /* at once */
@@ -69,11 +67,7 @@ static void free_process(void *data) {
 
 static void run_errand(void *data, void *collector_data) {
     wk_type_collector *collector = collector_data;
-    sigset_t asynchronous; /* they belong to the loop */
-    sigfillset(&asynchronous);
-    sigdelset(&asynchronous, SIGSEGV);
-    sigdelset(&asynchronous, SIGBUS);
-    pthread_sigmask(SIG_BLOCK, &asynchronous, NULL);
+    wk_leave_signals_to_loop();
     wk_type_errand_run(&((process *)data)->errand);
     g_async_queue_push(collector->returned, data);
     uv_async_send(&collector->wake_up);
@@ -355,22 +349,13 @@ void wk_type_collector_stop(wk_type_collector *collector, uint32_t claim_id,
     await(collector, NO_CLAIM, done, data);
 }
 
-static char **prepare_environment(char **environment, const void *terms) {
-    return wk_prepare_launch(environment, terms);
+bool wk_type_collector_is_wanted(const wk_type_collector *collector) {
+    return collector->claims->len > 0;
 }
 
 pid_t wk_type_collector_launch(wk_type_collector *collector, const wk_launch_options *options,
                                GError **error) {
-    wk_launch_options prepared = *options;
-    prepared.edit_environment = collector->no_inject ? NULL : prepare_environment;
-    prepared.terms =
-        &(wk_launch_terms){options->arguments, collector->no_children, collector->claims->len > 0};
-    wk_autoclose int inherited = -1;
-    g_auto(GStrv) command =
-        collector->no_inject ? NULL : wk_prepare_command(prepared.terms, &inherited);
-    prepared.arguments = command ? command : options->arguments;
-    if (!collector->claims->len || command)
-        return wk_launch(&prepared, error);
     g_clear_pointer(&collector->gate, wk_start_gate_unref);
-    return wk_launch_at_gate(&prepared, !collector->no_children, &collector->gate, error);
+    return wk_launch_at_gate(options, !collector->no_children, wk_type_errand_judge,
+                             &collector->gate, error);
 }

@@ -22,10 +22,15 @@ wk_declaring wk_type_collector_declaring(const wk_type_collector *collector);
 /* Adds the types seen so far to the recording, without flushing it. */
 void wk_type_collector_read(wk_type_collector *collector);
 
-/* As wk_engine_start_types, wk_engine_stop_types and wk_engine_launch. */
+/* As wk_engine_start_types and wk_engine_stop_types. */
 uint32_t wk_type_collector_start(wk_type_collector *collector, const wk_types_options *options,
                                  wk_engine_callback *done, void *data);
 void wk_type_collector_stop(wk_type_collector *collector, uint32_t claim_id,
                             wk_engine_callback *done, void *data);
+
+/* Whether there is a claim. */
+bool wk_type_collector_is_wanted(const wk_type_collector *collector);
+
+/* wk_launch, for a job that is to wait for its hooks. */
 pid_t wk_type_collector_launch(wk_type_collector *collector, const wk_launch_options *options,
                                GError **error);

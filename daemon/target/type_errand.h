@@ -1,7 +1,6 @@
 /* One blocking exchange with the agent of one process. It touches nothing but its own structure. */
 #pragma once
 
-#include "wick/launch.h"
 #include "wick/runtime.h"
 #include "wick/start_gate.h"
 
@@ -21,6 +20,5 @@ typedef struct {
 
 void wk_type_errand_run(wk_type_errand *errand);
 
-/* wk_launch, with a gate that holds each process once its runtime could take an agent. */
-pid_t wk_launch_at_gate(const wk_launch_options *options, bool follow_forks, wk_start_gate **gate,
-                        GError **error);
+/* For a gate that holds each process once its runtime could take an agent. */
+wk_gate_verdict wk_type_errand_judge(pid_t pid);

@@ -32,3 +32,6 @@ typedef struct {
  * If the process is Wick's own child, Wick gets SIGCHLD meanwhile, and waitpid on any thread may
  * report a stop even without WUNTRACED. That is not the child's end. */
 int wk_agent_load(pid_t pid, const wk_agent_request *request, GError **error);
+
+/* Blocks, for seconds at worst, until a process that was just forked can bear an agent. */
+bool wk_agent_wait_until_settled(pid_t pid, GError **error);

@@ -88,6 +88,7 @@ typedef struct {
     pid_t pid;
     wk_stop_reason reason;
     wk_debug_thread thread;
+    const char *main_source;     /* for WK_STOP_START: the program's main source file */
     const uint32_t *breakpoints; /* that were hit, of any client */
     size_t breakpoint_count;
     const wk_debug_value *exception; /* or NULL */
@@ -126,9 +127,9 @@ typedef struct {
 typedef struct wk_debugger wk_debugger; /* from wk_engine_debugger */
 typedef struct wk_debug_client wk_debug_client;
 
-/* The job that the engine launches next stops before its first line, with WK_STOP_START. That stop
- * has the program's main source file in its frame. */
-void wk_debug_hold_next_launch(wk_debugger *debugger);
+/* The job that the engine launches next stops before its first line, with WK_STOP_START. See
+ * wk_debug_terms for `for_trace`. Under --no-inject it has no effect. */
+void wk_debug_hold_next_launch(wk_debugger *debugger, bool for_trace);
 
 /* The stop that clients see now, or NULL. */
 const wk_debug_stop *wk_debug_current_stop(const wk_debugger *debugger);

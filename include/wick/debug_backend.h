@@ -29,6 +29,7 @@
  *     event    with
  *     stopped  reason: start, breakpoint, step, pause or exception; thread: THREAD;
  *              breakpoints?: [number]; exception?: VALUE; others_run?: true if only it has stopped
+ *              main_source?: with start, if that is not the top frame's file
  *     bound    breakpoint, line
  *     output   text, breakpoint?
  *     closed   error?: the link is of no further use, as when the process has ended
@@ -58,6 +59,7 @@ typedef struct {
     bool launched; /* Wick started it or an ancestor */
     /* It is held before its first line, and must stop there with the reason "start". */
     bool at_start;
+    bool for_trace;         /* exactness counts for more than the job's speed */
     int64_t pause_limit_ms; /* the model's, or 0; an agent may use it to outlast a frozen Wick */
 
     /* Takes over a reply or event. For any thread, from `connect` until `disconnect` returns. */

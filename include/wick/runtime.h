@@ -10,6 +10,7 @@
 
 #include "wick/error.h"
 #include "wick/naming.h"
+#include "wick/start_gate.h"
 #include "wick/unwinder.h"
 
 /* The version of a process that holds no runtime but machine code. */
@@ -194,6 +195,10 @@ char **wk_prepare_launch(char **environment, const wk_launch_terms *terms);
 
 /* The `prepare_command` of the first runtime that has a use for it. */
 char **wk_prepare_command(const wk_launch_terms *terms, int *file);
+
+/* A start gate's verdict on a process. `check_of` picks a runtime's `can_start`, or gives NULL. */
+typedef bool wk_start_check(void *session);
+wk_gate_verdict wk_judge_start(pid_t pid, wk_start_check *(*check_of)(const wk_runtime *runtime));
 
 /* Takes a process as native code, whatever else it holds. */
 void wk_attach_as_native(pid_t pid, wk_attachment *attachment);

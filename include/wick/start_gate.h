@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "wick/launch.h"
+
 typedef enum {
     WK_GATE_HOLD,
     WK_GATE_NOT_YET,
@@ -32,3 +34,9 @@ void wk_start_gate_wait(wk_start_gate *gate, pid_t pid);
 
 /* Lets it go on, if it is asleep there. */
 void wk_start_gate_open(wk_start_gate *gate, pid_t pid);
+
+bool wk_start_gate_holds(wk_start_gate *gate, pid_t pid);
+
+/* wk_launch, with a new gate. There may be one even if the launch fails. */
+pid_t wk_launch_at_gate(const wk_launch_options *options, bool follow_forks,
+                        wk_gate_verdict (*judge)(pid_t pid), wk_start_gate **gate, GError **error);

@@ -1,5 +1,5 @@
-/* The Debugger domain, as far as showing sources: each file of the recording is a script. */
-#include "../session.h"
+/* The Debugger domain. Each file of the recording is a script; debugging/ has the other methods. */
+#include "../debugging/debugging.h"
 #include "../sources.h"
 #include "wick/trace_events.h"
 
@@ -96,6 +96,10 @@ static bool has_news(const debugger_state *state) {
            state->announced < wk_scripts_count(wk_session_service(state->session)->scripts);
 }
 
+bool wk_debugger_has_news(wk_call *call) {
+    return has_news(state_of(call));
+}
+
 static void free_announcement(void *data) {
     announcement *news = data;
     if (news->free_data)
@@ -155,10 +159,12 @@ static void enable(wk_call *call) {
     if (!state->session)
         wk_recording_listen(call->service->options.recording, watch_scripts, state);
     state->session = call->session;
+    wk_debugging_enable(call);
     wk_debugger_announce(call, reply_with_id);
 }
 
 static void disable(wk_call *call) {
+    wk_debugging_disable(call);
     clear_state(state_of(call));
 }
 
@@ -190,6 +196,20 @@ static const wk_method methods[] = {
     {"enable", enable},
     {"disable", disable},
     {"getScriptSource", get_script_source},
+    {"setBreakpoint", wk_set_breakpoint},
+    {"setBreakpointByUrl", wk_set_breakpoint_by_url},
+    {"removeBreakpoint", wk_remove_breakpoint},
+    {"setBreakpointsActive", wk_set_breakpoints_active},
+    {"setPauseOnExceptions", wk_set_pause_on_exceptions},
+    {"pause", wk_request_pause},
+    {"resume", wk_resume},
+    {"stepInto", wk_step_into},
+    {"stepOver", wk_step_over},
+    {"stepOut", wk_step_out},
+    {"continueToLocation", wk_continue_to_location},
+    {"restartFrame", wk_restart_frame},
+    {"evaluateOnCallFrame", wk_evaluate},
+    {"setVariableValue", wk_set_variable_value},
     {0},
 };
 

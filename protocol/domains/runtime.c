@@ -1,5 +1,5 @@
-/* The Runtime domain, as far as DevTools and editors need it in order to connect. */
-#include "../session.h"
+/* The Runtime domain: what clients need in order to connect, and values from debugging/. */
+#include "../debugging/debugging.h"
 
 typedef struct {
     bool enabled;
@@ -34,19 +34,15 @@ static void get_isolate_id(wk_call *call) {
     wk_json_string(wk_call_reply(call), "id", call->service->id);
 }
 
-/* A protocol error ends VS Code's probes at once, whereas an exception makes it retry. */
-static void evaluate(wk_call *call) {
-    wk_call_fail(call, WK_RPC_SERVER_ERROR,
-                 "evaluation is not available, because Wick only reads its targets; Wick.dump "
-                 "shows where each thread is");
-}
-
 static const wk_method methods[] = {
     {"enable", enable},
     {"disable", disable},
     {"runIfWaitingForDebugger", NULL},
     {"getIsolateId", get_isolate_id},
-    {"evaluate", evaluate},
+    {"evaluate", wk_evaluate},
+    {"getProperties", wk_get_properties},
+    {"releaseObject", NULL},
+    {"releaseObjectGroup", NULL},
     {0},
 };
 

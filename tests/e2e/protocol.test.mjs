@@ -140,9 +140,11 @@ test('a live job', async (t) => {
     const [{ context }, ...more] = client.events('Runtime.executionContextCreated');
     assert.deepEqual([context.id, more], [1, []]);
     assert.match(context.name, /pool\.py/);
-    const refusal = await client.refusal('Runtime.evaluate', { expression: 'typeof process' });
+    const refusal = await client.refusal('Runtime.evaluate', {
+      expression: "typeof process === 'undefined'",
+    });
     assert.equal(refusal.code, -32000);
-    assert.match(refusal.message, /not available/);
+    assert.match(refusal.message, /not Node/);
   });
 
   await t.test('threads, flame trees and stacks', async (t) => {

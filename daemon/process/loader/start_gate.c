@@ -213,3 +213,29 @@ void wk_start_gate_open(wk_start_gate *gate, pid_t pid) {
     if (sleep)
         wk_gate_sleep_end(sleep);
 }
+
+bool wk_start_gate_holds(wk_start_gate *gate, pid_t pid) {
+    g_mutex_lock(&gate->lock);
+    bool holds = g_hash_table_contains(gate->sleepers, GINT_TO_POINTER(pid));
+    g_mutex_unlock(&gate->lock);
+    return holds;
+}
+
+typedef struct {
+    bool follow_forks;
+    wk_gate_verdict (*judge)(pid_t pid);
+    wk_start_gate *gate;
+} gate_order;
+
+static void set_gate(pid_t pid, void *data) {
+    gate_order *order = data;
+    order->gate = wk_start_gate_new(pid, order->follow_forks, order->judge);
+}
+
+pid_t wk_launch_at_gate(const wk_launch_options *options, bool follow_forks,
+                        wk_gate_verdict (*judge)(pid_t pid), wk_start_gate **gate, GError **error) {
+    gate_order order = {.follow_forks = follow_forks, .judge = judge};
+    pid_t pid = wk_launch_watched(options, set_gate, &order, error);
+    *gate = order.gate;
+    return pid;
+}

@@ -1,0 +1,99 @@
+#include "model.h"
+
+const char *debug_text(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+uint32_t debug_number(const json_t *object, const char *key) {
+    json_int_t number = json_integer_value(json_object_get(object, key));
+    return number > 0 && number <= INT32_MAX ? (uint32_t)number : 0;
+}
+
+int debug_choice(const json_t *object, const char *key, const char *const *names) {
+    for (int i = 0; names[i]; i++)
+        if (g_str_equal(names[i], debug_text(object, key)))
+            return i;
+    return 0;
+}
+
+const debug_handle *debug_find_handle(const wk_debugger *debugger, wk_debug_id id, GError **error) {
+    const debug_handle *found = g_hash_table_lookup(debugger->handles, GUINT_TO_POINTER(id));
+    if (!found)
+        wk_fail(error, WK_ERROR_NOT_FOUND,
+                "no frame or value has this id; they last only until their process resumes");
+    return found;
+}
+
+static gboolean is_of_process(void *id G_GNUC_UNUSED, void *handle, void *process) {
+    return ((const debug_handle *)handle)->process == process;
+}
+
+void debug_forget_handles(wk_debugger *debugger, const debuggee *process) {
+    g_hash_table_foreach_remove(debugger->handles, is_of_process, (void *)process);
+}
+
+debug_reader debug_reader_for(wk_debugger *debugger, debuggee *process, json_t *message) {
+    return (debug_reader){debugger, process, json_incref(message),
+                          g_ptr_array_new_with_free_func(g_free)};
+}
+
+void debug_reader_clear(debug_reader *reader) {
+    json_decref(reader->message);
+    g_ptr_array_unref(reader->blocks);
+}
+
+void *debug_reader_allocate(debug_reader *reader, size_t count, size_t size) {
+    void *block = g_malloc0_n(count, size);
+    g_ptr_array_add(reader->blocks, block);
+    return block;
+}
+
+static wk_debug_id read_handle(debug_reader *reader, const json_t *object) {
+    debug_handle handle = {reader->process, json_integer_value(json_object_get(object, "handle"))};
+    if (handle.handle <= 0)
+        return 0;
+    wk_debug_id id = ++reader->debugger->last_id;
+    g_hash_table_insert(reader->debugger->handles, GUINT_TO_POINTER(id),
+                        g_memdup2(&handle, sizeof handle));
+    return id;
+}
+
+wk_debug_value debug_read_value(debug_reader *reader, const json_t *value) {
+    static const char *const KINDS[] = {"other",  "integer",     "float", "character", "boolean",
+                                        "string", "address",     "null",  "function",  "structure",
+                                        "array",  "unavailable", NULL};
+    bool has_exact = json_is_string(json_object_get(value, "exact"));
+    return (wk_debug_value){.name = debug_text(value, "name"),
+                            .kind = debug_choice(value, "kind", KINDS),
+                            .type = debug_text(value, "type"),
+                            .text = debug_text(value, "text"),
+                            .exact = debug_text(value, has_exact ? "exact" : "text"),
+                            .members = read_handle(reader, value)};
+}
+
+static wk_debug_frame read_frame(debug_reader *reader, const json_t *frame) {
+    static const char *const KINDS[] = {"block", "local", "closure", "namespace", "global", NULL};
+    const json_t *list = json_object_get(frame, "scopes");
+    size_t count = json_array_size(list);
+    wk_debug_scope *scopes = debug_reader_allocate(reader, count, sizeof *scopes);
+    for (size_t i = 0; i < count; i++) {
+        const json_t *scope = json_array_get(list, i);
+        scopes[i] = (wk_debug_scope){debug_choice(scope, "kind", KINDS), debug_text(scope, "name"),
+                                     read_handle(reader, scope)};
+    }
+    return (wk_debug_frame){.id = read_handle(reader, frame),
+                            .function = debug_text(frame, "function"),
+                            .file = debug_text(frame, "file"),
+                            .line = debug_number(frame, "line"),
+                            .scopes = scopes,
+                            .scope_count = count};
+}
+
+wk_debug_thread debug_read_thread(debug_reader *reader, const json_t *thread) {
+    const json_t *list = json_object_get(thread, "frames");
+    size_t count = MIN(json_array_size(list), WK_DEBUG_MOST_FRAMES);
+    wk_debug_frame *frames = debug_reader_allocate(reader, count, sizeof *frames);
+    for (size_t i = 0; i < count; i++)
+        frames[i] = read_frame(reader, json_array_get(list, i));
+    return (wk_debug_thread){debug_number(thread, "id"), debug_text(thread, "name"), frames, count};
+}
