@@ -1,5 +1,47 @@
 // Generated from schemas/protocol.json by `make generate-protocol`. Do not edit.
 
+/** Identifies a breakpoint. */
+export type DebuggerBreakpointId = string;
+
+/** Identifies a frame until its process resumes. */
+export type DebuggerCallFrameId = string;
+
+/** A line of a file. */
+export interface DebuggerLocation {
+  /** The file. */
+  scriptId: RuntimeScriptId;
+  /** From 0. */
+  lineNumber: number;
+  /** Ignored, and 0 in results. */
+  columnNumber?: number;
+}
+
+/** Variables that a frame sees. */
+export interface DebuggerScope {
+  /** `module` is a namespace. */
+  type: "block" | "local" | "closure" | "module" | "global";
+  /** Of the function or namespace. */
+  name?: string;
+  /** Its properties are the variables. */
+  object: RuntimeRemoteObject;
+}
+
+/** A frame of a paused thread. */
+export interface DebuggerCallFrame {
+  /** For evaluating in it. */
+  callFrameId: DebuggerCallFrameId;
+  /** Its function. */
+  functionName: string;
+  /** Where it is. */
+  location: DebuggerLocation;
+  /** As in `scriptParsed`. */
+  url: string;
+  /** Innermost first. */
+  scopeChain: DebuggerScope[];
+  /** Always true: `restartFrame` gives the reason if it cannot. */
+  canBeRestarted: boolean;
+}
+
 /** The weight of one line. */
 export interface ProfilerPositionTickInfo {
   /** From 1. */
@@ -104,6 +146,67 @@ export interface RuntimeExecutionContextDescription {
   uniqueId: string;
   /** Marks it as the default context. */
   auxData?: Record<string, unknown>;
+}
+
+/** Identifies a scope or a value that has members, until its process next resumes. */
+export type RuntimeRemoteObjectId = string;
+
+/** A value of the target. */
+export interface RuntimeRemoteObject {
+  /** The nearest JavaScript type. */
+  type: "object" | "string" | "number" | "bigint" | "boolean";
+  /** For the language's null. */
+  subtype?: "null";
+  /** Its type in the target's language. */
+  className?: string;
+  /** Of a string, number or boolean. A long string is cut short. */
+  value?: unknown;
+  /** A number that JSON cannot hold. */
+  unserializableValue?: string;
+  /** As the language would print it; absent for a string. */
+  description?: string;
+  /** If it has members. */
+  objectId?: RuntimeRemoteObjectId;
+}
+
+/** A member. */
+export interface RuntimePropertyDescriptor {
+  /** `…` stands for the rest of a list of more than 1,000. */
+  name: string;
+  /** Its value. */
+  value: RuntimeRemoteObject;
+  /** Always true. */
+  writable: boolean;
+  /** Always true. */
+  configurable: boolean;
+  /** Always true. */
+  enumerable: boolean;
+  /** Always true. */
+  isOwn: boolean;
+}
+
+/** A value, given in one of three ways. */
+export interface RuntimeCallArgument {
+  /** A JSON literal. */
+  value?: unknown;
+  /** As in a `RemoteObject`. */
+  unserializableValue?: string;
+  /** A value of the same process. */
+  objectId?: RuntimeRemoteObjectId;
+}
+
+/** What an evaluation threw. */
+export interface RuntimeExceptionDetails {
+  /** Always 1. */
+  exceptionId: number;
+  /** Always `Uncaught`. */
+  text: string;
+  /** Always 0. */
+  lineNumber: number;
+  /** Always 0. */
+  columnNumber: number;
+  /** The exception. */
+  exception: RuntimeRemoteObject;
 }
 
 /** A group of methods and events. */
@@ -393,9 +496,19 @@ export interface WickBatch {
   complete?: boolean;
 }
 
+/** A thread of a paused process. */
+export interface WickPausedThread {
+  /** As the process itself knows it. */
+  id: number;
+  /** Its name. */
+  name: string;
+  /** Innermost first. They can be used like those of `Debugger.paused`. */
+  callFrames: DebuggerCallFrame[];
+}
+
 /** Each method's parameters and result. */
 export interface Commands {
-  /** Announces every file of the recording before it replies, and from then on each new file before any profile that refers to it. */
+  /** Announces every file of the recording before it replies, and from then on each new file before any profile that refers to it. With the control token, the client also hears of pauses. */
   "Debugger.enable": {
     params: Record<string, never>;
     result: {
@@ -403,7 +516,7 @@ export interface Commands {
       debuggerId: string;
     };
   };
-  /** Stops announcing files. */
+  /** Stops announcing files. The client's breakpoints go, and what it paused resumes, as when it disconnects. */
   "Debugger.disable": {
     params: Record<string, never>;
     result: Record<string, never>;
@@ -418,6 +531,146 @@ export interface Commands {
       /** The text. */
       scriptSource: string;
     };
+  };
+  /** Sets a breakpoint in every process whose language the file is in, now or later. */
+  "Debugger.setBreakpointByUrl": {
+    params: {
+      /** From 0. */
+      lineNumber: number;
+      /** A `file:` URL or a path, as the target sees it. It need not be loaded yet. */
+      url?: string;
+      /** In place of `url`: picks the first script that matches. */
+      urlRegex?: string;
+      /** An expression in the target's language. One that fails counts as true. DevTools' form of a logpoint is understood. */
+      condition?: string;
+      /** Wick's own. Expressions whose values go to `Runtime.consoleAPICalled`, in place of pausing. */
+      log?: string[];
+    };
+    result: {
+      /** It lasts until it is removed or its client leaves. */
+      breakpointId: DebuggerBreakpointId;
+      /** Empty until it has found its code; then `breakpointResolved` comes. */
+      locations: DebuggerLocation[];
+    };
+  };
+  /** The same, by script. */
+  "Debugger.setBreakpoint": {
+    params: {
+      /** Where. */
+      location: DebuggerLocation;
+      /** An expression in the target's language. One that fails counts as true. DevTools' form of a logpoint is understood. */
+      condition?: string;
+      /** Wick's own. Expressions whose values go to `Runtime.consoleAPICalled`, in place of pausing. */
+      log?: string[];
+    };
+    result: {
+      /** It lasts until it is removed or its client leaves. */
+      breakpointId: DebuggerBreakpointId;
+      /** Where it is bound, or else as given. */
+      actualLocation: DebuggerLocation;
+    };
+  };
+  /** Removes one of this client's breakpoints. */
+  "Debugger.removeBreakpoint": {
+    params: {
+      /** An unknown one is ignored. */
+      breakpointId: DebuggerBreakpointId;
+    };
+    result: Record<string, never>;
+  };
+  /** Switches all of this client's breakpoints off or on. */
+  "Debugger.setBreakpointsActive": {
+    params: {
+      /** Whether they stop the job. */
+      active: boolean;
+    };
+    result: Record<string, never>;
+  };
+  /** Pauses where an exception is thrown. */
+  "Debugger.setPauseOnExceptions": {
+    params: {
+      /** For which. */
+      state: "none" | "caught" | "uncaught" | "all";
+    };
+    result: Record<string, never>;
+  };
+  /** Replies once the process has stopped. If that takes five seconds, it fails with the reason. */
+  "Debugger.pause": {
+    params: {
+      /** Wick's own. By default the process that is paused, or else the first that runs more than native code. */
+      pid?: number;
+    };
+    result: Record<string, never>;
+  };
+  /** Ends the pause. */
+  "Debugger.resume": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Runs to the next line, in a callee if there is one. */
+  "Debugger.stepInto": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Runs to the next line of this frame or a caller. */
+  "Debugger.stepOver": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Runs until this frame has returned. */
+  "Debugger.stepOut": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Runs to a line, unless something else stops it first. */
+  "Debugger.continueToLocation": {
+    params: {
+      /** Where to. */
+      location: DebuggerLocation;
+    };
+    result: Record<string, never>;
+  };
+  /** Pauses again at the start of a frame's function, where the runtime can. */
+  "Debugger.restartFrame": {
+    params: {
+      /** From `paused` or `Wick.getPausedThreads`. */
+      callFrameId: DebuggerCallFrameId;
+    };
+    result: {
+      /** Empty; `paused` follows. */
+      callFrames: DebuggerCallFrame[];
+    };
+  };
+  /** Evaluates in a paused frame, for ten seconds at most. */
+  "Debugger.evaluateOnCallFrame": {
+    params: {
+      /** From `paused` or `Wick.getPausedThreads`. */
+      callFrameId: DebuggerCallFrameId;
+      /** In the target's language. */
+      expression: string;
+      /** If true, nothing is executed, and the result is an `EvalError`. */
+      throwOnSideEffect?: boolean;
+    };
+    result: {
+      /** The value, or the exception. */
+      result: RuntimeRemoteObject;
+      /** If it threw. */
+      exceptionDetails?: RuntimeExceptionDetails;
+    };
+  };
+  /** Changes a variable. `Wick.setMember` takes an expression instead. */
+  "Debugger.setVariableValue": {
+    params: {
+      /** A place in the frame's `scopeChain`. */
+      scopeNumber: number;
+      /** Its name. */
+      variableName: string;
+      /** Its new value. */
+      newValue: RuntimeCallArgument;
+      /** From `paused` or `Wick.getPausedThreads`. */
+      callFrameId: DebuggerCallFrameId;
+    };
+    result: Record<string, never>;
   };
   /** Has no effect; `start` works without it. */
   "Profiler.enable": {
@@ -491,7 +744,7 @@ export interface Commands {
     params: Record<string, never>;
     result: Record<string, never>;
   };
-  /** Has no effect, because no target waits. */
+  /** Has no effect. A job that is held is paused at its first line, and `Debugger.resume` starts it. */
   "Runtime.runIfWaitingForDebugger": {
     params: Record<string, never>;
     result: Record<string, never>;
@@ -504,12 +757,44 @@ export interface Commands {
       id: string;
     };
   };
-  /** Always fails: Wick runs no code in a target. */
+  /** Evaluates globally, for ten seconds at most. The process need not be paused. */
   "Runtime.evaluate": {
     params: {
-      /** Ignored. */
+      /** In the target's language. */
       expression: string;
+      /** If true, nothing is executed, and the result is an `EvalError`. */
+      throwOnSideEffect?: boolean;
+      /** Wick's own. By default the process that is paused, or else the first that runs more than native code. */
+      pid?: number;
     };
+    result: {
+      /** The value, or the exception. */
+      result: RuntimeRemoteObject;
+      /** If it threw. */
+      exceptionDetails?: RuntimeExceptionDetails;
+    };
+  };
+  /** Lists the members of a scope or value. */
+  "Runtime.getProperties": {
+    params: {
+      /** Whose. */
+      objectId: RuntimeRemoteObjectId;
+      /** If true, there are none. */
+      accessorPropertiesOnly?: boolean;
+    };
+    result: {
+      /** In the target's order. */
+      result: RuntimePropertyDescriptor[];
+    };
+  };
+  /** Has no effect: values are released when their process resumes. */
+  "Runtime.releaseObject": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Likewise. */
+  "Runtime.releaseObjectGroup": {
+    params: Record<string, never>;
     result: Record<string, never>;
   };
   /** Lists the domains. */
@@ -666,11 +951,36 @@ export interface Commands {
     params: Record<string, never>;
     result: Record<string, never>;
   };
+  /** Gives the stack and scopes of every thread of the paused process. */
+  "Wick.getPausedThreads": {
+    params: Record<string, never>;
+    result: {
+      /** In no particular order. */
+      threads: WickPausedThread[];
+    };
+  };
+  /** Changes a variable, or a member of a value. */
+  "Wick.setMember": {
+    params: {
+      /** The scope or value. */
+      objectId: RuntimeRemoteObjectId;
+      /** As `Runtime.getProperties` gave it. */
+      name: string;
+      /** In the target's language. */
+      expression: string;
+    };
+    result: {
+      /** The value, or the exception. */
+      result: RuntimeRemoteObject;
+      /** If it threw. */
+      exceptionDetails?: RuntimeExceptionDetails;
+    };
+  };
 }
 
 /** Each event's parameters. */
 export interface Events {
-  /** A frame of the recording names this file. */
+  /** A frame of the recording or of a pause names this file. */
   "Debugger.scriptParsed": {
     /** The same in every profile of this daemon. */
     scriptId: RuntimeScriptId;
@@ -691,10 +1001,49 @@ export interface Events {
     /** A `data:` URL that maps each line to itself, which makes DevTools colour the file by its extension. */
     sourceMapURL?: string;
   };
+  /** A process has stopped. Clients see one pause at a time; another process that stops meanwhile waits its turn. */
+  "Debugger.paused": {
+    /** Of the thread that stopped, innermost first, and 500 at most. */
+    callFrames: DebuggerCallFrame[];
+    /** Why. */
+    reason: "exception" | "step" | "other";
+    /** The exception. */
+    data?: RuntimeRemoteObject;
+    /** Of any client. */
+    hitBreakpoints: DebuggerBreakpointId[];
+    /** Wick's own. The process. */
+    pid: number;
+    /** Wick's own. As in `Wick.getPausedThreads`. */
+    threadId: number;
+    /** Wick's own. The job is held before its first line. */
+    atStart?: boolean;
+    /** Wick's own. The pause ends after so long without a command. */
+    limitMs?: number;
+  };
+  /** The pause has ended. */
+  "Debugger.resumed": Record<string, never>;
+  /** A breakpoint has found its code in a process. */
+  "Debugger.breakpointResolved": {
+    /** Which. */
+    breakpointId: DebuggerBreakpointId;
+    /** Where. */
+    location: DebuggerLocation;
+  };
   /** Follows `enable`. */
   "Runtime.executionContextCreated": {
     /** The only one. */
     context: RuntimeExecutionContextDescription;
+  };
+  /** A line from a log breakpoint, or from Wick, for a client that debugs. */
+  "Runtime.consoleAPICalled": {
+    /** `log` is a breakpoint's. */
+    type: "log" | "info" | "warning";
+    /** One string. */
+    args: RuntimeRemoteObject[];
+    /** The only context. */
+    executionContextId: RuntimeExecutionContextId;
+    /** Milliseconds since 1970. */
+    timestamp: number;
   };
   /** A part of the trace. */
   "Tracing.dataCollected": {
