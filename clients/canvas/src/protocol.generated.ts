@@ -236,6 +236,8 @@ export interface WickCandidate {
   runtime: string;
   /** It is being sampled. */
   attached: boolean;
+  /** Its use of one core over a quarter of a second just now. */
+  cpuPercent: number;
 }
 
 /** A process of the recording. */
@@ -456,6 +458,16 @@ export interface WickTypeTable {
   sampled: number[];
 }
 
+/** Text that a file was made with. */
+export interface WickAttachmentTable {
+  /** `source` for a source file. */
+  kind: string[];
+  /** For a source, the `file` of its frames. */
+  name: string[];
+  /** At most 1 MiB. */
+  text: string[];
+}
+
 /** What the sampler did. These add up over batches. */
 export interface WickSamplerStats {
   /** Sampling rounds. */
@@ -490,6 +502,10 @@ export interface WickBatch {
   types?: WickTypeTable;
   /** The sampler's work. */
   stats?: WickSamplerStats;
+  /** Only from a file that was made with `--sources`. */
+  attachments?: WickAttachmentTable;
+  /** The input had counts and no times: each microsecond of weight is one sample. */
+  untimed?: boolean;
   /** Texts that a reader of the numbers should see. */
   notices?: string[];
   /** Ends a finished file. */
@@ -909,6 +925,42 @@ export interface Commands {
       /** The file's bytes in base64. */
       data: string;
       /** The usual end of its name, with the dot. */
+      extension: string;
+    };
+  };
+  /** Reads a file that the recording names, as `Debugger.getScriptSource` does. */
+  "Wick.getSource": {
+    params: {
+      /** As in a frame. */
+      file: string;
+    };
+    result: {
+      /** As it is on disk now. */
+      text: string;
+    };
+  };
+  /** Sends one piece of a profile for `readUpload`. It stays in memory, and belongs to this connection. Under `--host` it needs the control URL. */
+  "Wick.uploadFile": {
+    params: {
+      /** Of the whole file, at most 256 MiB. */
+      size: number;
+      /** 0 begins a file; otherwise the number of bytes sent so far. */
+      offset: number;
+      /** The piece in base64. */
+      data: string;
+    };
+    result: Record<string, never>;
+  };
+  /** Reads the uploaded profile, of any format that `wick view` takes, and forgets it. The daemon's recording does not change. */
+  "Wick.readUpload": {
+    params: {
+      /** For messages; never opened. */
+      name: string;
+    };
+    result: {
+      /** A `.wick` file in base64. */
+      data: string;
+      /** `.wick`. */
       extension: string;
     };
   };
