@@ -25,7 +25,7 @@ struct wk_deliveries {
     GPtrArray *all;
     int64_t asked_ns; /* of the oldest hurry that is not yet met, or NEVER */
     int64_t last_asked_ns;
-    uint32_t notices;
+    uint32_t notices, silence_notices;
 };
 
 struct wk_delivery {
@@ -36,14 +36,18 @@ struct wk_delivery {
     pid_t pid;
     char *version;
     wk_terms terms;
-    GHashTable *threads; /* wk_held_thread, by inner id */
+    GHashTable *threads;  /* wk_held_thread, by inner id */
+    GHashTable *rows;     /* the recording's thread, plus one, by tid */
+    uint32_t process_row; /* likewise */
     uint32_t unsampled_stack;
     wk_link_state state;
     GError *reason;
-    int64_t changed_ns; /* its state */
-    int64_t ended_ns;   /* NEVER while a process is sampled with it */
-    bool is_native;     /* that is how the process is sampled */
-    bool is_kept;       /* for the next wk_delivery_begin */
+    int64_t changed_ns;  /* its state */
+    int64_t switched_ns; /* from one way of sampling to the other */
+    int64_t ended_ns;    /* NEVER while a process is sampled with it */
+    bool is_native;      /* that is how the process is sampled */
+    bool told_of_silence;
+    bool is_kept; /* for the next wk_delivery_begin */
 };
 
 static wk_held_thread *find_thread(const wk_delivery *delivery, pid_t inner_tid) {
@@ -154,6 +158,7 @@ static void free_delivery(void *data) {
     wk_delivery *delivery = data;
     delivery->operations->free(delivery->link);
     g_hash_table_unref(delivery->threads);
+    g_hash_table_unref(delivery->rows);
     g_clear_error(&delivery->reason);
     g_free(delivery->version);
     g_free(delivery);
@@ -179,6 +184,7 @@ static wk_delivery *open_delivery(wk_deliveries *all, pid_t pid, const wk_attach
         .version = g_strdup(runtime->version(attachment->session)),
         .terms = *terms,
         .threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
+        .rows = g_hash_table_new(NULL, NULL),
         .unsampled_stack =
             wk_intern_marker(wk_recording_table(all->recording), WK_ROOT_STACK, "(not sampled)"),
     };
@@ -250,8 +256,46 @@ bool wk_delivery_tick(wk_delivery *delivery) {
 
 void wk_delivery_end(wk_delivery *delivery) {
     delivery->ended_ns = wk_now_ns();
-    if (!delivery->is_kept)
+    if (!delivery->is_kept) {
         delivery->operations->end(delivery->link);
+        return;
+    }
+    delivery->switched_ns = delivery->ended_ns - delivery->ended_ns % WK_MICROSECOND;
+    /* The same rows go on, and their samples must stay in order. */
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, delivery->threads);
+    for (void *thread; g_hash_table_iter_next(&each, NULL, &thread);)
+        wk_held_thread_release(thread, NEVER);
+}
+
+uint32_t wk_delivery_add_process(wk_delivery *delivery, wk_recording *recording,
+                                 const wk_process *process) {
+    if (!delivery)
+        return wk_recording_add_process(recording, process);
+    if (!delivery->process_row)
+        return (delivery->process_row = wk_recording_add_process(recording, process) + 1) - 1;
+    wk_process row = *wk_recording_process(recording, delivery->process_row - 1);
+    row.name = process->name;
+    row.runtime = delivery->version;
+    row.end_ns = process->end_ns;
+    wk_recording_update_process(recording, &row);
+    return delivery->process_row - 1;
+}
+
+uint32_t wk_delivery_add_thread(wk_delivery *delivery, wk_recording *recording, wk_thread *thread) {
+    void *key = GINT_TO_POINTER(thread->tid);
+    uint32_t known = delivery ? GPOINTER_TO_UINT(g_hash_table_lookup(delivery->rows, key)) : 0;
+    if (!known || wk_recording_thread(recording, known - 1)->end_ns != WK_NOT_ENDED) {
+        uint32_t id = wk_recording_add_thread(recording, thread);
+        if (delivery && g_hash_table_size(delivery->rows) < MOST_THREADS)
+            g_hash_table_insert(delivery->rows, key, GUINT_TO_POINTER(id + 1));
+        return id;
+    }
+    wk_thread row = *wk_recording_thread(recording, known - 1);
+    row.name = thread->name;
+    wk_recording_update_thread(recording, &row);
+    thread->start_ns = MAX(thread->start_ns, delivery->switched_ns);
+    return known - 1;
 }
 
 bool wk_delivery_hides(const wk_delivery *delivery, pid_t inner_tid, const char *name) {
@@ -277,6 +321,16 @@ wk_deliveries *wk_deliveries_new(wk_recording *recording) {
     return all;
 }
 
+static void tell_of_silence(wk_delivery *delivery) {
+    g_autofree char *notice = g_strdup_printf(
+        "process %d sends no stacks while it is in a synchronous call; all but the last %d s of "
+        "such a call show as (not sampled)",
+        delivery->pid, (int)(LONGEST_HOLD_NS / WK_SECOND));
+    if (!delivery->told_of_silence && delivery->owner->silence_notices++ < MOST_NOTICES)
+        wk_recording_add_notice(delivery->owner->recording, notice);
+    delivery->told_of_silence = true;
+}
+
 /* Returns whether the delivery is over. */
 static bool release(wk_delivery *delivery, int64_t give_up_ns) {
     receive(delivery);
@@ -288,6 +342,10 @@ static bool release(wk_delivery *delivery, int64_t give_up_ns) {
     g_hash_table_iter_init(&each, delivery->threads);
     for (wk_held_thread *thread; g_hash_table_iter_next(&each, NULL, (void **)&thread);) {
         wk_held_thread_release(thread, is_silent || is_late ? NEVER : give_up_ns);
+        int64_t heard_ns = thread->last.time_ns;
+        if (delivery->state == WK_LINK_LIVE && thread->spans->len && heard_ns &&
+            wk_now_ns() - heard_ns > LONGEST_HOLD_NS)
+            tell_of_silence(delivery);
         if (thread->has_all_spans && !thread->spans->len &&
             (thread->has_all_samples || !thread->name))
             g_hash_table_iter_remove(&each);

@@ -32,6 +32,13 @@ bool wk_delivery_tick(wk_delivery *delivery);
 
 void wk_delivery_end(wk_delivery *delivery);
 
+/* In place of wk_recording_add_process and wk_recording_add_thread, so that a process keeps its
+ * rows whichever way it is sampled. `delivery` may be NULL. A thread's start becomes the earliest
+ * time for its further samples. */
+uint32_t wk_delivery_add_process(wk_delivery *delivery, wk_recording *recording,
+                                 const wk_process *process);
+uint32_t wk_delivery_add_thread(wk_delivery *delivery, wk_recording *recording, wk_thread *thread);
+
 /* Whether a thread is the agent's own, and whether that cannot be told yet. `name` is as shown. */
 bool wk_delivery_hides(const wk_delivery *delivery, pid_t inner_tid, const char *name);
 bool wk_delivery_is_starting(const wk_delivery *delivery);

@@ -61,6 +61,12 @@ for (const node of NODES) {
     assert.equal(job.stderr, '');
     job.process.stdin.write('x');
     await sampled(wick.client, 'mainWork', 1);
+    const { threads } = await wick.client.send('Wick.getThreads', {});
+    const mains = threads.filter(({ tid }) => tid === job.pid);
+    assert.deepEqual(
+      mains.map(({ name }) => name),
+      ['MainThread'],
+    );
     await job.finish();
   });
 
@@ -88,11 +94,18 @@ test('a job that ends by its own signal does not wait for the agent', { skip }, 
   await sampled((await attach(t, job.pid)).client, 'mainWork', 1);
   job.process.stdin.end('\n');
   assert.equal((await job.wait()).signal, 'SIGTERM');
+  assert.doesNotMatch(job.stderr, /Waiting for the debugger/);
 });
 
-const UNRELIABLE = 'known fault: on a crowded machine Wick may never reach these workers';
+test('a long synchronous call is explained', { skip }, async (t) => {
+  const job = await startScene(t, ANY_NODE, 'blocksLater');
+  const wick = await attach(t, job.pid);
+  await sampled(wick.client, 'mainWork', 1);
+  job.process.kill('SIGHUP');
+  await wick.waitFor('stderr', /synchronous call; all but the last 10 s/);
+});
 
-test('workers may come and go, by themselves or by force', { skip: UNRELIABLE }, async (t) => {
+test('workers may come and go, by themselves or by force', { skip }, async (t) => {
   const job = await startScene(t, ANY_NODE, 'churn');
   const { client } = await attach(t, job.pid);
   await until(async () => {

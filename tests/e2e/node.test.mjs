@@ -10,6 +10,8 @@ import {
   runWick,
   runWickOk,
   serveWick,
+  start,
+  startWick,
   tempDir,
   until,
   wickJson,
@@ -103,6 +105,42 @@ for (const node of NODES) {
   });
 }
 
+const RESULTS = [
+  'function error(): Mine',
+  'function behindProxy(): Object',
+  'function made(): Cart',
+  'function items(): Array<number>',
+  'function size(cart: Cart): number',
+  'function getter(): number',
+  'function found(key: number): Cart | null',
+  'function forwarded(n: number): string',
+  'function pair(n: number): Array<number | string>',
+  'function unknown(text: string): unknown',
+  'function first(items: Array<string>): string',
+  'function nothing(n: number): undefined',
+  'function* counts(n: number): Generator<number, string>',
+  'async function later(n: number): Promise<boolean>',
+  'function inWorker(n: number): bigint',
+  'function inContext(n: number): Array<number>',
+];
+
+for (const [node, flags] of NODES.map((each, i) => [each, i ? ['--inspect=127.0.0.1:0'] : []]))
+  test(`${node.name}: results of every kind, with none of the job's code run`, {
+    skip: node.skip,
+  }, async (t) => {
+    const job = start(t, node.path, [...flags, workloadPath('node/results.js')]);
+    await job.waitFor('stdout', /ready/);
+    const file = join(tempDir(t), 'types.wick');
+    startWick(t, ['record', '--types', '-p', job.pid, '-o', file]);
+    await until(async () => {
+      assert.equal(job.process.exitCode, null);
+      const { stdout } = await runWick(['types', file]);
+      return RESULTS.every((signature) => stdout.includes(`\n${signature}  #`));
+    });
+    job.process.stdin.end();
+    assert.equal((await job.wait()).status, 0);
+  });
+
 const { skip } = ANY_NODE;
 
 test('a source map leads to TypeScript files and lines', { skip }, async (t) => {
@@ -131,10 +169,7 @@ test('a short job has its types, in the notation of TypeScript', { skip }, async
     workloadPath('node/brief.js'),
     'child',
   ]);
-  assert.match(
-    (await runWickOk(['types', file])).stdout,
-    /function briefWork\(ms: number\): number/,
-  );
+  assert.match((await runWickOk(['types', file])).stdout, /function twice\(n: number\): number/);
 });
 
 test('idle time is waiting, and CPU time is no more than the kernel counts', {

@@ -2,8 +2,8 @@
 #include "javascript.h"
 
 static void append_type(GString *text, const char *type) {
-    if (g_str_equal(type, "list")) {
-        g_string_append(text, "Array");
+    if (g_str_equal(type, "list") || g_str_equal(type, "Any")) {
+        g_string_append(text, type[0] == 'l' ? "Array" : "unknown");
         return;
     }
     static const char *const WORDS[][2] = {{"list[", "Array<"},
@@ -39,6 +39,21 @@ static void append_union(GString *text, const char *prefix, wk_slot_types slot,
     g_string_append(text, text->len > start ? suffix : "");
 }
 
+static void append_result(GString *line, const wk_signature *signature) {
+    wk_function_kind kind = signature->function->kind;
+    if (kind == WK_FUNCTION_COROUTINE) {
+        append_union(line, ": Promise<", signature->returns, ">");
+    } else if (kind != WK_FUNCTION_GENERATOR && kind != WK_FUNCTION_ASYNC_GENERATOR) {
+        append_union(line, ": ", signature->returns, "");
+    } else if (signature->yields.count || signature->returns.count) {
+        g_string_append(line, kind == WK_FUNCTION_GENERATOR ? ": Generator<" : ": AsyncGenerator<");
+        g_string_append(line, signature->yields.count ? "" : "unknown");
+        append_union(line, "", signature->yields, "");
+        append_union(line, ", ", signature->returns, "");
+        g_string_append_c(line, '>');
+    }
+}
+
 static char *format_signature(const wk_signature *signature) {
     static const char *const KEYWORDS[WK_FUNCTION_KIND_COUNT] = {
         [WK_FUNCTION_PLAIN] = "function",
@@ -57,8 +72,7 @@ static char *format_signature(const wk_signature *signature) {
                      is_rest ? ">" : "");
     }
     g_string_append_c(line, ')');
-    bool is_async = function->kind == WK_FUNCTION_COROUTINE;
-    append_union(line, is_async ? ": Promise<" : ": ", signature->returns, is_async ? ">" : "");
+    append_result(line, signature);
     return g_string_free(line, false);
 }
 

@@ -19,6 +19,7 @@ enum {
     LONGEST_MESSAGE = 64 << 20,
     MOST_QUEUED = 1 << 16,
     CONNECT_PAUSE_MS = 2,
+    LATE_CONNECT_PAUSE_MS = 100,
     NOTABLE_DELAY_MS = 3000,
 };
 
@@ -115,11 +116,13 @@ static bool enter(node_link *link, pid_t *helper, GError **error) {
     return wk_fail(error, WK_ERROR_FAILED, "attaching was cut short; try again");
 }
 
-static int connect_to_agent(const node_link *link, GError **error) {
+/* On a crowded machine the agent may take any time to start, so this never gives up. */
+static int connect_to_agent(node_link *link) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     memset(address.sun_path + 1, '.', sizeof address.sun_path - 1);
     memcpy(address.sun_path + 1, link->order.address, strlen(link->order.address));
-    int64_t give_up_ns = wk_now_ns() + AGENT_PATIENCE_NS;
+    int64_t late_ns = wk_now_ns() + AGENT_PATIENCE_NS;
+    bool is_late = false;
     do {
         wk_autoclose int agent = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
         struct ucred peer;
@@ -128,8 +131,10 @@ static int connect_to_agent(const node_link *link, GError **error) {
             getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
             peer.pid == link->node.pid)
             return g_steal_fd(&agent);
-    } while (wk_now_ns() < give_up_ns && await(link, -1, CONNECT_PAUSE_MS) == 0);
-    wk_fail(error, WK_ERROR_FAILED, "the agent did not start; attach to it by its pid");
+        if (!is_late && (is_late = wk_now_ns() > late_ns))
+            set_state(link, WK_LINK_HELD_UP,
+                      "its agent has not started; JavaScript stacks follow if it does");
+    } while (await(link, -1, is_late ? LATE_CONNECT_PAUSE_MS : CONNECT_PAUSE_MS) == 0);
     return -1;
 }
 
@@ -190,7 +195,7 @@ static void *run(void *data) {
                      (link->is_preloaded || enter(link, &helper, &error));
     if (has_agent && helper > 0 && waitpid(helper, NULL, 0) == helper)
         helper = -1;
-    int agent = has_agent ? connect_to_agent(link, &error) : -1;
+    int agent = has_agent ? connect_to_agent(link) : -1;
     if (agent >= 0)
         serve(link, agent);
     /* A process that is gone needs no excuse. */
@@ -237,9 +242,9 @@ static void free_message(void *message) {
 
 node_link *node_link_open(const node_process *node, const wk_terms *terms, GError **error) {
     node_order order;
-    bool is_preloaded = !terms->named && node_inherited_order(node->pid, &order);
     g_autoptr(GError) refusal = NULL;
-    if (!may_enter(node, terms, is_preloaded, &refusal)) {
+    bool is_preloaded = !terms->named && node_inherited_order(node, &order, &refusal);
+    if (refusal || !may_enter(node, terms, is_preloaded, &refusal)) {
         explain(node->pid, refusal->message, error);
         return NULL;
     }

@@ -30,9 +30,11 @@ static bool is_image_start(const wk_mapping *mapping) {
 static bool read_version(node_process *node, uint64_t metadata, GError **error) {
     cxx_string string = {0};
     char text[32] = "";
-    if (!wk_memory_read(node->pid, metadata, &string, sizeof string) || !string.length)
+    if (wk_memory_read(node->pid, metadata, &string, sizeof string))
+        wk_memory_read(node->pid, string.text, text, MIN(string.length, sizeof text - 1));
+    /* While a library is being loaded, other bytes of its file lie there. */
+    if (!g_regex_match_simple("^\\d+\\.\\d+\\.\\d", text, G_REGEX_RAW, 0))
         return wk_fail(error, WK_ERROR_NOT_READY, "process %d is starting; try again", node->pid);
-    wk_memory_read(node->pid, string.text, text, MIN(string.length, sizeof text - 1));
     g_strcanon(text, "0123456789.-abcdefghijklmnopqrstuvwxyz", '?');
     g_snprintf(node->version, sizeof node->version, "Node %s", text);
     return true;

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <jansson.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "preload.h"
 #include "wick/embed.h"
 #include "wick/procfs.h"
 
@@ -49,32 +49,20 @@ static const node_order *launch_order(void) {
     return &order;
 }
 
-/* A Node that cannot read the file does not start, and the job may start one as another user or
- * after Wick has gone. So the file is public, holds no secret, and is never removed. */
-static char *write_preload(void) {
-    g_autofree char *text = compose("undefined");
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    g_autofree char *folder = g_strdup_printf("/tmp/wick-%u", geteuid());
-    g_autofree char *path = g_strdup_printf("%s/wick-agent-%.16s.cjs", folder, hash);
-    struct stat status;
-    mkdir(folder, 0755);
-    bool is_written =
-        lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-        !(status.st_mode & (S_IWGRP | S_IWOTH)) && chmod(folder, 0755) == 0 &&
-        g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL) &&
-        chmod(path, 0644) == 0;
-    return is_written ? g_steal_pointer(&path) : NULL;
-}
-
-/* Under Node's permission model, reading the file would end the job. */
-static bool restricts_itself(const char *options, char *const *arguments) {
-    g_autofree char *words = g_strjoinv(" ", (char **)arguments);
-    return strstr(words, "-permission") || (options && strstr(options, "-permission"));
+static const char *preload_path(void) {
+    static char *path;
+    static gsize is_written;
+    if (g_once_init_enter(&is_written)) {
+        g_autofree char *text = compose("undefined");
+        path = node_write_preload(text);
+        g_once_init_leave(&is_written, 1);
+    }
+    return path;
 }
 
 char **node_prepare_launch(char **environment, const wk_launch_terms *terms) {
     const char *own = g_environ_getenv(environment, "NODE_OPTIONS");
-    g_autofree char *path = restricts_itself(own, terms->arguments) ? NULL : write_preload();
+    const char *path = node_restricts_itself(own, terms->arguments) ? NULL : preload_path();
     if (!path)
         return environment;
     g_autofree char *options =
@@ -86,17 +74,19 @@ char **node_prepare_launch(char **environment, const wk_launch_terms *terms) {
     return g_environ_setenv(environment, VARIABLE, order, true);
 }
 
-bool node_inherited_order(pid_t pid, node_order *order) {
+bool node_inherited_order(const node_process *node, node_order *order, GError **error) {
     size_t length = 0;
-    g_autofree char *environment = wk_procfs_read(pid, "environ", &length, NULL);
+    g_autofree char *environment = wk_procfs_read(node->pid, "environ", &length, NULL);
     g_autofree char *ours = g_strdup_printf("%s=%s:", VARIABLE, launch_order()->address);
-    bool has_order = false, has_preload = false;
+    const char *options = "";
+    bool has_order = false;
     for (size_t at = 0; environment && at < length; at += strlen(environment + at) + 1) {
         has_order |= g_str_has_prefix(environment + at, ours);
-        has_preload |= g_str_has_prefix(environment + at, "NODE_OPTIONS=") &&
-                       strstr(environment + at, "/wick-agent-");
+        options = g_str_has_prefix(environment + at, "NODE_OPTIONS=") ? environment + at : options;
     }
     *order = *launch_order();
-    g_snprintf(order->address, sizeof order->address, "%s-%d", launch_order()->address, pid);
-    return has_order && has_preload && wk_procfs_status_number(pid, "NSpid") == pid;
+    g_snprintf(order->address, sizeof order->address, "%s-%d", launch_order()->address, node->pid);
+    return has_order && strstr(options, preload_path()) &&
+           node_check_preload(node, preload_path(), options, error) &&
+           wk_procfs_status_number(node->pid, "NSpid") == node->pid;
 }

@@ -1,6 +1,7 @@
 /* The agent's text, and the two ways in which a job gets it. */
 #pragma once
 
+#include "process.h"
 #include "wick/runtime.h"
 
 /* What lets Wick, and only Wick, talk to one agent. */
@@ -18,5 +19,6 @@ char *node_start_expression(const node_order *order, bool closes_inspector, uint
 /* Makes every Node of a job start the agent by itself. */
 char **node_prepare_launch(char **environment, const wk_launch_terms *terms);
 
-/* Whether the process was started so by this Wick. */
-bool node_inherited_order(pid_t pid, node_order *order);
+/* Whether the process was started so by this Wick. There is an error only if it was, and cannot
+ * start the agent. */
+bool node_inherited_order(const node_process *node, node_order *order, GError **error);

@@ -1,6 +1,10 @@
 // Works for a moment, has a child do the same, and leaves by process.exit.
 const { execFileSync } = require('node:child_process');
 
+function twice(n) {
+  return 2 * n;
+}
+
 function briefWork(ms) {
   const first = process.cpuUsage();
   let state = 1;
@@ -9,8 +13,7 @@ function briefWork(ms) {
   return state;
 }
 
-// Long enough for a few batches: on a crowded machine the last one may not beat the exit.
-briefWork(800);
+briefWork(twice(30));
 if (process.argv[2] !== 'child') execFileSync(process.execPath, [__filename, 'child']);
 console.log(process.title);
 process.exit(process.argv[2] === 'child' ? 0 : 3);

@@ -1,7 +1,7 @@
 // Scenes for the tests of Node. Each prints "ready", and goes on until a line comes on its input.
 //
 // Usage: node scenes.js SCENE
-const { spawn } = require('node:child_process');
+const { spawn, spawnSync } = require('node:child_process');
 const fs = require('node:fs');
 const { Worker, isMainThread, workerData } = require('node:worker_threads');
 
@@ -55,7 +55,11 @@ function wrap({ id }, trap, ...rest) {
 }
 
 const SCENES = {
-  plain: () => repeat(mainWork),
+  plain() {
+    process.on('worker', () => process.exit(73));
+    require('node:diagnostics_channel').subscribe('worker_threads', () => process.exit(73));
+    repeat(mainWork);
+  },
   idle: () => repeat(() => {}),
   threads() {
     const { count } = new WebAssembly.Instance(
@@ -94,6 +98,10 @@ const SCENES = {
     ready();
     fs.readSync(0, Buffer.alloc(1));
     repeat(mainWork, 'again');
+  },
+  blocksLater() {
+    process.on('SIGHUP', () => spawnSync('head', ['-c1'], { stdio: 'inherit' }));
+    repeat(mainWork);
   },
   handler() {
     process.on('SIGUSR1', () => process.exit(71));

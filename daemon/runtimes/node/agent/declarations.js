@@ -1,17 +1,33 @@
 // Finds the functions of a script, with the parser that Node carries for its own use.
+import { namesDeclaredBy, planOf } from './plans.js';
+
+/**
+ * A statement that returns or yields, or the end of a function.
+ * @typedef {object} Site
+ * @property {{lineNumber: number, columnNumber: number}} start
+ * @property {{lineNumber: number, columnNumber: number}} end
+ * @property {number} slot
+ * @property {string} plan as text, followed by the functions that read its variables
+ */
 
 /**
  * @typedef {object} Declaration
  * @property {{lineNumber: number, columnNumber: number}} start
  * @property {{lineNumber: number, columnNumber: number}} body a position just before it
+ * @property {{lineNumber: number, columnNumber: number}} entry from where each call runs first
  * @property {{lineNumber: number, columnNumber: number}} end
  * @property {string} name as V8 would infer it, in the usual cases
  * @property {number} kind a wk_function_kind
  * @property {{name: string, isRest: boolean, expression?: string}[]} parameters
- * @property {boolean} hasLoop among its outermost statements
+ * @property {string} text the end of what Function.prototype.toString gives
+ * @property {Site[]} sites
+ * @property {Site} [ending] unless another return could pass through there
+ * @property {boolean} hasLoop
  * @property {boolean} startsWithLoop so that its first breakpoint can be hit again within a call
  */
 
+export const [CALL, YIELD, RETURN] = [-4, -2, -1];
+const TEXT_LENGTH = 200;
 const FUNCTIONS = new Set(['FunctionDeclaration', 'FunctionExpression', 'ArrowFunctionExpression']);
 
 /** @param {string} source */
@@ -48,17 +64,36 @@ function nameOf(node, parent, className) {
   return parent.kind === 'get' || parent.kind === 'set' ? `${parent.kind} ${name}` : String(name);
 }
 
-/** @param {any} node of a function @param {string} name @returns {Declaration} */
-function declarationOf(node, name) {
+/** @param {any} node @param {number} slot @param {any} value @param {Scope} scope @returns {Site} */
+function siteOf(node, slot, value, scope) {
+  const { start, end } = node.loc;
+  return { start: location(start), end: location(end, 1), slot, plan: planOf(value, scope) };
+}
+
+/** @param {any} node of a function @param {any} parent @param {string} source */
+function textOf(node, parent, source) {
+  const isMethod = parent.value === node && (parent.method || (parent.kind ?? 'init') !== 'init');
+  const whole = source.slice((isMethod ? parent : node).start, node.end);
+  return (isMethod && parent.static ? whole.replace(/^static\s*/, '') : whole).slice(-TEXT_LENGTH);
+}
+
+/** @param {any} node of a function @param {Scope} scope its own */
+function declarationOf(node, scope) {
   const statements = node.body.type === 'BlockStatement' ? node.body.body : [];
   const first = statements.find(({ directive, type }) => !directive && !FUNCTIONS.has(type));
   const hasArguments = node.type !== 'ArrowFunctionExpression';
+  const mayFallOff = !node.expression && !/^(Return|Throw)/.test(statements.at(-1)?.type);
+  const { end } = node.loc;
+  const brace = { loc: { start: { ...end, column: end.column - 1 }, end } };
   return {
     start: location(node.loc.start),
     body: location(node.body.loc.start, node.expression ? -1 : 0),
-    end: location(node.loc.end, 1),
-    name,
-    hasLoop: statements.some(({ type }) => /^(For|While|DoWhile|Labeled)/.test(type)),
+    // The variable of `for (const item of items)` comes first in the text, but not in time.
+    entry: location((/^For[IO]/.test(first?.type) ? first.right : node.body).loc.start),
+    end: location(end, 1),
+    sites: node.expression ? [siteOf(node.body, RETURN, node.body, scope)] : [],
+    ending: mayFallOff ? siteOf(brace, RETURN, null, scope) : undefined,
+    hasLoop: false,
     kind: Number(node.generator) + 2 * Number(node.async),
     parameters: node.params.map((each, index) => parameterOf(each, index, hasArguments)),
     startsWithLoop:
@@ -66,16 +101,47 @@ function declarationOf(node, name) {
   };
 }
 
+/** @typedef {import('./plans.js').Scope} Scope */
+/** @typedef {{node: any, parent: any, className: string, scope: Scope, owner?: Declaration, defers?: boolean}} Place */
+
+/** Notes what a node means to the function that it is in. @param {Place} place */
+function note({ node, scope, owner, defers }) {
+  const { type, expression } = node;
+  owner.hasLoop ||= /^(For|While|DoWhile)/.test(type);
+  if (
+    type === 'ExpressionStatement' &&
+    expression.type === 'YieldExpression' &&
+    !expression.delegate
+  )
+    owner.sites.push(siteOf(node, YIELD, expression.argument, scope));
+  if (type !== 'ReturnStatement') return;
+  owner.sites.push(siteOf(node, RETURN, node.argument, scope));
+  // V8 finishes such a return at the function's closing brace.
+  if (defers) owner.ending = undefined;
+}
+
 /** @param {string} source @returns {Declaration[]} */
 export function declarationsOf(source) {
   const found = [];
+  /** @type {Place[]} */
   const pending = [{ node: parse(source), parent: {}, className: '' }];
-  for (const { node, parent, className } of pending) {
-    if (FUNCTIONS.has(node.type)) found.push(declarationOf(node, nameOf(node, parent, className)));
-    const inner = /^Class[DE]/.test(node.type) ? ((node.id ?? parent.id)?.name ?? '') : className;
+  for (const outer of pending) {
+    const { node, parent } = outer;
+    // Any name within it may be a getter's.
+    if (node.type === 'WithStatement') continue;
+    const place = { ...outer, scope: namesDeclaredBy(node, outer.scope) };
+    if (FUNCTIONS.has(node.type)) {
+      const [name, text] = [nameOf(node, parent, place.className), textOf(node, parent, source)];
+      place.owner = { ...declarationOf(node, place.scope), name, text };
+      place.defers = false;
+      found.push(place.owner);
+    } else if (place.owner) {
+      note(place);
+    }
+    place.defers ||= node.type === 'ForOfStatement' || Boolean(node.finalizer);
+    if (/^Class[DE]/.test(node.type)) place.className = (node.id ?? parent.id)?.name ?? '';
     for (const child of Object.values(node).flat())
-      if (typeof child?.type === 'string')
-        pending.push({ node: child, parent: node, className: inner });
+      if (typeof child?.type === 'string') pending.push({ ...place, node: child, parent: node });
   }
   return found;
 }

@@ -3,7 +3,10 @@
 // Messages to workers pass through the main thread.
 import { EventEmitter } from 'node:events';
 import { Session } from 'node:inspector';
-import { makeProbe, ownThreadId, typeOf } from './probe.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { hasBooted, makeProbe, ownThreadId } from './probe.js';
+
+const BOOT_PAUSE_MS = 16;
 
 /** Emits the inspector's events under their names, and 'gone'. */
 export class Thread extends EventEmitter {
@@ -21,35 +24,51 @@ export class Thread extends EventEmitter {
   }
 
   async install() {
-    const { result, exceptionDetails } = await this.post('Runtime.evaluate', {
-      expression: `(${makeProbe})(require, ${ownThreadId}, ${typeOf})`,
-      includeCommandLineAPI: true,
-      silent: true,
-    });
-    if (exceptionDetails) throw new Error(result.description);
-    this.probe = result.objectId;
+    // V8 crashes if a worker is terminated while the inspector lends it `require`. So that is only
+    // for the releases before 20.16, which have no other way to a module.
+    const includeCommandLineAPI = !process.getBuiltinModule;
+    const load = includeCommandLineAPI ? 'require' : 'process.getBuiltinModule';
+    for (
+      let pauseMs = 1;
+      !(await this.#hasBooted());
+      pauseMs = Math.min(2 * pauseMs, BOOT_PAUSE_MS)
+    )
+      await sleep(pauseMs);
+    const expression = `(${makeProbe})(${load}, ${ownThreadId})`;
+    this.probe = (
+      await this.#run('Runtime.evaluate', { expression, includeCommandLineAPI })
+    ).objectId;
     this.tid = await this.call('threadId');
     return this;
   }
 
-  /** Calls a method of the probe with plain values. @param {string} method @param {...any} values */
-  call(method, ...values) {
-    return this.callWith(
-      method,
-      values.map((value) => ({ value })),
-    );
+  async #hasBooted() {
+    if (this.isMain || this.isGone) return true;
+    return (await this.#run('Runtime.evaluate', { expression: `(${hasBooted})()` })).value;
   }
 
-  /** @param {string} method @param {object[]} callArguments as the inspector takes them */
-  async callWith(method, callArguments) {
-    const { result } = await this.post('Runtime.callFunctionOn', {
-      objectId: this.probe,
-      functionDeclaration: `function wickAgent(a, b) { return this.${method}(a, b); }`,
-      arguments: callArguments,
-      returnByValue: true,
-      silent: true,
-    });
-    return result.value;
+  /** @param {string} method @param {object} params */
+  async #run(method, params) {
+    const { result, exceptionDetails } = await this.post(method, { ...params, silent: true });
+    if (exceptionDetails) throw new Error(result.description);
+    return result;
+  }
+
+  /** Calls a method of the probe with plain values. @param {string} method @param {...any} values */
+  async call(method, ...values) {
+    const call = `${method}(...${JSON.stringify(values)})`;
+    return (await this.callOn(this.probe, call, { returnByValue: true })).value;
+  }
+
+  /**
+   * @param {string} objectId
+   * @param {string} call such as `stop()`
+   * @param {object} [options] of Runtime.callFunctionOn
+   * @returns {Promise<import('node:inspector').Runtime.RemoteObject>}
+   */
+  callOn(objectId, call, options) {
+    const functionDeclaration = `function wickAgent() { return this.${call}; }`;
+    return this.#run('Runtime.callFunctionOn', { objectId, functionDeclaration, ...options });
   }
 }
 
@@ -80,10 +99,6 @@ export class Sessions {
 
   main() {
     return this.#main;
-  }
-
-  async hasInspector() {
-    return (await this.#main).call('hasInspector');
   }
 
   /** @param {(thread: Thread) => Promise<void>} onWorker for each, now and later */

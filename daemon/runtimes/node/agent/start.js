@@ -11,8 +11,8 @@
  * @property {number} [debugPort] to put back afterwards
  */
 
-const LONGEST_HOLD_MS = 3000;
-const LONGEST_FAREWELL_MS = 1500;
+const LONGEST_HOLD_MS = 10_000;
+const LONGEST_FAREWELL_MS = 10_000;
 const WORKER_ADDRESS_SPACE = 2 * 1024 ** 3;
 // Indices into the flags that worker.js shares.
 const RELEASED = 0;
@@ -24,7 +24,7 @@ const IN_SESSION = 1;
  */
 function inheritedOrder() {
   const [name, key, pid, reach, types] = (process.env.WICK_NODE_AGENT ?? '').split(':');
-  if (!key || !(Number.parseInt(process.versions.node, 10) >= 20)) return;
+  if (!key || process.permission || !(Number.parseInt(process.versions.node, 10) >= 20)) return;
   if (reach !== 'tree' && process.ppid !== Number(pid)) return;
   try {
     process.kill(Number(pid), 0);
@@ -59,6 +59,51 @@ function mayCollectCoverage() {
 }
 
 /**
+ * Node would tell the job of a new worker, by an event and on a diagnostics channel.
+ * @param {NodeRequire} require
+ * @param {string} source
+ * @param {import('node:worker_threads').WorkerOptions} options
+ */
+function newSilentWorker(require, source, options) {
+  const { Worker } = require('node:worker_threads');
+  const channel = require('node:diagnostics_channel').channel('worker_threads');
+  const { nextTick } = process;
+  process.nextTick = (callback, ...values) => {
+    if (!String(callback).includes("emit('worker'")) nextTick(callback, ...values);
+  };
+  Object.defineProperty(channel, 'hasSubscribers', { value: false, configurable: true });
+  try {
+    return new Worker(source, options);
+  } finally {
+    process.nextTick = nextTick;
+    delete channel.hasSubscribers;
+  }
+}
+
+/**
+ * Calls `farewell` before the job ends, by an exit or by its own signal.
+ * @param {NodeRequire} require
+ * @param {() => void} farewell
+ * @returns {() => void} which undoes this
+ */
+function watchForEnd(require, farewell) {
+  const { signals } = require('node:os').constants;
+  const send = process._kill;
+  const kill = (pid, signal) => {
+    const isOwn = [process.pid, -process.pid, 0, -1].includes(Number(pid));
+    const isHeard = (name) => signals[name] === signal && process.listenerCount(name);
+    if (isOwn && signal > 0 && !Object.keys(signals).some(isHeard)) farewell();
+    return send.call(process, pid, signal);
+  };
+  process._kill = kill;
+  process.on('exit', farewell);
+  return () => {
+    process.off('exit', farewell);
+    if (process._kill === kill) process._kill = send;
+  };
+}
+
+/**
  * @param {NodeRequire} require
  * @param {string} source of the worker
  * @param {Order} order
@@ -67,7 +112,7 @@ function startWorker(require, source, order) {
   assertRoomForWorker(require);
   const dropsOptimisedCode = !order.holds && !mayCollectCoverage();
   const flags = new Int32Array(new SharedArrayBuffer(8));
-  const worker = new (require('node:worker_threads').Worker)(source, {
+  const worker = newSilentWorker(require, source, {
     eval: true,
     name: 'wick-agent',
     workerData: { ...order, flags, dropsOptimisedCode },
@@ -89,9 +134,9 @@ function startWorker(require, source, order) {
     Atomics.wait(flags, IN_SESSION, 0, 1);
   };
   farewell.address = order.address;
-  process.on('exit', farewell);
+  farewell.withdraw = watchForEnd(require, farewell);
   worker.on('error', () => {});
-  worker.on('exit', () => process.off('exit', farewell));
+  worker.on('exit', farewell.withdraw);
   if (order.holds) Atomics.wait(flags, RELEASED, 0, LONGEST_HOLD_MS);
 }
 

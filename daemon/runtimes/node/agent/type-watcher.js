@@ -1,38 +1,50 @@
 // Samples the types of one thread's functions, with breakpoints.
 //
-// A visit to a function lasts a few calls. A condition at its first statement reads the arguments
-// without stopping. A return value can be seen only from a pause, and a worker's pause would last
-// for as long as the main thread is blocked, so only the main thread's are read. A function with a
-// breakpoint runs unoptimised, so visits are paid from a budget and come ever more seldom.
+// A visit to a function lasts a few calls. Conditions read the arguments at its first statement, and
+// the result at each that returns or yields. None stops the thread: at a pause V8 would describe
+// the returned value and every `this`, which runs getters. A function with a breakpoint runs
+// unoptimised, so visits are paid from a budget and come ever more seldom.
 import { randomUUID } from 'node:crypto';
 import { BroadcastChannel } from 'node:worker_threads';
-import { declarationsOf } from './declarations.js';
+import { CALL, declarationsOf, RETURN } from './declarations.js';
+import { makeForesight } from './foresight.js';
 import { categoryOf, fileOf, frameOf, learnScripts } from './scripts.js';
+import { makeTypeProbe, typeOf } from './type-probe.js';
 
 /** @typedef {{internal: boolean, include: string[]}} TypeOptions */
 /**
  * @typedef {import('./declarations.js').Declaration & {
- *   scriptId: string, url: string, dueMs: number, visits: number, visit?: Visit, locations?: any[]
+ *   scriptId: string, url: string, probe: string, dueMs: number, visits: number, visit?: Visit,
+ *   locations?: any[], wasSampled?: boolean
  * }} Subject
  */
-/** @typedef {{id: number, subject: Subject, breakpoints: Promise<any>[], calls: number, returns: number, calledMs?: number}} Visit */
+/**
+ * @typedef {object} Visit
+ * @property {number} id
+ * @property {Subject} subject
+ * @property {Promise<any>[]} breakpoints
+ * @property {number} calls
+ * @property {number} results
+ * @property {[Subject, number][]} heirs whose results, in these slots, are the next that it returns
+ * @property {NodeJS.Timeout} [patience] for a call that may loop for long
+ * @property {boolean} [isSlow] so that it ends with this call
+ */
 
 const CALLS_PER_VISIT = 12;
-const CALLS_IN_DEBT = 4;
+// A recursion makes many calls before its first return.
+const REPORTS_PER_VISIT = 4 * CALLS_PER_VISIT;
 const BUDGET_SHARE = 0.015;
 const FIRST_CREDIT_MS = 150;
-// What these cost the thread. A function that has run must also be optimised anew.
+// What these cost the thread. A function that has been hot must also be optimised anew.
 const ARMING_MS = 0.15;
 const CONDITION_MS = 0.1;
-const PAUSE_MS = 0.5;
 const REOPTIMISING_MS = 10;
 const FIRST_RETURN_MS = 2000;
 const BACK_OFF = 4;
-const SLOW_CALL_MS = 2;
+const SLOW_CALL_MS = 5;
 const SLOW_SAMPLES = 10;
 const LARGEST_SCRIPT = 16 << 20;
-const [CALL, RETURN] = [-4, -1];
-const [PLAIN, COROUTINE] = [0, 2];
+const COROUTINE = 2;
 
 /** @param {{lineNumber: number, columnNumber: number}} a @param {typeof a} b */
 function compare(a, b) {
@@ -52,8 +64,10 @@ export class TypeWatcher {
   #subjects = new Map();
   /** @type {Map<number, Visit>} */
   #visits = new Map();
-  /** @type {Map<string, Visit>} by breakpoint */
-  #returns = new Map();
+  /** @type {Map<string, Subject | null>} null where several have the same */
+  #subjectsByText = new Map();
+  /** @type {Promise<{objectId: string}> | undefined} */
+  #probe;
   /** @type {string | undefined} a breakpoint at the start of the job's first script */
   #scriptHold;
   #lastVisit = 0;
@@ -70,7 +84,7 @@ export class TypeWatcher {
    */
   constructor(thread, options, send) {
     Object.assign(this, { thread, options, send });
-    this.#channel.onmessage = ({ data: [id, types] }) => this.#onCall(this.#visits.get(id), types);
+    this.#channel.onmessage = ({ data: [id, slot, seen] }) => this.#onReport(id, slot, seen);
   }
 
   /** @param {boolean} holdsScript whether the first script waits for its breakpoints */
@@ -79,20 +93,31 @@ export class TypeWatcher {
     if (this.#isStopped) return;
     declarationsOf('');
     thread.on('Debugger.scriptParsed', this.#onScript).on('Debugger.paused', this.#onPause);
-    thread.call('watchCalls', this.#name, CALLS_PER_VISIT);
-    const enabled = thread.post('Debugger.enable', { maxScriptsCacheSize: 0 });
-    if (!thread.isMain) thread.post('Debugger.setSkipAllPauses', { skip: true });
-    await enabled;
-    if (holdsScript && thread.isMain) {
-      const at = { urlRegex: '^(?!.*/node_modules/)(file:|/)', lineNumber: 0 };
+    const parts = [makeTypeProbe, `'${this.#name}'`, REPORTS_PER_VISIT, typeOf, makeForesight];
+    this.#probe = thread.callOn(thread.probe, `build(${parts})`);
+    await Promise.all([
+      thread.post('Debugger.enable', { maxScriptsCacheSize: 0 }),
+      thread.post('Debugger.setSkipAllPauses', { skip: !holdsScript }),
+      this.#followContexts(),
+    ]);
+    if (holdsScript) {
+      const at = { urlRegex: '^(?!.*/wick-\\w+\\.cjs$)(file:|/)', lineNumber: 0 };
       this.#scriptHold = (await thread.post('Debugger.setBreakpointByUrl', at)).breakpointId;
     }
     await this.#learned;
   }
 
+  async #followContexts() {
+    const { objectId } = await this.thread.callOn((await this.#probe).objectId, 'contextEntry()');
+    const condition = `void ${this.#name}.adopt(arguments[0])`;
+    await this.thread.post('Debugger.setBreakpointOnFunctionCall', { objectId, condition });
+  }
+
   async stop() {
     this.#isStopped = true;
-    await Promise.all([this.thread.post('Debugger.disable'), this.thread.call('unwatchCalls')]);
+    const disabled = this.thread.post('Debugger.disable');
+    if (this.#probe) await this.thread.callOn((await this.#probe).objectId, 'stop()');
+    await disabled;
     await new Promise(setImmediate);
     this.forget();
   }
@@ -107,14 +132,16 @@ export class TypeWatcher {
    * Ends the visits to functions that spend long in one call, and begins those that are due.
    * @param {import('node:inspector').Profiler.Profile} profile
    */
-  heed({ nodes, samples, startTime, endTime }) {
+  heed({ nodes, timeDeltas }) {
+    // The mean would count the time in which the thread had no core.
+    const sampleMs = timeDeltas.toSorted((a, b) => a - b)[timeDeltas.length >> 1] / 1000;
     const hits = new Map();
     for (const { callFrame, hitCount } of nodes) {
       const visit = hitCount && this.#subjectAt(callFrame)?.visit;
       if (visit) hits.set(visit, (hits.get(visit) ?? 0) + hitCount);
     }
     for (const [visit, count] of hits) {
-      this.#creditMs -= ((endTime - startTime) / 1000 / samples.length) * count;
+      this.#creditMs -= sampleMs * count;
       if (count >= SLOW_SAMPLES || this.#creditMs < 0) this.#end(visit);
     }
     const nowMs = performance.now();
@@ -122,6 +149,7 @@ export class TypeWatcher {
     this.#creditMs = Math.min(this.#creditMs + earnedMs, FIRST_CREDIT_MS);
     this.#creditedMs = nowMs;
     const hot = nodes.map(({ callFrame }) => this.#subjectAt(callFrame)).filter(Boolean);
+    for (const subject of hot) subject.wasSampled = true;
     const all = [...this.#subjects.values()].flatMap((byLine) => [...byLine.values()].flat());
     this.#beginDue([...hot, ...all].sort((a, b) => a.visits - b.visits));
   }
@@ -139,14 +167,13 @@ export class TypeWatcher {
   /** @param {string} file */
   #covers(file) {
     // Node's own modules run inside the probe and the inspector, where nothing may stop.
-    if (!file.startsWith('/') || file.includes('/wick-agent-')) return false;
+    if (!file.startsWith('/') || /^(\/var)?\/tmp\/wick-\w+\.cjs$/.test(file)) return false;
     const { internal, include } = this.options;
     return categoryOf(file) === 'own' || internal || include.includes(moduleOf(file));
   }
 
   #onScript = ({ scriptId, url, length, scriptLanguage, executionContextAuxData }) => {
-    // In a vm context the condition would look its helper up in the job's own sandbox object.
-    if (executionContextAuxData?.isDefault === false) return;
+    const probe = executionContextAuxData?.isDefault === false ? `0..${this.#name}` : this.#name;
     if (!this.#covers(fileOf(url)) || length > LARGEST_SCRIPT || scriptLanguage === 'WebAssembly')
       return;
     const learn = async () => {
@@ -156,6 +183,7 @@ export class TypeWatcher {
         ...declaration,
         scriptId,
         url,
+        probe,
         dueMs: 0,
         visits: 0,
       }));
@@ -164,11 +192,16 @@ export class TypeWatcher {
         const { lineNumber } = subject.start;
         if (!byLine.has(lineNumber)) byLine.set(lineNumber, []);
         byLine.get(lineNumber).push(subject);
+        this.#subjectsByText.set(
+          subject.text,
+          this.#subjectsByText.has(subject.text) ? null : subject,
+        );
       }
       this.#subjects.set(scriptId, byLine);
       await this.#beginDue(subjects);
     };
     this.#learned = Promise.allSettled([this.#learned, learn()]);
+    if (this.#scriptHold) this.#learned.then(this.#releaseScript);
   };
 
   /** @param {Subject[]} subjects in the order in which they get what credit there is */
@@ -187,8 +220,15 @@ export class TypeWatcher {
   async #begin(subject) {
     const { thread } = this;
     const { scriptId } = subject;
-    const visit = { id: ++this.#lastVisit, subject, breakpoints: [], calls: 0, returns: 0 };
-    this.#creditMs -= subject.visits++ ? REOPTIMISING_MS : ARMING_MS;
+    const visit = {
+      id: ++this.#lastVisit,
+      subject,
+      breakpoints: [],
+      calls: 0,
+      results: 0,
+      heirs: [],
+    };
+    this.#creditMs -= subject.visits++ && subject.wasSampled ? REOPTIMISING_MS : ARMING_MS;
     subject.visit = visit;
     this.#visits.set(visit.id, visit);
     const range = { start: { scriptId, ...subject.body }, end: { scriptId, ...subject.end } };
@@ -196,17 +236,10 @@ export class TypeWatcher {
       await thread.post('Debugger.getPossibleBreakpoints', { ...range, restrictToFunction: true })
     ).locations;
     if (this.#isStopped || !subject.locations.length) return;
-    const values = subject.parameters.map(({ expression }) => expression ?? 'void 0');
-    const record = `${this.#name}(${[visit.id, ...values]})`;
-    const readsReturns = thread.isMain && (subject.kind === PLAIN || subject.kind === COROUTINE);
-    subject.locations.forEach(({ type, ...location }, i) => {
-      const pauses = type === 'return' && readsReturns;
-      if (i && !pauses) return;
-      const condition = i ? '' : `${record} || ${pauses}`;
-      const set = thread.post('Debugger.setBreakpoint', { location, condition });
-      visit.breakpoints.push(set);
-      set.then(({ breakpointId }) => pauses && this.#returns.set(breakpointId, visit));
-    });
+    for (const [{ type: _, ...location }, reads] of readsOf(visit)) {
+      const condition = `void (${reads.map((read) => `${subject.probe}?.${read}`)})`;
+      visit.breakpoints.push(thread.post('Debugger.setBreakpoint', { location, condition }));
+    }
     await Promise.allSettled(visit.breakpoints);
     if (subject.visit !== visit) await this.#removeBreakpoints(visit);
   }
@@ -214,10 +247,8 @@ export class TypeWatcher {
   /** @param {Visit} visit */
   async #removeBreakpoints(visit) {
     const settled = await Promise.allSettled(visit.breakpoints.splice(0));
-    for (const { breakpointId } of settled.flatMap(({ value }) => value ?? [])) {
-      this.#returns.delete(breakpointId);
+    for (const { breakpointId } of settled.flatMap(({ value }) => value ?? []))
       this.thread.post('Debugger.removeBreakpoint', { breakpointId });
-    }
   }
 
   /** @param {Visit} visit */
@@ -225,6 +256,7 @@ export class TypeWatcher {
     const { subject } = visit;
     if (subject.visit !== visit) return;
     subject.visit = undefined;
+    clearTimeout(visit.patience);
     subject.dueMs = performance.now() + FIRST_RETURN_MS * BACK_OFF ** (subject.visits - 1);
     // Calls that it saw may still be on their way here.
     setTimeout(() => this.#visits.delete(visit.id), FIRST_RETURN_MS);
@@ -239,50 +271,75 @@ export class TypeWatcher {
     this.send({ kind: 'types', frame, module, functionKind: kind, parameters: named, rows });
   }
 
-  /** @param {Visit | undefined} visit @param {string[]} types */
-  #onCall(visit, types) {
+  /** @param {number} id of a visit @param {number} slot @param {any} seen */
+  #onReport(id, slot, seen) {
+    const visit = this.#visits.get(id);
     if (!visit) return;
-    const { subject } = visit;
     this.#creditMs -= CONDITION_MS;
-    visit.calledMs = performance.now();
-    if (++visit.calls === 1 || !subject.startsWithLoop) {
-      const rows = subject.parameters.flatMap(({ isRest, expression }, slot) => {
-        const seen = isRest ? membersOf(types[slot]) : [types[slot]];
-        return expression ? seen.map((type) => [slot, type]) : [];
-      });
-      this.#report(subject, [[CALL, ''], ...rows]);
-    }
-    if (visit.calls >= CALLS_PER_VISIT) this.#end(visit);
+    if (slot === CALL) this.#onCall(visit, seen);
+    else this.#onResult(visit, slot, seen);
+    const isDone = visit.results >= CALLS_PER_VISIT || (visit.isSlow && slot === RETURN);
+    if (isDone || visit.calls + visit.results >= REPORTS_PER_VISIT) this.#end(visit);
   }
 
-  async #releaseScript() {
-    await this.#learned;
-    this.thread.post('Debugger.removeBreakpoint', { breakpointId: this.#scriptHold });
-    this.thread.post('Debugger.resume');
+  /** @param {Visit} visit @param {string[]} types */
+  #onCall(visit, types) {
+    const { subject } = visit;
+    if (++visit.calls > 1 && subject.startsWithLoop) return;
+    const rows = subject.parameters.flatMap(({ isRest, expression }, slot) => {
+      const seen = isRest ? membersOf(types[slot]) : [types[slot]];
+      return expression ? seen.map((type) => [slot, type]) : [];
+    });
+    this.#report(subject, [[CALL, ''], ...rows]);
+    if (!subject.hasLoop) return;
+    // One long call without optimisation costs more than many short ones. Only the first visit
+    // waits for its result.
+    visit.patience ??= setTimeout(() => {
+      visit.isSlow = true;
+      if (subject.visits > 1) this.#end(visit);
+    }, SLOW_CALL_MS);
   }
 
-  /** Every pause is resumed. A `debugger` statement is then muted by a false condition. */
-  #onPause = async ({ hitBreakpoints = [], callFrames: [{ returnValue, location }] }) => {
-    const beganMs = performance.now();
-    if (hitBreakpoints.includes(this.#scriptHold)) return this.#releaseScript();
-    const visit = this.#returns.get(hitBreakpoints[0]);
-    const quota = this.#creditMs < 0 ? CALLS_IN_DEBT : CALLS_PER_VISIT;
-    // One long call without optimisation costs more than many short ones.
-    const isSlow = visit?.subject.hasLoop && beganMs - visit.calledMs > SLOW_CALL_MS;
-    const isLast = visit && (++visit.returns >= quota || isSlow);
-    if (!hitBreakpoints.length)
-      this.thread.post('Debugger.setBreakpoint', { location, condition: 'false' });
-    const { objectId, value, unserializableValue } = returnValue ?? {};
-    const typed =
-      visit &&
-      returnValue &&
-      this.thread.callWith('typeOf', [{ objectId, value, unserializableValue }]);
-    if (isLast) await this.#end(visit);
-    this.thread.post('Debugger.resume');
-    const type = await typed;
-    if (type) this.#report(visit.subject, [[RETURN, type]]);
-    this.#creditMs -= PAUSE_MS + performance.now() - beganMs;
+  /** @param {Visit} visit @param {number} slot @param {import('./foresight.js').Outcome} outcome */
+  #onResult(visit, slot, { type, callee, isAwaited }) {
+    visit.results++;
+    clearTimeout(visit.patience);
+    visit.patience = undefined;
+    const heirs = [[visit.subject, slot], ...(slot === RETURN ? visit.heirs.splice(0) : [])];
+    const next = this.#subjectsByText.get(callee);
+    const awaits = isAwaited || visit.subject.kind >= COROUTINE;
+    // If that one is not being visited, this result is merely not among the samples.
+    if (next && (!next.kind || awaits)) return next.visit?.heirs.push(...heirs);
+    const seen = awaits && type === 'Promise' ? 'Any' : type;
+    for (const [subject, heirSlot] of heirs) this.#report(subject, [[heirSlot, seen]]);
+  }
+
+  /** The one pause is at the start of the job's first script, before it has made any value. */
+  #onPause = () => this.#learned.then(this.#releaseScript);
+
+  #releaseScript = () => {
+    const { thread } = this;
+    if (!this.#scriptHold) return;
+    thread.post('Debugger.removeBreakpoint', { breakpointId: this.#scriptHold });
+    thread.post('Debugger.setSkipAllPauses', { skip: true });
+    thread.post('Debugger.resume');
+    this.#scriptHold = undefined;
   };
+}
+
+/** What to read at each of V8's locations. @param {Visit} visit @returns {Map<any, string[]>} */
+function readsOf({ id, subject: { locations, parameters, entry, sites, ending } }) {
+  const values = parameters.map(({ expression }) => expression ?? 'void 0');
+  const first = locations.find((at) => compare(entry, at) <= 0) ?? locations[0];
+  const reads = new Map([[first, [`call(${[id, CALL, ...values]})`]]]);
+  for (const site of ending ? [...sites, ending] : sites) {
+    const within = locations.filter(
+      (at) => compare(site.start, at) <= 0 && compare(at, site.end) < 0,
+    );
+    const at = site === ending ? within.findLast(({ type }) => type === 'return') : within[0];
+    if (at) reads.set(at, [...(reads.get(at) ?? []), `result(${[id, site.slot, site.plan]})`]);
+  }
+  return reads;
 }
 
 /** The members of `list[...]`. @param {string} type */

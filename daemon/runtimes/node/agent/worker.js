@@ -3,6 +3,7 @@
 import { timingSafeEqual } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
 import { ownThreadId } from './probe.js';
 import { Sampler } from './sampler.js';
@@ -13,7 +14,8 @@ const RELEASED = 0;
 const IN_SESSION = 1;
 // Versions of Node differ in whether they pad an abstract address, so ours fills all the room.
 const ADDRESS_LENGTH = 107;
-const PATIENCE_MS = 10_000;
+const PATIENCE_MS = 60_000;
+const UNCLAIMED_HOLD_MS = 3000;
 const LONGEST_FAREWELL_MS = 1200;
 const LINGER_MS = 100;
 const LINGER_CPU_NS = 50e6;
@@ -51,12 +53,14 @@ async function applyTypeOptions(thread) {
   const previous = parts.types;
   parts.types = typeOptions && new TypeWatcher(thread, typeOptions, send);
   await previous?.stop();
-  await parts.types?.start(Boolean(awaitsTypes) && !Atomics.load(flags, RELEASED));
+  const isHeld = awaitsTypes && thread.isMain && !Atomics.load(flags, RELEASED);
+  // A debugger on the job's own inspector would see that pause.
+  await parts.types?.start(Boolean(isHeld) && !(await thread.call('hasInspector')));
 }
 
 /** @param {import('./sessions.js').Thread} thread @param {number} periodUs */
 async function watch(thread, periodUs) {
-  if (isLeaving) return;
+  if (isLeaving || thread.isGone) return;
   send({ kind: 'thread', tid: thread.tid, name: thread.name });
   const sampler = new Sampler(thread, send, (profile) => watched.get(thread)?.types?.heed(profile));
   watched.set(thread, { sampler });
@@ -92,10 +96,12 @@ async function leave() {
     await Promise.allSettled([sampler.stop(), types?.stop()]);
     await thread.call('leave', address);
   });
-  const patience = new Promise((resolve) => setTimeout(resolve, LONGEST_FAREWELL_MS));
-  await Promise.race([Promise.allSettled(stops), patience]);
+  // The main thread of a job that is ending waits for this, so it is slow at worst.
+  if (isJobEnding) await Promise.allSettled(stops.slice(0, 1));
+  await Promise.race([Promise.allSettled(stops), sleep(LONGEST_FAREWELL_MS)]);
   sessions?.close();
-  if (wick?.writable) await Promise.race([new Promise((done) => wick.end(done)), patience]);
+  if (wick?.writable)
+    await Promise.race([new Promise((done) => wick.end(done)), sleep(LONGEST_FAREWELL_MS)]);
   raise(RELEASED, 1);
   raise(IN_SESSION, 0);
   endThread();
@@ -123,8 +129,6 @@ const COMMANDS = {
   async types({ options }) {
     let error = '';
     try {
-      if (options && (await sessions.hasInspector()))
-        throw new Error('its own inspector is open, and a debugger there would see every stop');
       typeOptions = options;
       await Promise.all([...watched.keys()].map(applyTypeOptions));
     } catch (failure) {
@@ -167,4 +171,5 @@ process.on('unhandledRejection', () => {});
 process.on('uncaughtException', leave);
 parentPort.on('message', leaveWithJob);
 const server = createServer(greet).listen(`\0${address.padEnd(ADDRESS_LENGTH, '.')}`);
+setTimeout(() => wick || raise(RELEASED, 1), UNCLAIMED_HOLD_MS);
 setTimeout(() => wick || leave(), PATIENCE_MS);
