@@ -218,7 +218,7 @@ wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_sampling *sampling,
                       .runtime = attachment->runtime->version(attachment->session),
                       .end_ns = WK_NOT_ENDED,
                       .exit_status = WK_STATUS_UNKNOWN};
-    process->context.process = wk_recording_add_process(recording, &row);
+    process->context.process = wk_delivery_add_process(process->context.delivery, recording, &row);
     process->tasks = wk_task_rows_new(&process->context, sampling->one_look);
     return process;
 }

@@ -125,7 +125,7 @@ static void show_if_due(wk_sampled_thread *thread, wk_process_context *context) 
     bool is_charged = wk_native_thread_is_charged(context);
     row.start_ns = MAX(row.start_ns - (is_charged ? thread->unshown_cpu_ns : 0), 0);
     row.start_ns -= row.start_ns % WK_MICROSECOND;
-    uint32_t id = wk_recording_add_thread(context->recording, &row);
+    uint32_t id = wk_delivery_add_thread(context->delivery, context->recording, &row);
     thread->track = wk_track_begin(context->recording, id, row.start_ns);
     thread->track.naming = context->native ? context->sampling->naming : NULL;
     thread->track.held = wk_delivery_hold(context->delivery, thread->inner_tid);
