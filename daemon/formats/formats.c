@@ -3,9 +3,12 @@
 
 #include <string.h>
 
+#include "writers.h"
+
 static const wk_format *const FORMATS[] = {
-    &wk_html_format,  &wk_wick_format,   &wk_cpuprofile_format,
-    &wk_trace_format, &wk_folded_format, NULL,
+    &wk_html_format,   &wk_wick_format,       &wk_cpuprofile_format,
+    &wk_trace_format,  &wk_speedscope_format, &wk_pprof_format,
+    &wk_folded_format, &wk_svg_format,        NULL,
 };
 
 const wk_format *const *wk_formats(void) {
