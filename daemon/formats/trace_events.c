@@ -39,6 +39,7 @@ typedef struct {
     void *data;
     /* The track being written. Real pids and tids need not be unique, so these are our own. */
     uint32_t pid, tid;
+    bool is_task; /* marked, so that a reader does not count its time twice */
     int64_t time_us; /* of its latest sample */
     GArray *samples; /* trace_sample, not yet written */
 } tracer;
@@ -146,6 +147,8 @@ static void write_track_name(tracer *trace, const char *name) {
     g_autofree char *shown = is_browser_thread(name) ? wk_disguise_name(name) : g_strdup(name);
     begin_event(trace, "thread_name", "M", "__metadata", 0);
     wk_json_string(trace->json, "name", shown);
+    if (trace->is_task)
+        wk_json_bool(trace->json, "task", true);
     end_event(trace);
 }
 
@@ -335,6 +338,7 @@ void wk_trace_events(const wk_profile *profile, wk_json_consumer *consume, void 
     for (guint i = 0; i < tracks->len; i++) {
         const wk_track *track = tracks->pdata[i];
         trace.pid = track->thread->process + 1;
+        trace.is_task = track->thread->kind == WK_THREAD_TASK;
         write_timeline(&trace, track);
         write_totals(&trace, track, start_ns);
     }

@@ -150,9 +150,10 @@ static void formats_go_by_name_and_extension(void) {
     CHECK_STRING(wk_format_named("trace.json", NULL)->name, "trace");
     g_autoptr(GError) error = NULL;
     CU_ASSERT_PTR_NULL(wk_format_for_path("job\n.json", &error));
-    CHECK_STRING(error->message,
-                 "cannot tell which format to write to job .json; end its name in .html, .wick, "
-                 ".cpuprofile, .trace.json or .folded, or give --format");
+    CHECK_STRING(
+        error->message,
+        "cannot tell which format to write to job .json; end its name in .html, .wick, "
+        ".cpuprofile, .trace.json, .speedscope.json, .pb.gz, .folded or .svg, or give --format");
 }
 
 static void only_absolute_paths_become_urls(void) {
