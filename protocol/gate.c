@@ -1,13 +1,28 @@
 #include "gate.h"
 
 #include <errno.h>
-#include <libwebsockets.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
+#include <stdint.h>
+#include <string.h>
 
 #include "wick/cleanup.h"
+
+/* The peer is checked too, as route_localnet lets other machines send to 127.0.0.1. */
+bool wk_gate_is_local(int connection) {
+    struct sockaddr_in own = {0}, peer = {0};
+    socklen_t size = sizeof own;
+    return getsockname(connection, (struct sockaddr *)&own, &size) == 0 &&
+           own.sin_family == AF_INET && own.sin_addr.s_addr == htonl(INADDR_LOOPBACK) &&
+           getpeername(connection, (struct sockaddr *)&peer, &size) == 0 &&
+           ntohl(peer.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+bool wk_gate_host_is_plain(const char *host) {
+    return host && !host[strspn(host, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.:[]")];
+}
 
 int wk_gate_host_port(const char *host) {
     static const char *const names[] = {"127.0.0.1", "localhost", "[::1]"};
@@ -27,12 +42,6 @@ int wk_gate_host_port(const char *host) {
 bool wk_gate_admits_origin(const char *origin, const char *host) {
     g_autofree char *own = g_strconcat("http://", host, NULL);
     return !origin || g_str_equal(origin, "devtools://devtools") || g_str_equal(origin, own);
-}
-
-bool wk_gate_path_has_token(const char *path, const char *token) {
-    size_t length = strlen(token);
-    return path && path[0] == '/' && strlen(path + 1) == length &&
-           lws_timingsafe_bcmp(path + 1, token, (uint32_t)length) == 0;
 }
 
 /* Asks the kernel about the socket at the other end, which is one lookup however many sockets the
@@ -86,14 +95,21 @@ static bool ran_sudo(uid_t user) {
            g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX, &caller, NULL) && caller == user;
 }
 
+bool wk_gate_trusts_user(uid_t user) {
+    return user == 0 || user == geteuid() || ran_sudo(user);
+}
+
 bool wk_gate_trusts_peer(int connection, GError **error) {
+    if (!wk_gate_is_local(connection))
+        return wk_fail(error, WK_ERROR_PERMISSION,
+                       "discovery is only on 127.0.0.1; use a URL that Wick printed");
     uid_t user = (uid_t)-1;
     int failure = find_peer_user(connection, &user);
     if (failure)
         return wk_fail(error, WK_ERROR_PERMISSION,
                        "cannot tell which user is asking: %s; use a URL that Wick printed",
                        g_strerror(failure));
-    return user == 0 || user == geteuid() || ran_sudo(user) ||
+    return wk_gate_trusts_user(user) ||
            wk_fail(error, WK_ERROR_PERMISSION,
                    "discovery is only for the user who started Wick; use a URL that Wick printed");
 }

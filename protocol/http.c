@@ -1,6 +1,7 @@
 #include "http.h"
 
 #include "gate.h"
+#include "scrape.h"
 #include "wick/version.h"
 
 enum {
@@ -24,41 +25,74 @@ static char *copy_header(struct lws *socket, enum lws_token_indexes header) {
     return text;
 }
 
-/* libwebsockets keeps what the socket does not take at once, and sends it before it closes. */
-static void respond(struct lws *socket, const char *status, const char *type, const char *policy,
-                    const char *body) {
-    g_autofree char *padded =
-        g_strdup_printf("%*sHTTP/1.1 %s\r\n"
-                        "Content-Type: %s; charset=utf-8\r\n"
-                        "Content-Length: %zu\r\n"
-                        "Content-Security-Policy: default-src 'none'; frame-ancestors 'none'%s\r\n"
-                        "Cross-Origin-Resource-Policy: same-origin\r\n"
-                        "Referrer-Policy: no-referrer\r\n"
-                        "X-Content-Type-Options: nosniff\r\n"
-                        "Cache-Control: no-store\r\n"
-                        "Connection: close\r\n\r\n%s",
-                        (int)LWS_PRE, "", status, type, strlen(body), policy, body);
-    char *response = padded + LWS_PRE;
-    lws_write(socket, (unsigned char *)response, strlen(response), LWS_WRITE_HTTP_FINAL);
+char *wk_http_argument(struct lws *socket, const char *name) {
+    size_t room = (size_t)lws_hdr_total_length(socket, WSI_TOKEN_HTTP_URI_ARGS) + 2;
+    g_autofree char *pair = g_malloc(room), *prefix = g_strconcat(name, "=", NULL);
+    const char *value = lws_get_urlarg_by_name(socket, prefix, pair, (int)room);
+    return g_strdup(value);
 }
 
-static bool refuse(struct lws *socket, const char *status, const char *reason) {
+/* libwebsockets keeps what the socket does not take at once, and sends it before it closes.
+ * X-Go-Pprof makes `go tool pprof` show the text of a refusal. */
+static void send_response(struct lws *socket, const char *status, const char *type,
+                          const char *policy, const char *body, size_t length) {
+    g_autoptr(GString) padded = g_string_new("");
+    g_string_printf(padded,
+                    "%*sHTTP/1.1 %s\r\n"
+                    "Content-Type: %s\r\n"
+                    "Content-Length: %zu\r\n"
+                    "Content-Security-Policy: default-src 'none'; frame-ancestors 'none'%s\r\n"
+                    "Cross-Origin-Resource-Policy: same-origin\r\n"
+                    "Referrer-Policy: no-referrer\r\n"
+                    "X-Content-Type-Options: nosniff\r\n"
+                    "X-Go-Pprof: 1\r\n"
+                    "Cache-Control: no-store\r\n"
+                    "Connection: close\r\n\r\n",
+                    (int)LWS_PRE, "", status, type, length, policy);
+    g_string_append_len(padded, body, (gssize)length);
+    lws_write(socket, (unsigned char *)padded->str + LWS_PRE, padded->len - LWS_PRE,
+              LWS_WRITE_HTTP_FINAL);
+}
+
+static void respond(struct lws *socket, const char *status, const char *type, const char *policy,
+                    const char *body) {
+    g_autofree char *text_type = g_strconcat(type, "; charset=utf-8", NULL);
+    send_response(socket, status, text_type, policy, body, strlen(body));
+}
+
+void wk_http_send_file(struct lws *socket, GBytes *content) {
+    send_response(socket, "200 OK", "application/octet-stream", "", g_bytes_get_data(content, NULL),
+                  g_bytes_get_size(content));
+}
+
+bool wk_http_refuse(struct lws *socket, const char *status, const char *reason) {
     g_autofree char *line = g_strconcat(reason, "\n", NULL);
     respond(socket, status, "text/plain", "", line);
     return false;
 }
 
+static bool is_local(struct lws *socket) {
+    return wk_gate_is_local(lws_get_socket_fd(socket));
+}
+
+/* Other machines know this one by any name. DNS rebinding gains nothing there, because all that is
+ * private takes a token. */
 static bool admit(struct lws *socket, const char *host) {
     g_autofree char *origin = copy_header(socket, WSI_TOKEN_ORIGIN);
-    if (wk_gate_host_port(host) < 0)
-        return refuse(socket, "403 Forbidden",
-                      "the Host header does not name loopback; connect to 127.0.0.1, through an "
-                      "SSH tunnel if Wick is on another machine");
+    if (is_local(socket) && wk_gate_host_port(host) < 0)
+        return wk_http_refuse(
+            socket, "403 Forbidden",
+            "the Host header does not name loopback; connect to 127.0.0.1, through an "
+            "SSH tunnel if Wick is on another machine");
+    if (!wk_gate_host_is_plain(host))
+        return wk_http_refuse(socket, "400 Bad Request", "the Host header is missing or malformed");
     if (!wk_gate_admits_origin(origin, host))
-        return refuse(socket, "403 Forbidden",
-                      "pages of other origins may not use Wick; open a URL that Wick printed");
+        return wk_http_refuse(
+            socket, "403 Forbidden",
+            "pages of other origins may not use Wick; open a URL that Wick printed");
     if (!lws_hdr_total_length(socket, WSI_TOKEN_GET_URI))
-        return refuse(socket, "405 Method Not Allowed", "Wick takes no such request; use GET");
+        return wk_http_refuse(socket, "405 Method Not Allowed",
+                              "Wick takes no such request; use GET");
     return true;
 }
 
@@ -140,25 +174,46 @@ static void route(const request *asked, const char *path) {
         if (pages[i].is_public || wk_gate_trusts_peer(lws_get_socket_fd(asked->socket), &error))
             pages[i].serve(asked);
         else
-            refuse(asked->socket, "403 Forbidden", error->message);
+            wk_http_refuse(asked->socket, "403 Forbidden", error->message);
         return;
     }
-    refuse(asked->socket, "404 Not Found", "there is no such page; try / or /json/list");
+    wk_http_refuse(asked->socket, "404 Not Found",
+                   "there is no such page; try /, /json/list or " WK_SCRAPE_PATH);
 }
 
-int wk_http_serve(struct lws *socket, const wk_service *service, const char *path) {
+static bool has_room(struct lws *socket, const wk_service *service) {
+    return service->sessions.length < MAX_SESSIONS ||
+           wk_http_refuse(socket, "503 Service Unavailable",
+                          "Wick has as many clients as it takes; close one");
+}
+
+static bool admit_scraper(struct lws *socket, const wk_service *service) {
+    static const char scheme[] = "Bearer ";
+    g_autofree char *argument = wk_http_argument(socket, "token");
+    g_autofree char *header = copy_header(socket, WSI_TOKEN_HTTP_AUTHORIZATION);
+    bool is_bearer = header && g_ascii_strncasecmp(header, scheme, strlen(scheme)) == 0;
+    if (!wk_token_matches(is_bearer ? header + strlen(scheme) : argument, service->view_token))
+        return wk_http_refuse(socket, "403 Forbidden",
+                              "this takes the view token; add token=TOKEN to the query, or send "
+                              "Authorization: Bearer TOKEN");
+    return has_room(socket, service);
+}
+
+int wk_http_serve(struct lws *socket, wk_service *service, const char *path) {
     g_autofree char *host = copy_header(socket, WSI_TOKEN_HOST);
-    if (admit(socket, host)) {
-        int port = wk_gate_host_port(host);
-        route(&(request){socket, service, host, port ? (unsigned)port : service->options.port},
-              path);
-    }
+    if (!admit(socket, host))
+        return -1;
+    if (g_str_equal(path, WK_SCRAPE_PATH))
+        return admit_scraper(socket, service) && wk_scrape_start(socket, service) ? 0 : -1;
+    int port = wk_gate_host_port(host);
+    route(&(request){socket, service, host, port > 0 ? (unsigned)port : service->options.port},
+          path);
     return -1;
 }
 
 bool wk_http_has_token(struct lws *socket, const char *token) {
     g_autofree char *path = copy_header(socket, WSI_TOKEN_GET_URI);
-    return wk_gate_path_has_token(path, token);
+    return path && path[0] == '/' && wk_token_matches(path + 1, token);
 }
 
 bool wk_http_is_inspect_relay(struct lws *socket) {
@@ -167,20 +222,22 @@ bool wk_http_is_inspect_relay(struct lws *socket) {
 }
 
 static bool admit_client(struct lws *socket, const wk_service *service) {
-    if (!wk_http_has_token(socket, service->view_token) &&
-        !wk_http_has_token(socket, service->control_token))
-        return refuse(socket, "403 Forbidden",
-                      "the path is not a token of this Wick; use a URL that it printed");
-    if (service->sessions.length >= MAX_SESSIONS)
-        return refuse(socket, "503 Service Unavailable",
-                      "Wick has as many clients as it takes; close one");
-    return true;
+    if (wk_http_has_token(socket, service->view_token))
+        return has_room(socket, service);
+    if (!is_local(socket))
+        return wk_http_refuse(socket, "403 Forbidden",
+                              "this address takes only the view token; for control, forward a port "
+                              "to 127.0.0.1");
+    if (!wk_http_has_token(socket, service->control_token))
+        return wk_http_refuse(socket, "403 Forbidden",
+                              "the path is not a token of this Wick; use a URL that it printed");
+    return has_room(socket, service);
 }
 
 int wk_http_confirm_upgrade(struct lws *socket, const wk_service *service, const char *protocol) {
     g_autofree char *host = copy_header(socket, WSI_TOKEN_HOST);
     if (g_ascii_strcasecmp(protocol, "websocket") != 0)
-        refuse(socket, "400 Bad Request", "Wick upgrades only to WebSocket; use HTTP/1.1");
+        wk_http_refuse(socket, "400 Bad Request", "Wick upgrades only to WebSocket; use HTTP/1.1");
     else if (admit(socket, host) && admit_client(socket, service))
         return 0;
     return -1;

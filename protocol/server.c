@@ -3,10 +3,10 @@
  */
 #include "wick/server.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <netinet/in.h>
 
+#include "listeners.h"
+#include "scrape.h"
 #include "session.h"
 #include "websocket.h"
 #include "wick/cleanup.h"
@@ -23,38 +23,15 @@ struct wk_server {
     wk_service service;
     struct lws_context *context; /* libwebsockets clears this when it frees the context */
     struct lws_vhost *host;
-    uv_tcp_t listener;
-    char *client_url, *devtools_url, *control_url;
+    uv_tcp_t listeners[WK_MAX_LISTENERS];
+    size_t listener_count;
+    wk_server_urls urls;
 
     uv_timer_t shutdown_timer;
     uint64_t farewell_end_ms;
     void (*done)(void *data);
     void *done_data;
 };
-
-/* Replaces a `port` of 0 with the one that the kernel picked. */
-static int listen_on_loopback(uint16_t *port, GError **error) {
-    struct sockaddr_in address = {
-        .sin_family = AF_INET, .sin_port = htons(*port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    wk_autoclose int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (listener >= 0 &&
-        setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-        bind(listener, (struct sockaddr *)&address, size) == 0 &&
-        listen(listener, SOMAXCONN) == 0 &&
-        getsockname(listener, (struct sockaddr *)&address, &size) == 0) {
-        *port = ntohs(address.sin_port);
-        return g_steal_fd(&listener);
-    }
-    if (errno == EADDRINUSE || errno == EACCES)
-        wk_fail(error, WK_ERROR_FAILED,
-                "cannot listen on port %u: %s; choose another with --port, or --port 0 for any "
-                "free one",
-                *port, errno == EADDRINUSE ? "it is in use" : "only root may use it");
-    else
-        wk_fail_errno(error, errno, "cannot listen on 127.0.0.1:%u", *port);
-    return -1;
-}
 
 static void free_handle(uv_handle_t *handle) {
     g_free(handle);
@@ -101,31 +78,55 @@ static bool create_context(wk_server *server, GError **error) {
 
 static void free_server(wk_server *server) {
     wk_service_clear(&server->service);
-    g_free(server->client_url);
-    g_free(server->devtools_url);
-    g_free(server->control_url);
+    g_free(server->urls.client);
+    g_free(server->urls.devtools);
+    g_free(server->urls.control);
+    g_free(server->urls.start_page);
+    g_free(server->urls.debugger);
+    g_free(server->urls.remote);
+    g_free(server->urls.pprof);
     g_free(server);
+}
+
+static void make_urls(const wk_service *service, wk_server_urls *urls) {
+    unsigned port = service->options.port;
+    urls->client = wk_service_client_url(service, port);
+    urls->devtools = wk_service_devtools_url(service, port);
+    urls->control = g_strdup_printf("ws://127.0.0.1:%u/%s", port, service->control_token);
+    urls->start_page = g_strdup_printf("%s#control=%s", urls->client, service->control_token);
+    urls->debugger = g_strdup_printf(
+        "devtools://devtools/bundled/devtools_app.html?panel=sources&ws=127.0.0.1:%u/%s", port,
+        service->control_token);
+    if (!service->options.host)
+        return;
+    g_autofree char *host = wk_host_in_url(service->options.host);
+    urls->remote = g_strdup_printf("http://%s:%u/?token=%s", host, port, service->view_token);
+    urls->pprof =
+        g_strdup_printf("http://%s:%u" WK_SCRAPE_PATH "?token=%s", host, port, service->view_token);
 }
 
 wk_server *wk_server_new(uv_loop_t *loop, const wk_server_options *options, GError **error) {
     wk_server_options bound = *options;
-    wk_autoclose int listener = listen_on_loopback(&bound.port, error);
-    if (listener < 0)
+    int sockets[WK_MAX_LISTENERS];
+    size_t count = wk_listen(bound.host, &bound.port, sockets, error);
+    if (!count)
         return NULL;
     wk_server *server = g_new0(wk_server, 1);
-    wk_service *service = &server->service;
-    if (!wk_service_init(service, loop, &bound, error) || !create_context(server, error)) {
+    if (!wk_service_init(&server->service, loop, &bound, error) || !create_context(server, error)) {
+        for (size_t i = 0; i < count; i++)
+            wk_close(&sockets[i]);
         free_server(server);
         return NULL;
     }
-    server->client_url = wk_service_client_url(service, bound.port);
-    server->devtools_url = wk_service_devtools_url(service, bound.port);
-    server->control_url =
-        g_strdup_printf("ws://127.0.0.1:%u/%s", bound.port, service->control_token);
-    uv_tcp_init(loop, &server->listener);
-    server->listener.data = server;
-    uv_tcp_open(&server->listener, g_steal_fd(&listener));
-    uv_listen((uv_stream_t *)&server->listener, SOMAXCONN, on_connection);
+    make_urls(&server->service, &server->urls);
+    server->listener_count = count;
+    for (size_t i = 0; i < count; i++) {
+        uv_tcp_t *listener = &server->listeners[i];
+        uv_tcp_init(loop, listener);
+        listener->data = server;
+        uv_tcp_open(listener, sockets[i]);
+        uv_listen((uv_stream_t *)listener, SOMAXCONN, on_connection);
+    }
     return server;
 }
 
@@ -166,7 +167,8 @@ void wk_server_close(wk_server *server, void (*done)(void *data), void *data) {
     server->done = done;
     server->done_data = data;
     service->closing = true;
-    uv_close((uv_handle_t *)&server->listener, NULL);
+    for (size_t i = 0; i < server->listener_count; i++)
+        uv_close((uv_handle_t *)&server->listeners[i], NULL);
     for (const GList *link = service->sessions.head; link; link = link->next)
         wk_session_wake(link->data);
     server->farewell_end_ms = uv_now(service->loop) + FAREWELL_MS;
@@ -175,14 +177,6 @@ void wk_server_close(wk_server *server, void (*done)(void *data), void *data) {
     uv_timer_start(&server->shutdown_timer, await_farewells, 0, SHUTDOWN_POLL_MS);
 }
 
-const char *wk_server_client_url(const wk_server *server) {
-    return server->client_url;
-}
-
-const char *wk_server_devtools_url(const wk_server *server) {
-    return server->devtools_url;
-}
-
-const char *wk_server_control_url(const wk_server *server) {
-    return server->control_url;
+const wk_server_urls *wk_server_get_urls(const wk_server *server) {
+    return &server->urls;
 }

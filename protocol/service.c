@@ -1,21 +1,13 @@
 #include "service.h"
 
-static bool make_token(char token[WK_TOKEN_LENGTH + 1], GError **error) {
-    uint8_t bytes[WK_TOKEN_LENGTH / 2];
-    int status = uv_random(NULL, NULL, bytes, sizeof bytes, 0, NULL);
-    if (status < 0)
-        return wk_fail_errno(error, -status, "cannot make a random access token");
-    for (size_t i = 0; i < sizeof bytes; i++)
-        g_snprintf(token + 2 * i, 3, "%02x", bytes[i]);
-    return true;
-}
-
 bool wk_service_init(wk_service *service, uv_loop_t *loop, const wk_server_options *options,
                      GError **error) {
     *service = (wk_service){.loop = loop, .options = *options};
-    if (!make_token(service->id, error) || !make_token(service->view_token, error) ||
-        !make_token(service->control_token, error))
+    if (!wk_make_token(service->id, error) || !wk_make_token(service->view_token, error) ||
+        !wk_make_token(service->control_token, error))
         return false;
+    if (options->view_token)
+        g_strlcpy(service->view_token, options->view_token, sizeof service->view_token);
     service->schema = wk_schema_new();
     service->scripts = wk_scripts_new(options->recording, options->engine);
     return true;

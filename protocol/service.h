@@ -10,11 +10,8 @@
 
 #include "schema.h"
 #include "scripts.h"
+#include "token.h"
 #include "wick/server.h"
-
-enum {
-    WK_TOKEN_LENGTH = 32 /* hexadecimal digits */
-};
 
 typedef struct {
     uv_loop_t *loop;
@@ -22,7 +19,7 @@ typedef struct {
     wk_schema *schema;
     wk_scripts *scripts;
     char id[WK_TOKEN_LENGTH + 1]; /* public */
-    char view_token[WK_TOKEN_LENGTH + 1];
+    char view_token[WK_MAX_TOKEN_LENGTH + 1];
     char control_token[WK_TOKEN_LENGTH + 1];
     GQueue sessions; /* wk_session, including those whose client left while their work goes on */
     bool closing;

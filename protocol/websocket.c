@@ -1,6 +1,7 @@
 #include "websocket.h"
 
 #include "http.h"
+#include "scrape.h"
 #include "session.h"
 
 enum {
@@ -105,6 +106,8 @@ static int on_writable(connection *client, const wk_service *service) {
 
 static int on_event(struct lws *socket, enum lws_callback_reasons reason, void *user, void *input,
                     size_t length) {
+    if (wk_scrape_owns(socket))
+        return wk_scrape_on_event(socket, reason);
     wk_service *service = lws_context_user(lws_get_context(socket));
     connection *client = user;
     switch (reason) {

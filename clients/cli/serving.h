@@ -3,6 +3,10 @@
 
 #include "live.h"
 
+enum {
+    CLI_SERVER_OPTIONS = CLI_PORT | CLI_HOST | CLI_TOKEN_FILE
+};
+
 typedef struct cli_server cli_server;
 
 /* `engine` is NULL for saved profiles, and `source_root` is only for those. Free the server before
@@ -17,3 +21,6 @@ void cli_server_announce(const cli_server *server);
 
 /* Until a signal or the end of --duration. */
 void cli_server_run(const cli_server *server);
+
+/* All of attach and serve, which differ only in having pids. Returns the exit status. */
+int cli_serve_live(const cli_options *options, GError **error);
