@@ -1,0 +1,46 @@
+/* The steps of a diff: diff_match.c pairs up functions, diff_weights.c decides which time counts,
+ * diff_sums.c adds it up by function, and diff.c judges it. */
+#pragma once
+
+#include "wick/diff.h"
+
+enum {
+    WK_OLD,
+    WK_NEW,
+    WK_SIDES
+};
+
+/* A time, and how far sampling leaves it in doubt. */
+typedef struct {
+    double ns;
+    double variance; /* the sum of the squares of its samples; 0 if it was measured call by call */
+} wk_amount;
+
+static inline void wk_amount_add(wk_amount *sum, wk_amount part) {
+    sum->ns += part.ns;
+    sum->variance += part.variance;
+}
+
+/* Numbers the functions of both profiles from 0, which is WK_ROOT_FRAME's, and returns how many
+ * there are. Each of `function_of_frame` is for the caller to free. */
+uint32_t wk_match_functions(const wk_profile *const profiles[WK_SIDES],
+                            uint32_t *function_of_frame[WK_SIDES]);
+
+/* The self time of each stack, for the caller to free. */
+wk_amount *wk_weigh_stacks(const wk_profile *profile, wk_measure measure);
+
+/* A profile's stacks in terms of matched functions. */
+typedef struct {
+    uint32_t stack_count, function_count;
+    uint32_t *parents, *functions; /* by stack */
+    bool *outermost;               /* by stack: its function is not among its callers */
+} wk_call_tree;
+
+void wk_call_tree_init(wk_call_tree *tree, const wk_profile *profile,
+                       const uint32_t *function_of_frame, uint32_t function_count);
+void wk_call_tree_clear(wk_call_tree *tree);
+
+/* Both turn amounts by stack into amounts by function, for the caller to free. A recursive
+ * function's total counts each stack once. */
+wk_amount *wk_sum_self(const wk_call_tree *tree, const wk_amount *by_stack);
+wk_amount *wk_sum_total(const wk_call_tree *tree, const wk_amount *by_stack);

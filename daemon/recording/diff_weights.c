@@ -1,0 +1,153 @@
+/* Which time a diff counts. CPU time all counts. Of the rest:
+ *
+ *   - Waiting for a core or the GIL, and being stopped, never do. They measure the machine, or time
+ *     that another thread has as CPU.
+ *   - Sleep and I/O count in a thread that does work. Whether it does is a ramp and not a step, so
+ *     that a thread near the limit cannot count in one run and vanish in the next.
+ *   - A lock, or a child process, is how an idle pool waits for tasks and a coordinator for
+ * results. That counts only as far as the activity of the other threads is too short to explain it,
+ * and only once however many threads stand still together.
+ */
+#include <math.h>
+
+#include "diff_steps.h"
+#include "wick/summary.h"
+
+/* A thread's CPU time over that of the busiest one. */
+static const double IDLE_BELOW = 0.05, WORKING_ABOVE = 0.15;
+
+typedef struct {
+    double cpu_ns;
+    double active_ns;                 /* running, or ready to */
+    double outside_ns;                /* in sleep and I/O */
+    double inside_ns;                 /* in other waits */
+    double working;                   /* from 0 to 1 */
+    double outside_part, inside_part; /* how much of each counts */
+} thread_time;
+
+static bool waits_outside(wk_state state) {
+    return state == WK_STATE_SLEEP || state == WK_STATE_IO;
+}
+
+static bool waits_inside(wk_state state) {
+    return state == WK_STATE_LOCK || state == WK_STATE_OTHER;
+}
+
+typedef struct {
+    const wk_profile *profile;
+    const bool *totalled;
+    bool has_cpu; /* if not, as in a file with only a wall clock, running time stands in for it */
+    bool sampled; /* if not, calls were timed one by one, or the file does not say */
+} source;
+
+static source describe_source(const wk_profile *profile, const bool *totalled) {
+    source described = {profile, totalled, false, false};
+    for (wk_weights each = {.batch = profile}; wk_weights_next(&each);) {
+        described.has_cpu |= each.weight.cpu_ns > 0;
+        described.sampled |= each.weight.count > 0;
+    }
+    return described;
+}
+
+static double cpu_of(const source *from, const wk_total *weight) {
+    if (from->has_cpu)
+        return (double)weight->cpu_ns;
+    return weight->state == WK_STATE_RUNNING ? (double)weight->wall_ns : 0;
+}
+
+static thread_time *time_threads(const source *from) {
+    thread_time *threads = g_new0(thread_time, from->profile->threads->len);
+    for (wk_weights each = {.batch = from->profile}; wk_weights_next(&each);) {
+        if (!from->totalled[each.weight.thread])
+            continue;
+        thread_time *thread = &threads[each.weight.thread];
+        thread->cpu_ns += cpu_of(from, &each.weight);
+        if (waits_outside(each.weight.state))
+            thread->outside_ns += (double)each.weight.wall_ns;
+        else if (waits_inside(each.weight.state))
+            thread->inside_ns += (double)each.weight.wall_ns;
+        else
+            thread->active_ns += (double)each.weight.wall_ns;
+    }
+    return threads;
+}
+
+/* Returns the time in which threads were busy, added up over all of them. */
+static double rate_work(thread_time *threads, guint count) {
+    double most_cpu_ns = 0, busy_ns = 0;
+    for (guint id = 0; id < count; id++)
+        most_cpu_ns = MAX(most_cpu_ns, threads[id].cpu_ns);
+    for (guint id = 0; id < count; id++) {
+        double ratio = most_cpu_ns > 0 ? threads[id].cpu_ns / most_cpu_ns : 0;
+        threads[id].working = CLAMP((ratio - IDLE_BELOW) / (WORKING_ABOVE - IDLE_BELOW), 0, 1);
+        busy_ns += threads[id].active_ns + threads[id].working * threads[id].outside_ns;
+    }
+    return busy_ns;
+}
+
+/* The job lasts as long as this thread, however little it computes. */
+static bool is_main_thread(const wk_profile *profile, guint id) {
+    const wk_thread *thread = wk_profile_thread(profile, id);
+    return thread->process == 0 && thread->tid == wk_profile_process(profile, 0)->pid;
+}
+
+/* The part of a thread's waits that the others do not explain. It shares that between the thread's
+ * `inside_part` and `outside_part`, and returns its length. */
+static double find_stall(thread_time *thread, bool is_main, double busy_ns) {
+    double inside = is_main ? 1 : thread->working, outside = is_main ? 1 - thread->working : 0;
+    double suspect_ns = inside * thread->inside_ns + outside * thread->outside_ns;
+    double others_ns = busy_ns - thread->active_ns - thread->working * thread->outside_ns;
+    if (suspect_ns <= MAX(others_ns, 0))
+        return 0;
+    double stall_ns = suspect_ns - others_ns;
+    thread->inside_part = inside * stall_ns / suspect_ns;
+    thread->outside_part = outside * stall_ns / suspect_ns;
+    return stall_ns;
+}
+
+static thread_time *apportion_waits(const source *from) {
+    guint count = from->profile->threads->len;
+    thread_time *threads = time_threads(from);
+    double busy_ns = rate_work(threads, count), longest_stall_ns = 0, stalls_ns = 0;
+    for (guint id = 0; id < count; id++) {
+        double stall_ns = find_stall(&threads[id], is_main_thread(from->profile, id), busy_ns);
+        longest_stall_ns = MAX(longest_stall_ns, stall_ns);
+        stalls_ns += stall_ns;
+    }
+    double once = stalls_ns > 0 ? longest_stall_ns / stalls_ns : 0;
+    for (guint id = 0; id < count; id++) {
+        threads[id].inside_part *= once;
+        threads[id].outside_part = threads[id].outside_part * once + threads[id].working;
+    }
+    return threads;
+}
+
+static double waiting_of(const thread_time *thread, const wk_total *weight) {
+    if (waits_outside(weight->state))
+        return thread->outside_part * (double)weight->wall_ns;
+    return waits_inside(weight->state) ? thread->inside_part * (double)weight->wall_ns : 0;
+}
+
+/* A late tick stands for more time than the others, and so brings more doubt. A burst of CPU time
+ * between two ticks stands for less, but where it was spent is known no better. */
+static wk_amount amount_of(const source *from, const wk_total *weight, double ns) {
+    const wk_sampler_stats *stats = &from->profile->stats;
+    double period_ns = stats->ticks ? (double)stats->sampled_ns / (double)stats->ticks : 0;
+    double sample_ns = MAX((double)weight->wall_ns, ns) / (double)MAX(weight->count, 1);
+    return (wk_amount){ns, from->sampled ? ns * fmax(period_ns, fmin(ns, sample_ns)) : 0};
+}
+
+wk_amount *wk_weigh_stacks(const wk_profile *profile, wk_measure measure) {
+    g_autofree bool *totalled = wk_totalled_threads(profile);
+    source from = describe_source(profile, totalled);
+    g_autofree thread_time *threads = measure == WK_MEASURE_CPU ? NULL : apportion_waits(&from);
+    wk_amount *stacks = g_new0(wk_amount, profile->stack_count);
+    for (wk_weights each = {.batch = profile}; wk_weights_next(&each);) {
+        const wk_total *weight = &each.weight;
+        if (!totalled[weight->thread])
+            continue;
+        double ns = threads ? waiting_of(&threads[weight->thread], weight) : cpu_of(&from, weight);
+        wk_amount_add(&stacks[weight->stack], amount_of(&from, weight, ns));
+    }
+    return stacks;
+}
