@@ -1,13 +1,17 @@
 #include "scrape.h"
 
+#include <poll.h>
+
 #include "http.h"
 #include "period.h"
 #include "session.h"
+#include "wick/clock.h"
 #include "wick/format.h"
 
 enum {
     DEFAULT_SECONDS = 30, /* as in Go */
     MAX_SECONDS = 300,    /* libwebsockets drops a request that has been open for six minutes */
+    WATCH_EVERY_MS = 100,
 };
 
 /* It is its session's state, so it outlasts the socket while a step is running. */
@@ -15,7 +19,8 @@ typedef struct {
     wk_session *session;
     wk_period period;
     wk_clock clock;
-    bool overflowed;
+    int64_t end_ns;
+    bool overflowed, answered;
 } scrape;
 
 static void clear_scrape(void *state) {
@@ -71,6 +76,20 @@ static void finish(wk_call *call) {
     wk_period_stop(&scrape_of(call)->period, call, WK_SCRAPE_PATH, after_period);
 }
 
+/* libwebsockets does not read a socket whose answer is pending. It would not see a hang-up, and
+ * would spin on that or on further bytes. */
+static bool has_left(struct lws *socket) {
+    return poll(&(struct pollfd){lws_get_socket_fd(socket), POLLIN, 0}, 1, 0) > 0;
+}
+
+static void await_end(struct lws *socket, const scrape *asked) {
+    int64_t left_ns = asked->end_ns - wk_now_ns();
+    if (left_ns > 0)
+        lws_set_timer_usecs(socket, MIN(left_ns, WATCH_EVERY_MS * WK_MILLISECOND) / WK_MICROSECOND);
+    else
+        wk_session_schedule(asked->session, finish, NULL);
+}
+
 static bool read_query(struct lws *socket, guint64 *seconds, wk_clock *clock) {
     g_autofree char *length = wk_http_argument(socket, "seconds");
     if (length && !g_ascii_string_to_unsigned(length, 10, 1, MAX_SECONDS, seconds, NULL)) {
@@ -94,13 +113,12 @@ bool wk_scrape_start(struct lws *socket, wk_service *service) {
     wk_session *session = wk_session_new(service, false, (wk_transport){wake, hang_up, socket});
     scrape *asked = wk_session_state(session, &scrape_state);
     *asked = (scrape){.session = session, .clock = clock};
+    if (service->options.engine) /* saved profiles are given whole, at once */
+        asked->end_ns = wk_now_ns() + (int64_t)seconds * WK_SECOND;
     lws_set_opaque_user_data(socket, asked);
     lws_set_timeout(socket, NO_PENDING_TIMEOUT, 0);
     wk_session_schedule(session, begin, NULL);
-    if (service->options.engine)
-        lws_set_timer_usecs(socket, (lws_usec_t)seconds * LWS_USEC_PER_SEC);
-    else /* saved profiles are given whole */
-        wk_session_schedule(session, finish, NULL);
+    await_end(socket, asked);
     return true;
 }
 
@@ -123,28 +141,24 @@ static bool answer(struct lws *socket, const scrape *asked) {
     return true;
 }
 
-static void let_go(struct lws *socket, const scrape *asked) {
-    lws_set_opaque_user_data(socket, NULL);
-    lws_set_timer_usecs(socket, LWS_SET_TIMER_USEC_CANCEL);
-    wk_session_close(asked->session);
-}
-
+/* The socket stays ours to its end: a timer cannot be cancelled, and a long answer takes a while.
+ */
 int wk_scrape_on_event(struct lws *socket, enum lws_callback_reasons reason) {
-    const scrape *asked = lws_get_opaque_user_data(socket);
-    switch (reason) {
-    case LWS_CALLBACK_TIMER:
-        wk_session_schedule(asked->session, finish, NULL);
+    scrape *asked = lws_get_opaque_user_data(socket);
+    if (reason == LWS_CALLBACK_WSI_DESTROY) {
+        lws_set_opaque_user_data(socket, NULL);
+        wk_session_close(asked->session);
+    } else if (asked->answered) {
         return 0;
-    case LWS_CALLBACK_HTTP_WRITEABLE:
-        if (!answer(socket, asked))
-            return 0;
-        let_go(socket, asked);
-        return -1;
-    case LWS_CALLBACK_CLOSED_HTTP:
-    case LWS_CALLBACK_WSI_DESTROY:
-        let_go(socket, asked);
-        return 0;
-    default:
-        return 0;
+    } else if (reason == LWS_CALLBACK_HTTP_WRITEABLE) {
+        asked->answered = answer(socket, asked);
+        return asked->answered ? -1 : 0;
+    } else if (reason == LWS_CALLBACK_CLOSED_HTTP) {
+        wk_session_drop(asked->session); /* so that it wakes no socket that is closing */
+    } else if (reason == LWS_CALLBACK_TIMER) {
+        if (has_left(socket))
+            return -1;
+        await_end(socket, asked);
     }
+    return 0;
 }
