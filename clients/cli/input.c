@@ -88,7 +88,7 @@ static void copy_caveats(const selection *copy) {
         wk_recording_mark_untimed(copy->to);
 }
 
-static wk_profile *select_threads(const wk_profile *profile, const char *glob, GError **error) {
+wk_profile *cli_select_threads(const wk_profile *profile, const char *glob, GError **error) {
     g_autoptr(wk_recording) recording = wk_recording_new(profile->origin_unix_us, WK_WINDOW_ALL);
     g_autofree uint32_t *threads = g_new0(uint32_t, profile->threads->len);
     g_autofree uint32_t *stacks = g_new0(uint32_t, profile->stack_count);
@@ -114,6 +114,6 @@ wk_profile *cli_read_input(const cli_options *options, GError **error) {
     if (profile->cut_off)
         cli_say("%s was cut off, or is still being written; using what it holds",
                 options->operand_count == 1 ? options->operands[0] : "one of the files");
-    return options->thread_glob ? select_threads(profile, options->thread_glob, error)
+    return options->thread_glob ? cli_select_threads(profile, options->thread_glob, error)
                                 : g_steal_pointer(&profile);
 }

@@ -117,7 +117,9 @@ static void print_amount(const wk_profile *profile, const wk_breakdown *overall)
 
 static void print_sampler(const wk_profile *profile, const wk_breakdown *overall) {
     const wk_sampler_stats *stats = &profile->stats;
-    if (stats->sampled_ns)
+    if (stats->sampled_ns && !stats->ticks)
+        cli_print("Sampled for %s", cli_time(stats->sampled_ns / WK_MICROSECOND).text);
+    else if (stats->sampled_ns)
         cli_print("Sampled for %s at %.0f Hz, using %.1f%% of a core; %.1f%% of ticks were late",
                   cli_time(stats->sampled_ns / WK_MICROSECOND).text,
                   (double)stats->ticks * WK_SECOND / (double)stats->sampled_ns,
@@ -213,7 +215,8 @@ void cli_report_text(const wk_profile *profile, const wk_summary *summary) {
     const wk_breakdown *overall = &summary->overall;
     print_processes(profile, summary);
     print_sampler(profile, overall);
-    if (summary->clock == WK_CLOCK_CPU && overall->cpu_us < profile->stats.sampled_ns / 10000)
+    if (summary->clock == WK_CLOCK_CPU && overall->cpu_us != overall->wall_us &&
+        overall->cpu_us < profile->stats.sampled_ns / 10000)
         cli_print("Note: it ran for under a tenth of the time; --clock wall shows where it waited");
     putchar('\n');
     if (profile->untimed)

@@ -37,7 +37,7 @@ const cli_command cli_view_command = {
     .usage = "[OPTIONS] FILE...",
     .summary = "serve saved profiles, to a browser and to DevTools",
     .details = "Serves saved profiles until Ctrl-C. Several files merge; - is standard input.",
-    .syntax = {CLI_PORT | CLI_DURATION | CLI_THREAD | CLI_CLOCK | CLI_SOURCE_ROOT,
+    .syntax = {CLI_SERVER_OPTIONS | CLI_DURATION | CLI_THREAD | CLI_CLOCK | CLI_SOURCE_ROOT,
                CLI_OPERANDS_FILES, 1, CLI_ANY_NUMBER},
     .run = view,
 };

@@ -58,25 +58,28 @@ static int spend_steps(void *data) {
     return (file->steps_left -= STEPS_PER_CHECK) < 0;
 }
 
-static uint64_t declared_bytes(const guchar *header) {
-    uint64_t page_bytes = (uint64_t)header[16] << 8 | (uint64_t)header[17] << 16;
+static size_t page_bytes(const char *header) {
+    return (size_t)(guchar)header[16] << 8 | (size_t)(guchar)header[17] << 16;
+}
+
+static uint64_t declared_bytes(const char *header) {
     uint32_t pages;
     memcpy(&pages, header + 28, sizeof pages);
-    return page_bytes * GUINT32_FROM_BE(pages);
+    return (uint64_t)page_bytes(header) * GUINT32_FROM_BE(pages);
+}
+
+static uint64_t size_of(const char *path, const char *suffix) {
+    g_autofree char *name = g_strconcat(path, suffix, NULL);
+    struct stat status;
+    return stat(name, &status) ? 0 : (uint64_t)status.st_size;
 }
 
 /* Opening a database that keeps a log would leave files beside it, or fail in a folder that is
  * read-only. "immutable" avoids both, and is right unless the log has rows. */
-static int open_file(ascend *file, const char *path, uint64_t *bytes) {
-    struct stat status;
-    if (!stat(path, &status))
-        *bytes = (uint64_t)status.st_size;
-    g_autofree char *log_path = g_strconcat(path, "-wal", NULL);
-    bool has_log = !stat(log_path, &status) && status.st_size;
-    if (has_log)
-        *bytes += (uint64_t)status.st_size;
+static int open_file(ascend *file, const char *path) {
     g_autofree char *escaped = g_uri_escape_string(path, NULL, false);
-    g_autofree char *uri = g_strconcat("file:", escaped, has_log ? "" : "?immutable=1", NULL);
+    g_autofree char *uri =
+        g_strconcat("file:", escaped, size_of(path, "-wal") ? "" : "?immutable=1", NULL);
     return sqlite3_open_v2(uri, &file->database, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL);
 }
 
@@ -92,19 +95,27 @@ static int open_memory(ascend *file, wk_bytes content) {
 }
 
 static bool open_database(ascend *file, wk_input *input, GError **error) {
-    const char *path = wk_input_path(input);
     wk_bytes content;
-    if (path ? !wk_input_peek(input, HEADER_BYTES, &content, error)
-             : !wk_input_peek_all(input, MAX_MEMORY_BYTES, "a piped or gzipped database", &content,
-                                  error))
+    if (!wk_input_peek(input, HEADER_BYTES, &content, error))
         return false;
     if (content.length < HEADER_BYTES)
         return wk_fail(error, WK_ERROR_INVALID, "the database is cut off; copy it again");
-    uint64_t bytes = content.length;
-    int status = path ? open_file(file, path, &bytes) : open_memory(file, content);
+    const char *path = wk_input_path(input);
+    uint64_t bytes = path ? size_of(path, "") + size_of(path, "-wal") : 0;
+    /* SQLite would fill a part of a page with zeros, so a short file is trimmed in memory. */
+    bool in_memory = !path || bytes < declared_bytes(content.data);
+    if (in_memory) {
+        if (!wk_input_peek_all(input, MAX_MEMORY_BYTES,
+                               "a database that is piped, gzipped or cut off", &content, error))
+            return false;
+        file->import->cut_off = content.length < declared_bytes(content.data);
+        if (file->import->cut_off)
+            content.length -= content.length % page_bytes(content.data);
+        bytes = content.length;
+    }
+    int status = in_memory ? open_memory(file, content) : open_file(file, path);
     if (status)
         return wk_fail(error, WK_ERROR_FAILED, "%s", sqlite3_errstr(status));
-    file->import->cut_off = bytes < declared_bytes((const guchar *)content.data);
     file->steps_left = STEPS_PER_BYTE * (int64_t)bytes;
     sqlite3_progress_handler(file->database, STEPS_PER_CHECK, spend_steps, file);
     sqlite3_limit(file->database, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);

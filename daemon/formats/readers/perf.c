@@ -174,7 +174,7 @@ static bool begin_sample(perf_script *file, const GRegex *regex, const char *lin
     g_autofree char *event = g_match_info_fetch_named(match, "event");
     g_autofree char *rest = g_match_info_fetch_named(match, "rest");
     file->in_sample = true;
-    if (g_str_has_prefix(rest, " PERF_RECORD_") || !wk_import_count_record(file->import))
+    if (strstr(line, " PERF_RECORD_") || !wk_import_count_record(file->import))
         return true;
     file->time_ns = time_in(file->import, match);
     file->period = number_in(match, "period");

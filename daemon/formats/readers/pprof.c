@@ -23,6 +23,7 @@ enum {
     FIELD_FUNCTION = 5,
     FIELD_STRING = 6,
     FIELD_START = 9,
+    FIELD_DURATION = 10,
     FIELD_PERIOD_TYPE = 11,
     FIELD_DEFAULT_TYPE = 14,
     LAST_FIELD = 15,
@@ -57,6 +58,7 @@ typedef struct {
     GHashTable *places;                           /* location -> GArray of place, outermost first */
     GHashTable *processes, *threads;              /* their labels -> id + 1 */
     int64_t default_type;
+    wk_sampler_stats stats;
     column wall, cpu, count;
 } pprof;
 
@@ -151,6 +153,8 @@ static void read_table_field(pprof *file, const field *each) {
         add_row(file, file->functions, &pprof__function__descriptor, each->content);
     } else if (each->number == FIELD_START && each->value <= WK_STREAM_MAX_VALUE) {
         file->import->origin_ns = (int64_t)each->value;
+    } else if (each->number == FIELD_DURATION && each->value <= WK_STREAM_MAX_VALUE) {
+        file->stats.sampled_ns = (int64_t)each->value;
     } else if (each->number == FIELD_DEFAULT_TYPE) {
         file->default_type = (int64_t)each->value;
     }
@@ -384,6 +388,7 @@ static wk_profile *read_pprof(wk_input *input, GError **error) {
     if (!import->error)
         choose_columns(&file);
     read_fields(&file, all, read_sample_field);
+    wk_recording_add_stats(import->recording, &file.stats);
     return wk_import_finish(import, error);
 }
 

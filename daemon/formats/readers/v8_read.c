@@ -83,7 +83,7 @@ static void read_node_member(open_node *open, wk_cursor *json) {
 }
 
 static void close_node(wk_v8_profile *profile, wk_import *import, open_node *open) {
-    if (import->cut_off && !(open->has_id && open->name))
+    if (import->cut_off && !open->name)
         return;
     if (!open->has_id) /* in the oldest layout, where no sample refers to it */
         open->id = UINT32_MAX - profile->nodes->len;
