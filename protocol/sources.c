@@ -19,7 +19,11 @@ static void add_access(const wk_source *source, wk_file_access *access) {
 }
 
 void wk_sources_add(GArray *sources, const wk_service *service, const wk_script *script) {
-    const wk_server_options *options = &service->options;
+    wk_sources_add_from(sources, &service->options, script);
+}
+
+void wk_sources_add_from(GArray *sources, const wk_server_options *options,
+                         const wk_script *script) {
     wk_source source = {*script,
                         g_ptr_array_new_with_free_func((GDestroyNotify)wk_file_access_unref),
                         .is_saved = !options->engine};

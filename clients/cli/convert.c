@@ -3,6 +3,7 @@
 #include "command.h"
 #include "input.h"
 #include "output.h"
+#include "sources.h"
 
 /* A signal waits until the file is in place, as it would leave the temporary one behind. */
 static void write_undisturbed(cli_output *output, const wk_profile *profile, wk_clock clock) {
@@ -21,7 +22,9 @@ static int convert(const cli_options *options, GError **error) {
         return CLI_EXIT_ERROR;
     }
     g_autoptr(GPtrArray) outputs = cli_outputs_new(options, NULL, error);
-    g_autoptr(wk_profile) profile = outputs ? cli_read_input(options, error) : NULL;
+    g_autoptr(wk_profile) input = outputs ? cli_read_input(options, error) : NULL;
+    g_autoptr(wk_profile) profile =
+        input ? cli_with_sources_asked_for(input, options, error) : NULL;
     if (!profile)
         return CLI_EXIT_ERROR;
     cli_outputs_set_pid(outputs, profile->processes->len ? wk_profile_process(profile, 0)->pid : 0);
@@ -41,7 +44,7 @@ const cli_command cli_convert_command = {
     .summary = "write saved profiles in another format; several merge",
     .details = "Writes saved profiles in the format of the output's extension. Several inputs\n"
                "merge, each keeping its own processes; - is standard input.",
-    .syntax = {CLI_OUTPUT | CLI_FORMAT | CLI_THREAD | CLI_CLOCK, CLI_OPERANDS_FILES, 1,
-               CLI_ANY_NUMBER},
+    .syntax = {CLI_OUTPUT | CLI_FORMAT | CLI_THREAD | CLI_CLOCK | CLI_SOURCES | CLI_SOURCE_ROOT,
+               CLI_OPERANDS_FILES, 1, CLI_ANY_NUMBER},
     .run = convert,
 };

@@ -49,6 +49,15 @@ static bool add_output(GPtrArray *outputs, const char *pattern, const cli_option
     return true;
 }
 
+static bool can_hold_sources(const GPtrArray *outputs) {
+    for (guint i = 0; i < outputs->len; i++) {
+        const wk_format *format = ((const cli_output *)outputs->pdata[i])->format;
+        if (cli_format_is(format, ".html") || cli_format_is(format, ".wick"))
+            return true;
+    }
+    return false;
+}
+
 GPtrArray *cli_outputs_new(const cli_options *options, const char *default_name, GError **error) {
     g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func(free_output);
     if (!options->outputs->len && !add_output(outputs, default_name, options, error))
@@ -56,6 +65,11 @@ GPtrArray *cli_outputs_new(const cli_options *options, const char *default_name,
     for (guint i = 0; i < options->outputs->len; i++)
         if (!add_output(outputs, options->outputs->pdata[i], options, error))
             return NULL;
+    if (options->given & CLI_SOURCES && !can_hold_sources(outputs)) {
+        wk_fail(error, WK_ERROR_INVALID,
+                "only .html and .wick files hold sources; add such an -o, or leave out --sources");
+        return NULL;
+    }
     return g_steal_pointer(&outputs);
 }
 

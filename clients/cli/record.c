@@ -1,6 +1,7 @@
 #include "command.h"
 #include "live.h"
 #include "recorder.h"
+#include "sources.h"
 #include "terminal.h"
 #include "wick/clock.h"
 
@@ -20,13 +21,23 @@ static void record_processes(cli_live *live, const cli_recorder *recorder) {
         cli_say("the target has ended");
 }
 
+/* Only the engine can open a target's files, so this comes before it stops. */
+static void take_sources(cli_live *live, cli_recorder *recorder,
+                         const wk_source_collector *sources) {
+    if (!sources)
+        return;
+    cli_live_sync(live);
+    cli_recorder_set_sources(recorder, cli_read_sources(sources));
+}
+
 /* A signal is the job's to act on, and how it shuts down is recorded too. But whoever sent it may
  * lose patience and kill everything, so if the job lingers the files are written meanwhile. */
-static void record_job(cli_live *live, cli_recorder *recorder) {
+static void record_job(cli_live *live, cli_recorder *recorder, const wk_source_collector *sources) {
     cli_loop *loop = live->loop;
     while (!loop->job.ended && !loop->expired && !cli_recorder_is_hopeless(recorder)) {
         if (loop->interrupted && wk_now_ns() - loop->interrupted_ns > WK_SECOND) {
             loop->interrupted = false;
+            take_sources(live, recorder, sources);
             cli_recorder_checkpoint(recorder);
         }
         cli_loop_step(loop);
@@ -37,6 +48,9 @@ static int record_to(GPtrArray *outputs, cli_loop *loop, const cli_options *opti
                      GError **error) {
     g_autoptr(cli_live) live = cli_live_new(loop, options, cli_recorder_window(outputs));
     g_autoptr(cli_recorder) recorder = cli_recorder_new(live->recording, outputs, options->clock);
+    g_autoptr(wk_source_collector) sources =
+        options->given & CLI_SOURCES ? wk_source_collector_new(live->recording, live->engine, NULL)
+                                     : NULL;
     if (!cli_live_attach(live, options->pids, error))
         return CLI_EXIT_ERROR;
     cli_live_start_types(live, options);
@@ -51,10 +65,12 @@ static int record_to(GPtrArray *outputs, cli_loop *loop, const cli_options *opti
     cli_recorder_start(recorder);
     cli_live_show_progress(live);
     if (options->operand_count)
-        record_job(live, recorder);
+        record_job(live, recorder, sources);
     else
         record_processes(live, recorder);
 
+    take_sources(live, recorder, sources);
+    g_clear_pointer(&sources, wk_source_collector_free);
     cli_live_stop(live);
     cli_live_explain_if_empty(live, options);
     cli_recorder_finish(recorder);
@@ -87,8 +103,8 @@ const cli_command cli_record_command = {
     .details = "Records until the target ends, --duration passes or Ctrl-C, and writes wick.html\n"
                "unless -o is given. A command's input, output, signals and exit status pass\n"
                "through; Wick's own failure is then status 125.",
-    .syntax = {CLI_SAMPLING_OPTIONS | CLI_PID | CLI_OUTPUT | CLI_FORMAT, CLI_OPERANDS_JOB, 0,
-               CLI_ANY_NUMBER},
+    .syntax = {CLI_SAMPLING_OPTIONS | CLI_PID | CLI_OUTPUT | CLI_FORMAT | CLI_SOURCES,
+               CLI_OPERANDS_JOB, 0, CLI_ANY_NUMBER},
     .error_status_with_job = CLI_EXIT_ERROR_WITH_JOB,
     .run = record,
 };

@@ -1,6 +1,7 @@
 #include "recorder.h"
 
 #include "terminal.h"
+#include "wick/attachments.h"
 #include "wick/clock.h"
 
 struct cli_recorder {
@@ -9,6 +10,7 @@ struct cli_recorder {
     wk_clock clock;
     bool in_memory;
     GPtrArray *early_batches; /* NULL once started */
+    GArray *sources;          /* wk_attachment_row, or NULL */
 };
 
 static bool is_streamed(const cli_output *output) {
@@ -67,7 +69,18 @@ cli_recorder *cli_recorder_new(wk_recording *recording, GPtrArray *outputs, wk_c
 void cli_recorder_free(cli_recorder *recorder) {
     wk_recording_unlisten(recorder->recording, take_batch, recorder);
     g_clear_pointer(&recorder->early_batches, g_ptr_array_unref);
+    g_clear_pointer(&recorder->sources, g_array_unref);
     g_free(recorder);
+}
+
+void cli_recorder_set_sources(cli_recorder *recorder, GArray *sources) {
+    g_clear_pointer(&recorder->sources, g_array_unref);
+    recorder->sources = sources;
+}
+
+static wk_profile *snapshot(const cli_recorder *recorder) {
+    g_autoptr(wk_profile) profile = wk_recording_snapshot(recorder->recording);
+    return wk_profile_with_sources(profile, recorder->sources);
 }
 
 void cli_recorder_start(cli_recorder *recorder) {
@@ -93,7 +106,7 @@ bool cli_recorder_is_hopeless(const cli_recorder *recorder) {
 }
 
 void cli_recorder_checkpoint(cli_recorder *recorder) {
-    g_autoptr(wk_profile) profile = wk_recording_snapshot(recorder->recording);
+    g_autoptr(wk_profile) profile = snapshot(recorder);
     for (guint i = 0; i < recorder->outputs->len; i++) {
         cli_output *output = recorder->outputs->pdata[i];
         if (!is_streamed(output) && output->destination->path)
@@ -125,7 +138,11 @@ static void rescue(const wk_profile *profile) {
 }
 
 void cli_recorder_finish(cli_recorder *recorder) {
-    g_autoptr(wk_profile) profile = wk_recording_snapshot(recorder->recording);
+    g_autoptr(wk_profile) profile = snapshot(recorder);
+    if (recorder->sources) {
+        g_autoptr(wk_batch) last = wk_batch_of_sources(profile, recorder->sources);
+        take_batch(last, recorder);
+    }
     bool any_failed = false, kept_whole = false;
     for (guint i = 0; i < recorder->outputs->len; i++) {
         cli_output *output = recorder->outputs->pdata[i];

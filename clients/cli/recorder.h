@@ -25,3 +25,7 @@ void cli_recorder_checkpoint(cli_recorder *recorder);
 
 /* Completes every output, and sets its `written`. */
 void cli_recorder_finish(cli_recorder *recorder);
+
+/* Gives the files that are written from now on these sources, a GArray of wk_attachment_row that it
+ * takes over. */
+void cli_recorder_set_sources(cli_recorder *recorder, GArray *sources);

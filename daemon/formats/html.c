@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "formats.h"
+#include "wick/attachments.h"
 #include "wick/html.h"
 #include "wick/json_writer.h"
 
@@ -51,7 +52,9 @@ static void write_html(const wk_profile *profile, const wk_write_options *option
 
 void wk_write_html_comparison(const wk_profile *before, const wk_profile *after,
                               const wk_write_options *options, FILE *out) {
-    write_page(after, before, options, out);
+    g_autoptr(wk_profile) bare_before = wk_profile_with_sources(before, NULL);
+    g_autoptr(wk_profile) bare_after = wk_profile_with_sources(after, NULL);
+    write_page(bare_after, bare_before, options, out);
 }
 
 const wk_format wk_html_format = {

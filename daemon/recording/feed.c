@@ -135,6 +135,11 @@ void wk_feed_append(wk_feed *feed, const wk_batch *batch) {
     append_types(feed, batch);
     for (guint i = 0; i < batch->notices->len; i++)
         wk_recording_add_notice(feed->destination, batch->notices->pdata[i]);
+    for (guint i = 0; i < batch->attachments->len; i++)
+        wk_recording_add_attachment(feed->destination,
+                                    &g_array_index(batch->attachments, wk_attachment_row, i));
+    if (batch->untimed)
+        wk_recording_mark_untimed(feed->destination);
     wk_recording_add_stats(feed->destination, &batch->stats);
     if (batch->cut_off)
         wk_recording_mark_cut_off(feed->destination);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "json_rows.h"
+#include "wick/attachments.h"
 #include "wick/clock.h"
 #include "wick/stream.h"
 
@@ -257,6 +258,16 @@ static void decode_type(wk_stream_decoder *decoder, wk_rows *rows) {
         wk_recording_add_type(decoder->recording, &row);
 }
 
+static void decode_attachment(wk_stream_decoder *decoder, wk_rows *rows) {
+    wk_attachment_row row = {.kind = wk_rows_string(rows, "kind")};
+    row.name = wk_rows_string(rows, "name");
+    row.text = wk_rows_string(rows, "text");
+    if (strlen(row.text) > WK_MAX_ATTACHMENT_BYTES)
+        wk_rows_fail(rows, "text", "is longer than %d bytes", WK_MAX_ATTACHMENT_BYTES);
+    if (!*rows->fault)
+        wk_recording_add_attachment(decoder->recording, &row);
+}
+
 static void decode_stats(wk_stream_decoder *decoder, wk_rows *rows) {
     read_amount(rows, "ticks", 1, &decoder->stats.ticks);
     read_amount(rows, "lateTicks", 1, &decoder->stats.late_ticks);
@@ -284,6 +295,7 @@ static const struct {
     {"functions", decode_function, WK_ROWS_OBJECTS, NULL},
     {"types", decode_type, WK_ROWS_COLUMNS,
      COLUMNS("function", "slot", "type", "count", "sampled")},
+    {"attachments", decode_attachment, WK_ROWS_COLUMNS, COLUMNS("kind", "name", "text")},
     {"stats", decode_stats, WK_ROWS_SINGLE, NULL},
 };
 
@@ -312,6 +324,8 @@ static void decode_batch(wk_stream_decoder *decoder, const json_t *batch, GError
             MEMBERS[i].decode_row(decoder, &rows);
     }
     decode_notices(decoder, json_object_get(batch, "notices"), fault);
+    if (json_is_true(json_object_get(batch, "untimed")))
+        wk_recording_mark_untimed(decoder->recording);
     decoder->complete = json_is_true(json_object_get(batch, "complete"));
     if (json_object_get(batch, "samples") || json_object_get(batch, "types"))
         wk_recording_flush(decoder->recording);

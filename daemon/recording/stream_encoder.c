@@ -284,6 +284,24 @@ static uint32_t write_types(encoding *job, uint32_t first, uint32_t count) {
     return end;
 }
 
+static size_t attachment_bytes(const wk_attachment_row *row) {
+    return text_bytes(row->kind) + text_bytes(row->name) + text_bytes(row->text);
+}
+
+static uint32_t write_attachments(encoding *job, uint32_t first, uint32_t count) {
+    const wk_attachment_row *rows = &g_array_index(job->batch->attachments, wk_attachment_row, 0);
+    uint32_t end = first;
+    while (end < count && take(job, attachment_bytes(&rows[end])))
+        end++;
+    wk_json *json = job->json;
+    wk_json_begin_object(json, "attachments");
+    WRITE_COLUMN(json, "kind", wk_json_string, first, end, rows[row].kind);
+    WRITE_COLUMN(json, "name", wk_json_string, first, end, rows[row].name);
+    WRITE_COLUMN(json, "text", wk_json_string, first, end, rows[row].text);
+    wk_json_end_object(json);
+    return end;
+}
+
 static uint32_t write_notices(encoding *job, uint32_t next, uint32_t count) {
     const GPtrArray *notices = job->batch->notices;
     wk_json_begin_array(job->json, "notices");
@@ -371,6 +389,8 @@ void wk_stream_encode(wk_stream_encoder *encoder, const wk_batch *batch, wk_json
     encoding job = {encoder, batch, &encoder->buffer->json, 0, consume, data};
     bool tell_cut_off = batch->cut_off && !encoder->cut_off && !encoder->for_file;
     wk_json_begin_object(job.json, NULL);
+    if (batch->untimed)
+        wk_json_bool(job.json, "untimed", true);
     write_member(&job, write_processes, 0, batch->processes->len);
     write_member(&job, write_threads, 0, batch->threads->len);
     write_member(&job, write_frames, encoder->frames_sent, batch->frame_count);
@@ -380,6 +400,7 @@ void wk_stream_encode(wk_stream_encoder *encoder, const wk_batch *batch, wk_json
     write_member(&job, write_gaps, 0, batch->gaps->len);
     write_member(&job, write_functions, encoder->functions_sent, batch->function_count);
     write_member(&job, write_types, 0, batch->types->len);
+    write_member(&job, write_attachments, 0, batch->attachments->len);
     write_member(&job, write_notices, 0, batch->notices->len + tell_cut_off);
     write_stats(job.json, &batch->stats);
     hand_over(&job);

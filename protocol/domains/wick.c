@@ -1,15 +1,20 @@
 /* The Wick domain: all that the standard domains have no words for. */
+#include "../candidates.h"
 #include "../period.h"
 #include "../results.h"
 #include "../session.h"
+#include "../sources.h"
 #include "../subscription.h"
 #include "../type_claim.h"
+#include "../upload.h"
+#include "wick/attachments.h"
 #include "wick/flame_tree.h"
 
 typedef struct {
     wk_subscription subscription;
     wk_period period;
     wk_type_claim types;
+    wk_upload upload;
 } wick_state;
 
 static wick_state *state_of(wk_call *call) {
@@ -21,6 +26,7 @@ static void clear_state(void *data) {
     wk_subscription_clear(&state->subscription);
     wk_period_clear(&state->period);
     wk_type_claim_clear(&state->types);
+    wk_upload_clear(&state->upload);
 }
 
 static bool require_engine(wk_call *call) {
@@ -74,6 +80,7 @@ static bool contains_pid(const GArray *pids, pid_t pid) {
 
 static void write_candidates(wk_call *call) {
     g_autoptr(GArray) candidates = wk_list_candidates();
+    g_autofree int64_t *cpu_percents = wk_measure_cpu_percents(candidates);
     wk_json *json = wk_call_reply(call);
     wk_json_begin_array(json, "processes");
     for (guint i = 0; i < candidates->len; i++) {
@@ -85,6 +92,7 @@ static void write_candidates(wk_call *call) {
         wk_json_string(json, "name", name);
         wk_json_string(json, "runtime", runtime);
         wk_json_bool(json, "attached", contains_pid(call->data, candidate->pid));
+        wk_json_int(json, "cpuPercent", cpu_percents[i]);
         wk_json_end_object(json);
     }
     wk_json_end_array(json);
@@ -190,8 +198,9 @@ static void get_flame_tree(wk_call *call) {
 
 static void write_file(wk_call *call) {
     wk_write_options options = {clock_of(call), call->service->options.client_html};
+    g_autoptr(wk_profile) without_sources = wk_profile_with_sources(call->profile, NULL);
     wk_json *json = wk_call_reply(call);
-    wk_result_file(json, call->profile, wk_format_named(wk_call_string(call, "format"), NULL),
+    wk_result_file(json, without_sources, wk_format_named(wk_call_string(call, "format"), NULL),
                    &options);
     if (call->profile_is_partial)
         wk_json_bool(json, "dataLossOccurred", true);
@@ -200,6 +209,39 @@ static void write_file(wk_call *call) {
 static void export(wk_call *call) {
     if (require_format(call))
         with_snapshot(call, write_file);
+}
+
+static void write_source(wk_call *call) {
+    g_autoptr(GError) error = NULL;
+    const GArray *sources = call->data;
+    g_autofree char *text = wk_source_read(&g_array_index(sources, wk_source, 0), &error);
+    if (text)
+        wk_json_string(wk_call_reply(call), "text", text);
+    else
+        wk_call_fail(call, WK_RPC_SERVER_ERROR, "%s", error->message);
+}
+
+static void get_source(wk_call *call) {
+    const wk_scripts *scripts = call->service->scripts;
+    for (uint32_t i = 0; i < wk_scripts_count(scripts); i++) {
+        const wk_script *script = wk_scripts_at(scripts, i);
+        if (!g_str_equal(script->file, wk_call_string(call, "file")))
+            continue;
+        wk_call_set_data(call, wk_sources_new(), (GDestroyNotify)g_array_unref);
+        wk_sources_add(call->data, call->service, script);
+        wk_call_offload(call, write_source, NULL);
+        return;
+    }
+    wk_call_fail(call, WK_RPC_INVALID_PARAMS,
+                 "the recording names no such file; give the \"file\" of one of its frames");
+}
+
+static void upload_file(wk_call *call) {
+    wk_upload_add(&state_of(call)->upload, call);
+}
+
+static void read_upload(wk_call *call) {
+    wk_upload_read(&state_of(call)->upload, call);
 }
 
 static void start_capture(wk_call *call) {
@@ -255,6 +297,9 @@ static const wk_method methods[] = {
     {"subscribe", subscribe},
     {"unsubscribe", unsubscribe},
     {"export", export},
+    {"getSource", get_source},
+    {"uploadFile", upload_file},
+    {"readUpload", read_upload},
     {"startCapture", start_capture},
     {"stopCapture", stop_capture},
     {"startTypes", start_types},

@@ -1,0 +1,21 @@
+/* Text that travels with a recording. Whoever writes a file decides which sources go into it. */
+#pragma once
+
+#include "wick/profile.h"
+
+/* A row of this kind is named by the `file` of its frames. */
+#define WK_ATTACHMENT_SOURCE "source"
+
+enum {
+    WK_MAX_ATTACHMENT_BYTES = 1 << 20
+};
+
+bool wk_profile_has_sources(const wk_profile *profile);
+
+/* The same profile with other sources: a GArray of wk_attachment_row, whose strings must outlive
+ * the result, or NULL for none. Attachments of other kinds stay. If the profile has sources or is
+ * given some, no other thread may be adding to its table. */
+wk_profile *wk_profile_with_sources(const wk_profile *profile, const GArray *sources);
+
+/* A batch of only these sources, to end a stream that has had all the rest of the profile. */
+wk_batch *wk_batch_of_sources(const wk_profile *profile, const GArray *sources);
