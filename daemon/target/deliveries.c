@@ -243,7 +243,7 @@ bool wk_delivery_begin(wk_deliveries *all, pid_t pid, wk_attachment *attachment,
         return wk_fail(error, WK_ERROR_FAILED,
                        "the agent in process %d does not answer; attach again", pid);
     wk_detach(attachment);
-    *attachment = (wk_attachment){&self->stand_in, self};
+    *attachment = (wk_attachment){.runtime = &self->stand_in, .session = self};
     return true;
 }
 

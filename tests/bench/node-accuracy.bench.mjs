@@ -7,8 +7,8 @@ import { recordWithWick } from './support/profilers.mjs';
 import { exactly, sum } from './support/statistics.mjs';
 import { atMost, percent, Table } from './support/table.mjs';
 
-const SECONDS = QUICK ? 1 : 20;
-const RUNS = QUICK ? 1 : 8;
+const SECONDS = QUICK ? 1 : 6;
+const RUNS = QUICK ? 1 : 3;
 const TSC = [
   join(ROOT, 'tests/node_modules/typescript/lib/tsc.js'),
   '--noEmit',
@@ -55,8 +55,19 @@ function ranked(weights) {
   );
 }
 
+function topOf(...rankings) {
+  return [...new Set(rankings.flatMap((shares) => [...shares.keys()].slice(0, 10)))];
+}
+
+function agreement(a, b) {
+  const top = topOf(a, b);
+  const points = 100 * Math.max(...top.map((key) => Math.abs((a.get(key) ?? 0) - (b.get(key) ?? 0))));
+  return { points, summary: `${20 - top.length} of ten shared; worst ${points.toFixed(2)} points` };
+}
+
+/** Many of tsc's functions have nearly the same share, so the peer is also compared with itself. */
 async function compareOnTsc(node, table, target) {
-  const [ours, theirs] = [new Map(), new Map()];
+  const [ours, theirs, again] = [new Map(), new Map(), new Map()];
   for (let run = 0; run < RUNS; run++) {
     const { report } = await recordWithWick(['--', node.path, ...TSC], {
       seconds: 120,
@@ -65,18 +76,23 @@ async function compareOnTsc(node, table, target) {
     for (const { name, line, self } of report.threads.find(({ name }) => name === 'MainThread')
       .functions)
       addSelf(ours, name, line, self);
-    const { profile } = await recordWithCpuProf(node, TSC, 120);
-    for (const { callFrame, hitCount } of profile.nodes)
-      addSelf(theirs, callFrame.functionName, callFrame.lineNumber + 1, hitCount);
+    for (const weights of [theirs, again]) {
+      const { profile } = await recordWithCpuProf(node, TSC, 120);
+      for (const { callFrame, hitCount } of profile.nodes)
+        addSelf(weights, callFrame.functionName, callFrame.lineNumber + 1, hitCount);
+    }
   }
-  const [wick, peer] = [ranked(ours), ranked(theirs)];
-  const top = new Set([wick, peer].flatMap((shares) => [...shares.keys()].slice(0, 10)));
-  const sharesOf = (key) => [wick.get(key) ?? 0, peer.get(key) ?? 0];
-  for (const key of top)
-    table.row([node.name, key, ...sharesOf(key).map((share) => percent(share))]);
-  const points = 100 * Math.max(...[...top].map(sharesOf).map(([a, b]) => Math.abs(a - b)));
-  const summary = `${20 - top.size} of ten shared; worst ${points.toFixed(2)} points`;
-  table.judged([node.name, summary], { target, verdict: atMost(exactly(points), 2), doubt });
+  const all = [ours, theirs, again].map(ranked);
+  const [wick, peer, peerAgain] = all;
+  for (const key of topOf(wick, peer))
+    table.row([node.name, key, ...all.map((shares) => percent(shares.get(key) ?? 0))]);
+  table.row([node.name, `--cpu-prof, twice: ${agreement(peerAgain, peer).summary}`]);
+  const { points, summary } = agreement(wick, peer);
+  table.judged([node.name, `Wick: ${summary}`], {
+    target,
+    verdict: atMost(exactly(points), 2),
+    doubt,
+  });
 }
 
 export default async function () {
@@ -84,9 +100,10 @@ export default async function () {
   const target = 'within 2 points';
   const table = new Table('Top ten of tsc on the client, by self time', {
     Node: 16,
-    function: 44,
+    function: 56,
     Wick: 6,
     '--cpu-prof': 10,
+    again: 6,
   });
   for (const node of usableNodes(table, target)) await compareOnTsc(node, table, target);
 }

@@ -28,7 +28,7 @@ async function attachOnce(t, job, round) {
   ]);
   const isKilled = round % 3 === 0;
   if (!isKilled) await wick.waitFor('stderr', /to sample its stacks/);
-  await sleep(Math.random() * 500);
+  await sleep(Math.random() * (isKilled ? 400 : 150));
   wick.process.kill(isKilled ? 'SIGKILL' : 'SIGINT');
   const { status, stderr } = await wick.wait();
   if (!isKilled && status !== 0) throw new Error(stderr);
@@ -40,18 +40,21 @@ export default async function () {
     Node: 16,
     rounds: 6,
     killed: 6,
-    'MB before': 9,
-    'MB after': 8,
+    'MB after a tenth': 16,
+    'MB after all': 12,
   });
-  for (const node of usableNodes(table, target))
-    await scoped(async (t) => {
-      const job = await startScene(t, node, 'threads');
-      const before = residentMb(job.pid);
-      for (let round = 0; round < ROUNDS; round++)
-        await scoped((each) => attachOnce(each, job, round));
+  const survive = async (t, node) => {
+    const job = await startScene(t, node, 'withWorker');
+    const megabytes = [];
+    for (let round = 1; round <= ROUNDS; round++) {
+      await scoped((each) => attachOnce(each, job, round));
+      if (round !== Math.ceil(ROUNDS / 10) && round !== ROUNDS) continue;
       await until(() => !hasAgent(job.pid));
-      const cells = [node.name, ROUNDS, Math.ceil(ROUNDS / 3), before, residentMb(job.pid)];
-      await job.finish();
-      table.judged(cells, { target, verdict: 'met', doubt: QUICK && 'too few rounds' });
-    });
+      megabytes.push(residentMb(job.pid));
+    }
+    await job.finish();
+    const cells = [node.name, ROUNDS, Math.floor(ROUNDS / 3), ...megabytes];
+    table.judged(cells, { target, verdict: 'met', doubt: QUICK && 'too few rounds' });
+  };
+  await Promise.all(usableNodes(table, target).map((node) => scoped((t) => survive(t, node))));
 }

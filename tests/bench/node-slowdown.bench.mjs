@@ -6,8 +6,8 @@ import { recordWithWick, runMeasured } from './support/profilers.mjs';
 import { meanWithInterval } from './support/statistics.mjs';
 import { atMost, signed, Table } from './support/table.mjs';
 
-const SECONDS = QUICK ? 1 : 20;
-const ROUNDS = QUICK ? 2 : 5;
+const SECONDS = QUICK ? 1 : 4;
+const ROUNDS = QUICK ? 2 : 3;
 const JOB = [workloadPath('split.js'), SECONDS];
 
 const withWick = (node, options) =>

@@ -5,7 +5,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { connect, sampled } from './support/cdp.mjs';
-import { ANY_NODE, hasAgent, listeningPorts, NODES, startScene } from './support/nodes.mjs';
+import { ANY_NODE, hasAgent, listeningPorts, NODES, startScene, threadNames } from './support/nodes.mjs';
 import { runWickOk, serveWick, startWick, tempDir, until, wickJson } from './support/processes.mjs';
 
 async function attach(t, ...args) {
@@ -112,6 +112,18 @@ test('workers may come and go, by themselves or by force', { skip }, async (t) =
     const { threads } = await client.send('Wick.getThreads', {});
     return threads.filter(({ name }) => name.startsWith('Worker ')).length >= 2;
   });
+  await job.finish();
+});
+
+test('a worker keeps nothing of earlier attaches', { skip }, async (t) => {
+  const job = await startScene(t, ANY_NODE, 'withWorker');
+  for (const signal of ['SIGKILL', 'SIGINT', 'SIGINT']) {
+    const wick = await attach(t, job.pid);
+    await sampled(wick.client, 'workerWork', 1);
+    assert.equal(threadNames(job.pid).filter((name) => name.startsWith('v8:Prof')).length, 2);
+    wick.process.kill(signal);
+    await until(() => !hasAgent(job.pid));
+  }
   await job.finish();
 });
 

@@ -261,6 +261,8 @@ node_link *node_link_open(const node_process *node, const wk_terms *terms, GErro
                         .period_ns = terms->period_ns,
                         .closed = closed,
                         .socket = -1};
+    if (link->main_tid != node->pid)
+        link->order.wick_pid = 0;
     g_atomic_ref_count_init(&link->references);
     g_mutex_init(&link->lock);
     for (int i = 0; i < NODE_QUEUE_COUNT; i++)

@@ -18,7 +18,7 @@ node_order node_order_new(void) {
     uint64_t random[4];
     if (getrandom(random, sizeof random, 0) != sizeof random)
         g_error("cannot make a key for the agent: %s", g_strerror(errno));
-    node_order order;
+    node_order order = {.wick_pid = getpid()};
     g_snprintf(order.address, sizeof order.address, "wick-%016lx%016lx", random[0], random[1]);
     g_snprintf(order.key, sizeof order.key, "%016lx%016lx", random[2], random[3]);
     return order;
@@ -34,8 +34,8 @@ static char *compose(const char *order) {
 
 char *node_start_expression(const node_order *order, bool closes_inspector, uint16_t debug_port) {
     g_autofree char *given = g_strdup_printf(
-        "{address: '%s', key: '%s', closesInspector: %s, debugPort: %u}", order->address,
-        order->key, closes_inspector ? "true" : "false", debug_port);
+        "{address: '%s', key: '%s', wickPid: %d, closesInspector: %s, debugPort: %u}", order->address,
+        order->key, order->wick_pid, closes_inspector ? "true" : "false", debug_port);
     return compose(given);
 }
 

@@ -8,6 +8,7 @@
 typedef struct {
     char address[80]; /* of the abstract socket where the agent listens */
     char key[40];
+    pid_t wick_pid; /* 0 if the job is in another pid namespace */
 } node_order;
 
 node_order node_order_new(void);

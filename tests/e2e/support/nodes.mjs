@@ -59,11 +59,13 @@ export function listeningPorts(pid) {
     .map((row) => Number.parseInt(row[1].split(':')[1], 16));
 }
 
+export function threadNames(pid) {
+  return readdirSync(`/proc/${pid}/task`).map((tid) =>
+    orNothing(() => readFileSync(`/proc/${pid}/task/${tid}/comm`, 'utf8')),
+  );
+}
+
 /** Whether any thread of the agent or of V8's profiler is in a process. */
 export function hasAgent(pid) {
-  return readdirSync(`/proc/${pid}/task`).some((tid) =>
-    /^(wick-agent|v8:Prof)/.test(
-      orNothing(() => readFileSync(`/proc/${pid}/task/${tid}/comm`, 'utf8')),
-    ),
-  );
+  return threadNames(pid).some((name) => /^(wick-agent|v8:Prof)/.test(name));
 }

@@ -73,6 +73,10 @@ const SCENES = {
       kept = Array.from({ length: 50000 }, (_, i) => ({ i, kept: kept.length }));
     });
   },
+  withWorker() {
+    new Worker(__filename, { workerData: 'worker' }).unref();
+    repeat(() => {});
+  },
   worker: () => setInterval(workerWork, 20),
   /** Workers come and go, by themselves or by force. */
   churn() {

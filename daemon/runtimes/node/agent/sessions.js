@@ -76,6 +76,7 @@ export class Sessions {
   #session = new Session();
   /** @type {Promise<Thread>} */
   #main;
+  #workers = new Map();
 
   /** @param {() => void} onEnding for a job that ends without its exit event, as by its own signal */
   constructor(onEnding) {
@@ -103,7 +104,7 @@ export class Sessions {
 
   /** @param {(thread: Thread) => Promise<void>} onWorker for each, now and later */
   async followWorkers(onWorker) {
-    const workers = new Map();
+    const workers = this.#workers;
     this.#session.on('NodeWorker.attachedToWorker', async ({ params }) => {
       const { sessionId, workerInfo } = params;
       if (workerInfo.title.endsWith('wick-agent'))
@@ -152,6 +153,9 @@ export class Sessions {
 
   /** V8 then stops the profilers, drops the breakpoints and resumes whatever was paused. */
   close() {
+    // Node would keep the sessions with workers for good, each with a profiler of its own.
+    this.#post('NodeWorker.disable');
+    for (const sessionId of this.#workers.keys()) this.#post('NodeWorker.detach', { sessionId });
     this.#session.disconnect();
   }
 }

@@ -5,6 +5,7 @@
  * @typedef {object} Order
  * @property {string} address of the socket to listen on, without its NUL or padding
  * @property {string} key that Wick must send first
+ * @property {number} wickPid or 0 if the job cannot see it
  * @property {boolean} [holds] whether the job waits for the agent
  * @property {boolean} [awaitsTypes] and for its breakpoints
  * @property {boolean} [closesInspector] whether Wick opened it
@@ -31,7 +32,7 @@ function inheritedOrder() {
   } catch (error) {
     if (error.code !== 'EPERM') return;
   }
-  return { address: `${name}-${process.pid}`, key, holds: true, awaitsTypes: Boolean(types) };
+  return { address: `${name}-${process.pid}`, key, wickPid: Number(pid), holds: true, awaitsTypes: Boolean(types) };
 }
 
 /**

@@ -14,7 +14,8 @@ const RELEASED = 0;
 const IN_SESSION = 1;
 // Versions of Node differ in whether they pad an abstract address, so ours fills all the room.
 const ADDRESS_LENGTH = 107;
-const PATIENCE_MS = 60_000;
+// Wick must first find a launched process.
+const PATIENCE_MS = workerData.holds ? 60_000 : 10_000;
 const UNCLAIMED_HOLD_MS = 3000;
 const LONGEST_FAREWELL_MS = 1200;
 const LINGER_MS = 100;
@@ -107,6 +108,14 @@ async function leave() {
   endThread();
 }
 
+function hasWickGone() {
+  try {
+    return Boolean(workerData.wickPid) && !process.kill(workerData.wickPid, 0);
+  } catch (error) {
+    return error.code === 'ESRCH';
+  }
+}
+
 function leaveWithJob() {
   isJobEnding = true;
   leave();
@@ -173,3 +182,4 @@ parentPort.on('message', leaveWithJob);
 const server = createServer(greet).listen(`\0${address.padEnd(ADDRESS_LENGTH, '.')}`);
 setTimeout(() => wick || raise(RELEASED, 1), UNCLAIMED_HOLD_MS);
 setTimeout(() => wick || leave(), PATIENCE_MS);
+const vigil = setInterval(() => (wick ? clearInterval(vigil) : hasWickGone() && leave()), LINGER_MS);
