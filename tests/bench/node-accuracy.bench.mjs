@@ -61,7 +61,8 @@ function topOf(...rankings) {
 
 function agreement(a, b) {
   const top = topOf(a, b);
-  const points = 100 * Math.max(...top.map((key) => Math.abs((a.get(key) ?? 0) - (b.get(key) ?? 0))));
+  const points =
+    100 * Math.max(...top.map((key) => Math.abs((a.get(key) ?? 0) - (b.get(key) ?? 0))));
   return { points, summary: `${20 - top.length} of ten shared; worst ${points.toFixed(2)} points` };
 }
 

@@ -5,7 +5,14 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { connect, sampled } from './support/cdp.mjs';
-import { ANY_NODE, hasAgent, listeningPorts, NODES, startScene, threadNames } from './support/nodes.mjs';
+import {
+  ANY_NODE,
+  hasAgent,
+  listeningPorts,
+  NODES,
+  startScene,
+  threadNames,
+} from './support/nodes.mjs';
 import { runWickOk, serveWick, startWick, tempDir, until, wickJson } from './support/processes.mjs';
 
 async function attach(t, ...args) {

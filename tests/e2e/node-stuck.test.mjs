@@ -1,5 +1,6 @@
 // Jobs that are already in trouble when Wick comes.
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { NODES } from './support/nodes.mjs';
@@ -16,16 +17,19 @@ const ENDLESS_LOOP = `function stuck() {
 function caller() { stuck(); }
 caller();`;
 
-function record(t, job) {
+function record(t, job, ...options) {
   const file = join(tempDir(t), 'job.wick');
-  return Object.assign(startWick(t, ['record', '-p', job.pid, '-o', file]), { file });
+  return Object.assign(startWick(t, ['record', '-p', job.pid, '-o', file, ...options]), { file });
 }
 
 for (const { name, path, skip } of NODES) {
+  // The newest also collects types, whose breakpoints must not stay in a function that never ends.
   test(`${name}: a loop that was optimised before the attach has its time`, { skip }, async (t) => {
-    const job = start(t, path, ['-e', ENDLESS_LOOP]);
+    const script = join(tempDir(t), 'stuck.js');
+    writeFileSync(script, ENDLESS_LOOP);
+    const job = start(t, path, [script]);
     await job.waitFor('stdout', /ready/);
-    const { file } = record(t, job);
+    const { file } = record(t, job, ...(path === process.execPath ? [] : ['--types']));
     await until(async () => {
       const { status, stdout } = await runWick(['report', '--json', file]);
       return status === 0 && JSON.parse(stdout).functions[0]?.name === 'stuck';

@@ -34,8 +34,9 @@ static char *compose(const char *order) {
 
 char *node_start_expression(const node_order *order, bool closes_inspector, uint16_t debug_port) {
     g_autofree char *given = g_strdup_printf(
-        "{address: '%s', key: '%s', wickPid: %d, closesInspector: %s, debugPort: %u}", order->address,
-        order->key, order->wick_pid, closes_inspector ? "true" : "false", debug_port);
+        "{address: '%s', key: '%s', wickPid: %d, closesInspector: %s, debugPort: %u}",
+        order->address, order->key, order->wick_pid, closes_inspector ? "true" : "false",
+        debug_port);
     return compose(given);
 }
 

@@ -32,7 +32,13 @@ function inheritedOrder() {
   } catch (error) {
     if (error.code !== 'EPERM') return;
   }
-  return { address: `${name}-${process.pid}`, key, wickPid: Number(pid), holds: true, awaitsTypes: Boolean(types) };
+  return {
+    address: `${name}-${process.pid}`,
+    key,
+    wickPid: Number(pid),
+    holds: true,
+    awaitsTypes: Boolean(types),
+  };
 }
 
 /**

@@ -3,7 +3,8 @@
 // A visit to a function lasts a few calls. Conditions read the arguments at its first statement, and
 // the result at each that returns or yields. None stops the thread: at a pause V8 would describe
 // the returned value and every `this`, which runs getters. A function with a breakpoint runs
-// unoptimised, so visits are paid from a budget and come ever more seldom.
+// unoptimised, and V8's profiler leaves it out of stacks. So visits are paid from a budget, come
+// ever more seldom, and do not wait long for a call to end.
 import { randomUUID } from 'node:crypto';
 import { BroadcastChannel } from 'node:worker_threads';
 import { CALL, declarationsOf, RETURN } from './declarations.js';
@@ -15,7 +16,7 @@ import { makeTypeProbe, typeOf } from './type-probe.js';
 /**
  * @typedef {import('./declarations.js').Declaration & {
  *   scriptId: string, url: string, probe: string, dueMs: number, visits: number, visit?: Visit,
- *   locations?: any[], wasSampled?: boolean
+ *   locations?: any[], wasSampled?: boolean, isSlow?: boolean
  * }} Subject
  */
 /**
@@ -27,7 +28,7 @@ import { makeTypeProbe, typeOf } from './type-probe.js';
  * @property {number} results
  * @property {[Subject, number][]} heirs whose results, in these slots, are the next that it returns
  * @property {NodeJS.Timeout} [patience] for a call that may loop for long
- * @property {boolean} [isSlow] so that it ends with this call
+ * @property {number} [waitingMs] since when
  */
 
 const CALLS_PER_VISIT = 12;
@@ -42,7 +43,9 @@ const REOPTIMISING_MS = 10;
 const FIRST_RETURN_MS = 2000;
 const BACK_OFF = 4;
 const SLOW_CALL_MS = 5;
-const SLOW_SAMPLES = 10;
+const LONGEST_LOOP_MS = 100;
+const LONGEST_CALL_MS = 1000;
+const LATEST_SAMPLES = 3;
 const LARGEST_SCRIPT = 16 << 20;
 const COROUTINE = 2;
 
@@ -70,6 +73,10 @@ export class TypeWatcher {
   #probe;
   /** @type {string | undefined} a breakpoint at the start of the job's first script */
   #scriptHold;
+  /** @type {Set<Subject | undefined>} on the stack as the last batch ended */
+  #running = new Set();
+  /** Until then the scripts are old ones, whose functions may be running. */
+  #isEnabled = false;
   #lastVisit = 0;
   #creditMs = FIRST_CREDIT_MS;
   #creditedMs = performance.now();
@@ -100,6 +107,7 @@ export class TypeWatcher {
       thread.post('Debugger.setSkipAllPauses', { skip: !holdsScript }),
       this.#followContexts(),
     ]);
+    this.#isEnabled = true;
     if (holdsScript) {
       const at = { urlRegex: '^(?!.*/wick-\\w+\\.cjs$)(file:|/)', lineNumber: 0 };
       this.#scriptHold = (await thread.post('Debugger.setBreakpointByUrl', at)).breakpointId;
@@ -129,25 +137,20 @@ export class TypeWatcher {
   }
 
   /**
-   * Ends the visits to functions that spend long in one call, and begins those that are due.
+   * Begins the visits that are due, with hot functions first.
    * @param {import('node:inspector').Profiler.Profile} profile
    */
-  heed({ nodes, timeDeltas }) {
-    // The mean would count the time in which the thread had no core.
-    const sampleMs = timeDeltas.toSorted((a, b) => a - b)[timeDeltas.length >> 1] / 1000;
-    const hits = new Map();
-    for (const { callFrame, hitCount } of nodes) {
-      const visit = hitCount && this.#subjectAt(callFrame)?.visit;
-      if (visit) hits.set(visit, (hits.get(visit) ?? 0) + hitCount);
-    }
-    for (const [visit, count] of hits) {
-      this.#creditMs -= sampleMs * count;
-      if (count >= SLOW_SAMPLES || this.#creditMs < 0) this.#end(visit);
-    }
+  heed({ nodes, samples }) {
     const nowMs = performance.now();
     const earnedMs = (nowMs - this.#creditedMs) * BUDGET_SHARE;
     this.#creditMs = Math.min(this.#creditMs + earnedMs, FIRST_CREDIT_MS);
     this.#creditedMs = nowMs;
+    const parents = new Map(nodes.flatMap((node) => (node.children ?? []).map((id) => [id, node])));
+    this.#running = new Set();
+    // The very last samples may be of the agent's own work.
+    for (const id of samples.slice(-LATEST_SAMPLES))
+      for (let node = nodes.find((each) => each.id === id); node; node = parents.get(node.id))
+        this.#running.add(this.#subjectAt(node.callFrame));
     const hot = nodes.map(({ callFrame }) => this.#subjectAt(callFrame)).filter(Boolean);
     for (const subject of hot) subject.wasSampled = true;
     const all = [...this.#subjects.values()].flatMap((byLine) => [...byLine.values()].flat());
@@ -176,6 +179,7 @@ export class TypeWatcher {
     const probe = executionContextAuxData?.isDefault === false ? `0..${this.#name}` : this.#name;
     if (!this.#covers(fileOf(url)) || length > LARGEST_SCRIPT || scriptLanguage === 'WebAssembly')
       return;
+    const isNew = this.#isEnabled;
     const learn = async () => {
       const { scriptSource } = await this.thread.post('Debugger.getScriptSource', { scriptId });
       await learnScripts([url], this.thread);
@@ -198,7 +202,7 @@ export class TypeWatcher {
         );
       }
       this.#subjects.set(scriptId, byLine);
-      await this.#beginDue(subjects);
+      if (isNew) await this.#beginDue(subjects);
     };
     this.#learned = Promise.allSettled([this.#learned, learn()]);
     if (this.#scriptHold) this.#learned.then(this.#releaseScript);
@@ -241,7 +245,33 @@ export class TypeWatcher {
       visit.breakpoints.push(thread.post('Debugger.setBreakpoint', { location, condition }));
     }
     await Promise.allSettled(visit.breakpoints);
-    if (subject.visit !== visit) await this.#removeBreakpoints(visit);
+    if (subject.visit !== visit) return this.#removeBreakpoints(visit);
+    // No call announces one that is under way, or one that is resumed.
+    if (this.#running.has(subject) || (subject.kind && subject.hasLoop && subject.wasSampled))
+      this.#limit(visit);
+  }
+
+  /** Ends a visit unless a result comes in time. @param {Visit} visit */
+  #limit(visit) {
+    const { hasLoop, kind, isSlow } = visit.subject;
+    if (visit.patience || (kind && !hasLoop)) return;
+    visit.waitingMs = performance.now();
+    const loopMs = isSlow ? SLOW_CALL_MS : LONGEST_LOOP_MS;
+    const giveUp = () => {
+      this.#stopWaiting(visit);
+      this.#end(visit);
+    };
+    visit.patience = setTimeout(giveUp, hasLoop ? loopMs : LONGEST_CALL_MS);
+  }
+
+  /** @param {Visit} visit */
+  #stopWaiting(visit) {
+    if (!visit.patience) return;
+    clearTimeout(visit.patience);
+    visit.patience = undefined;
+    const waitedMs = performance.now() - visit.waitingMs;
+    visit.subject.isSlow = waitedMs >= (visit.subject.hasLoop ? SLOW_CALL_MS : LONGEST_LOOP_MS);
+    if (visit.subject.hasLoop) this.#creditMs -= Math.min(waitedMs, LONGEST_LOOP_MS);
   }
 
   /** @param {Visit} visit */
@@ -257,7 +287,8 @@ export class TypeWatcher {
     if (subject.visit !== visit) return;
     subject.visit = undefined;
     clearTimeout(visit.patience);
-    subject.dueMs = performance.now() + FIRST_RETURN_MS * BACK_OFF ** (subject.visits - 1);
+    subject.dueMs =
+      performance.now() + FIRST_RETURN_MS * BACK_OFF ** (subject.visits - (subject.isSlow ? 0 : 1));
     // Calls that it saw may still be on their way here.
     setTimeout(() => this.#visits.delete(visit.id), FIRST_RETURN_MS);
     return this.#removeBreakpoints(visit);
@@ -278,7 +309,7 @@ export class TypeWatcher {
     this.#creditMs -= CONDITION_MS;
     if (slot === CALL) this.#onCall(visit, seen);
     else this.#onResult(visit, slot, seen);
-    const isDone = visit.results >= CALLS_PER_VISIT || (visit.isSlow && slot === RETURN);
+    const isDone = visit.results >= CALLS_PER_VISIT || (visit.subject.isSlow && slot === RETURN);
     if (isDone || visit.calls + visit.results >= REPORTS_PER_VISIT) this.#end(visit);
   }
 
@@ -291,20 +322,13 @@ export class TypeWatcher {
       return expression ? seen.map((type) => [slot, type]) : [];
     });
     this.#report(subject, [[CALL, ''], ...rows]);
-    if (!subject.hasLoop) return;
-    // One long call without optimisation costs more than many short ones. Only the first visit
-    // waits for its result.
-    visit.patience ??= setTimeout(() => {
-      visit.isSlow = true;
-      if (subject.visits > 1) this.#end(visit);
-    }, SLOW_CALL_MS);
+    if (subject.visit === visit) this.#limit(visit);
   }
 
   /** @param {Visit} visit @param {number} slot @param {import('./foresight.js').Outcome} outcome */
   #onResult(visit, slot, { type, callee, isAwaited }) {
     visit.results++;
-    clearTimeout(visit.patience);
-    visit.patience = undefined;
+    this.#stopWaiting(visit);
     const heirs = [[visit.subject, slot], ...(slot === RETURN ? visit.heirs.splice(0) : [])];
     const next = this.#subjectsByText.get(callee);
     const awaits = isAwaited || visit.subject.kind >= COROUTINE;

@@ -182,4 +182,7 @@ parentPort.on('message', leaveWithJob);
 const server = createServer(greet).listen(`\0${address.padEnd(ADDRESS_LENGTH, '.')}`);
 setTimeout(() => wick || raise(RELEASED, 1), UNCLAIMED_HOLD_MS);
 setTimeout(() => wick || leave(), PATIENCE_MS);
-const vigil = setInterval(() => (wick ? clearInterval(vigil) : hasWickGone() && leave()), LINGER_MS);
+const vigil = setInterval(
+  () => (wick ? clearInterval(vigil) : hasWickGone() && leave()),
+  LINGER_MS,
+);
