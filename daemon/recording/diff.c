@@ -47,10 +47,10 @@ static double ratio(double part, double whole) {
     return whole > 0 ? part / whole : 0;
 }
 
-static void measure_side(side *into, const wk_profile *profile) {
+static void measure_side(side *into, const wk_profile *profile, const double *working) {
     for (int measure = 0; measure < WK_MEASURE_COUNT; measure++) {
         measured *times = &into->measures[measure];
-        times->by_stack = wk_weigh_stacks(profile, measure);
+        times->by_stack = wk_weigh_stacks(profile, working, measure);
         times->self = wk_sum_self(&into->tree, times->by_stack);
         times->total = wk_sum_total(&into->tree, times->by_stack);
         for (uint32_t id = 0; id < into->tree.function_count; id++)
@@ -247,15 +247,18 @@ wk_diff *wk_diff_new(const wk_profile *before, const wk_profile *after,
     uint32_t *function_of_frame[WK_SIDES];
     uint32_t count = wk_match_functions(profiles, function_of_frame);
     g_autofree const wk_frame **frames = g_new0(const wk_frame *, count);
+    double *working[WK_SIDES];
+    wk_rate_threads(profiles, working);
     comparison both = {.options = *options,
                        .has_whole_jobs = is_whole_job(before) && is_whole_job(after),
                        .function_count = count,
                        .frames = frames};
     for (int i = 0; i < WK_SIDES; i++) {
         wk_call_tree_init(&both.sides[i].tree, profiles[i], function_of_frame[i], count);
-        measure_side(&both.sides[i], profiles[i]);
+        measure_side(&both.sides[i], profiles[i], working[i]);
         name_functions(&both, profiles[i], &both.sides[i], function_of_frame[i]);
         g_free(function_of_frame[i]);
+        g_free(working[i]);
     }
 
     wk_diff *diff = g_new0(wk_diff, 1);

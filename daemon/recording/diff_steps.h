@@ -26,8 +26,11 @@ static inline void wk_amount_add(wk_amount *sum, wk_amount part) {
 uint32_t wk_match_functions(const wk_profile *const profiles[WK_SIDES],
                             uint32_t *function_of_frame[WK_SIDES]);
 
+/* By thread, how far it counts as doing work, from 0 to 1. The caller frees each of `working`. */
+void wk_rate_threads(const wk_profile *const profiles[WK_SIDES], double *working[WK_SIDES]);
+
 /* The self time of each stack, for the caller to free. */
-wk_amount *wk_weigh_stacks(const wk_profile *profile, wk_measure measure);
+wk_amount *wk_weigh_stacks(const wk_profile *profile, const double *working, wk_measure measure);
 
 /* A profile's stacks in terms of matched functions. */
 typedef struct {

@@ -3,7 +3,8 @@
  *   - Waiting for a core or the GIL, and being stopped, never do. They measure the machine, or time
  *     that another thread has as CPU.
  *   - Sleep and I/O count in a thread that does work. Whether it does is a ramp and not a step, so
- *     that a thread near the limit cannot count in one run and vanish in the next.
+ *     that a thread near the limit cannot count in one run and vanish in the next. Work in
+ *     either run will do, since a bad enough sleep leaves its thread little time to work.
  *   - A lock, or a child process, is how an idle pool waits for tasks and a coordinator for
  * results. That counts only as far as the activity of the other threads is too short to explain it,
  * and only once however many threads stand still together.
@@ -72,16 +73,46 @@ static thread_time *time_threads(const source *from) {
     return threads;
 }
 
-/* Returns the time in which threads were busy, added up over all of them. */
-static double rate_work(thread_time *threads, guint count) {
-    double most_cpu_ns = 0, busy_ns = 0;
-    for (guint id = 0; id < count; id++)
+static double *rate_work(const wk_profile *profile) {
+    g_autofree bool *totalled = wk_totalled_threads(profile);
+    source from = describe_source(profile, totalled);
+    g_autofree thread_time *threads = time_threads(&from);
+    double *working = g_new0(double, profile->threads->len), most_cpu_ns = 0;
+    for (guint id = 0; id < profile->threads->len; id++)
         most_cpu_ns = MAX(most_cpu_ns, threads[id].cpu_ns);
-    for (guint id = 0; id < count; id++) {
-        double ratio = most_cpu_ns > 0 ? threads[id].cpu_ns / most_cpu_ns : 0;
-        threads[id].working = CLAMP((ratio - IDLE_BELOW) / (WORKING_ABOVE - IDLE_BELOW), 0, 1);
-        busy_ns += threads[id].active_ns + threads[id].working * threads[id].outside_ns;
+    for (guint id = 0; most_cpu_ns > 0 && id < profile->threads->len; id++) {
+        double ratio = threads[id].cpu_ns / most_cpu_ns;
+        working[id] = CLAMP((ratio - IDLE_BELOW) / (WORKING_ABOVE - IDLE_BELOW), 0, 1);
     }
+    return working;
+}
+
+/* Threads pair up by name, and those of one name by their order. */
+void wk_rate_threads(const wk_profile *const profiles[WK_SIDES], double *working[WK_SIDES]) {
+    working[WK_OLD] = rate_work(profiles[WK_OLD]);
+    working[WK_NEW] = rate_work(profiles[WK_NEW]);
+    g_autoptr(GHashTable) old_by_name =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_queue_free);
+    for (guint id = 0; id < profiles[WK_OLD]->threads->len; id++) {
+        const char *name = wk_profile_thread(profiles[WK_OLD], id)->name;
+        if (!g_hash_table_contains(old_by_name, name))
+            g_hash_table_insert(old_by_name, (void *)name, g_queue_new());
+        g_queue_push_tail(g_hash_table_lookup(old_by_name, name), &working[WK_OLD][id]);
+    }
+    for (guint id = 0; id < profiles[WK_NEW]->threads->len; id++) {
+        const char *name = wk_profile_thread(profiles[WK_NEW], id)->name;
+        GQueue *namesakes = g_hash_table_lookup(old_by_name, name);
+        double *partner = namesakes ? g_queue_pop_head(namesakes) : NULL;
+        if (partner)
+            *partner = working[WK_NEW][id] = fmax(*partner, working[WK_NEW][id]);
+    }
+}
+
+/* Added up over all threads. */
+static double busy_time(const thread_time *threads, guint count) {
+    double busy_ns = 0;
+    for (guint id = 0; id < count; id++)
+        busy_ns += threads[id].active_ns + threads[id].working * threads[id].outside_ns;
     return busy_ns;
 }
 
@@ -105,10 +136,12 @@ static double find_stall(thread_time *thread, bool is_main, double busy_ns) {
     return stall_ns;
 }
 
-static thread_time *apportion_waits(const source *from) {
+static thread_time *apportion_waits(const source *from, const double *working) {
     guint count = from->profile->threads->len;
     thread_time *threads = time_threads(from);
-    double busy_ns = rate_work(threads, count), longest_stall_ns = 0, stalls_ns = 0;
+    for (guint id = 0; id < count; id++)
+        threads[id].working = working[id];
+    double busy_ns = busy_time(threads, count), longest_stall_ns = 0, stalls_ns = 0;
     for (guint id = 0; id < count; id++) {
         double stall_ns = find_stall(&threads[id], is_main_thread(from->profile, id), busy_ns);
         longest_stall_ns = MAX(longest_stall_ns, stall_ns);
@@ -137,10 +170,11 @@ static wk_amount amount_of(const source *from, const wk_total *weight, double ns
     return (wk_amount){ns, from->sampled ? ns * fmax(period_ns, fmin(ns, sample_ns)) : 0};
 }
 
-wk_amount *wk_weigh_stacks(const wk_profile *profile, wk_measure measure) {
+wk_amount *wk_weigh_stacks(const wk_profile *profile, const double *working, wk_measure measure) {
     g_autofree bool *totalled = wk_totalled_threads(profile);
     source from = describe_source(profile, totalled);
-    g_autofree thread_time *threads = measure == WK_MEASURE_CPU ? NULL : apportion_waits(&from);
+    g_autofree thread_time *threads =
+        measure == WK_MEASURE_CPU ? NULL : apportion_waits(&from, working);
     wk_amount *stacks = g_new0(wk_amount, profile->stack_count);
     for (wk_weights each = {.batch = profile}; wk_weights_next(&each);) {
         const wk_total *weight = &each.weight;
