@@ -70,6 +70,13 @@ GPtrArray *wk_tracks(const wk_profile *profile, bool with_tasks) {
     return tracks;
 }
 
+const char *wk_program_name(const wk_profile *profile) {
+    for (guint id = profile->processes->len; id-- > 0;)
+        if (wk_profile_process(profile, id)->pid == wk_profile_process(profile, 0)->pid)
+            return wk_profile_process(profile, id)->name;
+    return "";
+}
+
 static void add_span(const wk_profile *profile, const wk_total *weight, int64_t start_ns,
                      wk_clock clock, wk_flame_builder *builder, GArray *spans) {
     wk_span span = {.start_ns = start_ns, .length_ns = wk_total_ns(weight, clock)};

@@ -16,6 +16,9 @@ typedef struct {
  * A format that adds all threads up goes without tasks, and gets wk_totalled_threads. */
 GPtrArray *wk_tracks(const wk_profile *profile, bool with_tasks);
 
+/* The first process's name after any exec, as a launcher's says little. "" if there is none. */
+const char *wk_program_name(const wk_profile *profile);
+
 /* A stretch of time in one node of a flame builder. */
 typedef struct {
     int64_t start_ns, length_ns;

@@ -122,8 +122,8 @@ static void write_speedscope(const wk_profile *profile, const wk_write_options *
     /* speedscope knows its format by this, whatever the file is named. */
     wk_json_string(&file.json, "$schema", "https://www.speedscope.app/file-format-schema.json");
     wk_json_string(&file.json, "exporter", "wick@" WK_VERSION);
-    if (profile->processes->len)
-        wk_json_string(&file.json, "name", wk_profile_process(profile, 0)->name);
+    if (*wk_program_name(profile))
+        wk_json_string(&file.json, "name", wk_program_name(profile));
     write_profiles(&file);
     write_frames(&file);
     wk_json_end_object(&file.json);

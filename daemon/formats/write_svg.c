@@ -165,7 +165,7 @@ static void write_box(const wk_profile *profile, const box *drawn, const box *ro
 
 static void write_heading(const wk_profile *profile, wk_clock clock, const box *root, FILE *out) {
     fprintf(out, "<text x=\"%d\" y=\"20\" font-weight=\"bold\">", MARGIN);
-    const char *program = profile->processes->len ? wk_profile_process(profile, 0)->name : "";
+    const char *program = wk_program_name(profile);
     write_text(*program ? program : "Profile", 80, out);
     if (profile->processes->len > 1)
         fprintf(out, " and %u more", profile->processes->len - 1);
