@@ -65,10 +65,11 @@ static char *describe_flaw(const wk_profile *profile) {
 }
 
 static wk_profile *read_side(const cli_options *options, int index, GError **error) {
-    cli_options one_file = *options;
-    one_file.operands += index;
-    one_file.operand_count = 1;
-    g_autoptr(wk_profile) profile = cli_read_input(&one_file, error);
+    g_autoptr(wk_profile) profile = wk_profile_read(options->operands[index], error);
+    if (profile && options->thread_glob) {
+        g_autoptr(wk_profile) whole = profile;
+        profile = cli_select_threads(whole, options->thread_glob, error);
+    }
     g_autofree char *flaw = profile ? describe_flaw(profile) : NULL;
     if (flaw && options->given & CLI_FAIL_OVER) {
         wk_fail(error, WK_ERROR_INVALID,
@@ -77,7 +78,7 @@ static wk_profile *read_side(const cli_options *options, int index, GError **err
                 options->operands[index], flaw);
         return NULL;
     }
-    if (flaw && !profile->cut_off) /* which has been said */
+    if (flaw)
         cli_say("%s %s", options->operands[index], flaw);
     return g_steal_pointer(&profile);
 }

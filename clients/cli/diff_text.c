@@ -4,7 +4,7 @@
 #include "wick/clock.h"
 
 enum {
-    ROWS_PER_TABLE = 20,
+    ROWS_PER_TABLE = 12,
     MOST_VERDICTS = 20,
 };
 

@@ -17,7 +17,8 @@ static const double NOISE_LIMIT = 4;
 typedef struct {
     wk_amount *by_stack, *self, *total;
     wk_amount sum;
-    wk_amount whole; /* what its shares are of */
+    double unseen_ns; /* under markers that stand for no known stack */
+    wk_amount whole;  /* what its shares are of */
 } measured;
 
 typedef struct {
@@ -62,6 +63,19 @@ static void measure_side(side *into, const wk_profile *profile, const double *wo
     into->measures[WK_MEASURE_WAITING].whole = into->all;
 }
 
+/* Such time says how well sampling went, not what the job did. */
+static bool is_unseen(const wk_frame *frame) {
+    static const char *const markers[] = {"(not sampled)", "(unreadable stack)",
+                                          "(sampling overhead)", NULL};
+    return !*frame->file && g_strv_contains(markers, frame->name);
+}
+
+static void sum_unseen(const comparison *both, side *into) {
+    for (uint32_t id = 0; id < both->function_count; id++)
+        for (int measure = 0; measure < WK_MEASURE_COUNT && is_unseen(both->frames[id]); measure++)
+            into->measures[measure].unseen_ns += into->measures[measure].self[id].ns;
+}
+
 static void clear_side(side *cleared) {
     wk_call_tree_clear(&cleared->tree);
     for (int measure = 0; measure < WK_MEASURE_COUNT; measure++) {
@@ -103,6 +117,10 @@ static wk_change compare(const comparison *both, wk_measure measure, wk_amount o
     change.noise =
         NOISE_LIMIT * sqrt(old_scale * old_scale * variance_of(old, old_whole, mean_share) +
                            new_scale * new_scale * variance_of(new, new_whole, mean_share));
+    /* Growth may also be time that only the old run failed to see, or a busier machine. */
+    change.noise += fmax(0, both->sides[WK_OLD].measures[measure].unseen_ns * old_scale -
+                                both->sides[WK_NEW].measures[measure].unseen_ns * new_scale);
+    change.noise += fmax(0, new.stretch_ns - old.stretch_ns) * new_scale;
     /* A sleep takes as long on any machine, so its share grows when the rest only got faster. */
     if (measure == WK_MEASURE_WAITING && both->has_whole_jobs && change.growth > 0)
         change.growth = CLAMP((new.ns - old.ns) * new_scale, 0, change.growth);
@@ -114,12 +132,14 @@ static wk_change compare(const comparison *both, wk_measure measure, wk_amount o
 static wk_change compare_overall(const comparison *both) {
     wk_amount old = both->sides[WK_OLD].all, new = both->sides[WK_NEW].all;
     double sample_ns = hypot(ratio(old.variance, old.ns), ratio(new.variance, new.ns));
-    wk_change change = {.old_ns = llround(old.ns),
-                        .new_ns = llround(new.ns),
-                        .old_share = 100,
-                        .new_share = 100,
-                        .growth = 100 * ratio(new.ns - old.ns, old.ns),
-                        .noise = 100 * ratio(NOISE_LIMIT * sample_ns, old.ns)};
+    wk_change change = {
+        .old_ns = llround(old.ns),
+        .new_ns = llround(new.ns),
+        .old_share = 100,
+        .new_share = 100,
+        .growth = 100 * ratio(new.ns - old.ns, old.ns),
+        .noise = 100 *
+                 ratio(NOISE_LIMIT * sample_ns + fmax(0, new.stretch_ns - old.stretch_ns), old.ns)};
     if (both->options.absolute)
         change.verdict = judge(both, change.growth, change.noise);
     return change;
@@ -142,9 +162,10 @@ static wk_amount *inherit_totals(const comparison *both, wk_measure measure) {
         uint32_t function = tree->functions[id];
         double of_function = ratio(new->by_stack[id].ns, new->self[function].ns);
         double of_all = ratio(new->by_stack[id].ns, new->sum.ns);
-        inherited[id] =
-            (wk_amount){of_function * old->self[function].ns + of_all * gone.ns,
-                        of_function * old->self[function].variance + of_all * gone.variance};
+        const wk_amount *self = &old->self[function];
+        inherited[id] = (wk_amount){of_function * self->ns + of_all * gone.ns,
+                                    of_function * self->variance + of_all * gone.variance,
+                                    of_function * self->stretch_ns + of_all * gone.stretch_ns};
     }
     return wk_sum_total(tree, inherited);
 }
@@ -161,6 +182,8 @@ static wk_function_change *compare_functions(const comparison *both, wk_measure 
         /* Work that only moved beneath a function is not its fault. */
         wk_change unmoved = compare(both, measure, inherited[id], new->total[id]);
         rows[id].total.verdict = MIN(rows[id].total.verdict, unmoved.verdict);
+        if (is_unseen(both->frames[id]))
+            rows[id].self.verdict = rows[id].total.verdict = WK_VERDICT_PASSED;
     }
     return rows;
 }
@@ -260,6 +283,8 @@ wk_diff *wk_diff_new(const wk_profile *before, const wk_profile *after,
         g_free(function_of_frame[i]);
         g_free(working[i]);
     }
+    for (int i = 0; i < WK_SIDES; i++)
+        sum_unseen(&both, &both.sides[i]);
 
     wk_diff *diff = g_new0(wk_diff, 1);
     diff->options = *options;

@@ -10,15 +10,17 @@ enum {
     WK_SIDES
 };
 
-/* A time, and how far sampling leaves it in doubt. */
+/* A time, and how far it is in doubt. */
 typedef struct {
     double ns;
     double variance; /* the sum of the squares of its samples; 0 if it was measured call by call */
+    double stretch_ns; /* of I/O, what may only be the job's other processes waiting for a core */
 } wk_amount;
 
 static inline void wk_amount_add(wk_amount *sum, wk_amount part) {
     sum->ns += part.ns;
     sum->variance += part.variance;
+    sum->stretch_ns += part.stretch_ns;
 }
 
 /* Numbers the functions of both profiles from 0, which is WK_ROOT_FRAME's, and returns how many

@@ -20,10 +20,12 @@ static const double IDLE_BELOW = 0.05, WORKING_ABOVE = 0.15;
 typedef struct {
     double cpu_ns;
     double active_ns;                 /* running, or ready to */
+    double runnable_ns;               /* the part of that without a core */
     double outside_ns;                /* in sleep and I/O */
     double inside_ns;                 /* in other waits */
     double working;                   /* from 0 to 1 */
     double outside_part, inside_part; /* how much of each counts */
+    double stretch;                   /* the part of its I/O that is wk_amount.stretch_ns */
 } thread_time;
 
 static bool waits_outside(wk_state state) {
@@ -63,6 +65,8 @@ static thread_time *time_threads(const source *from) {
             continue;
         thread_time *thread = &threads[each.weight.thread];
         thread->cpu_ns += cpu_of(from, &each.weight);
+        if (each.weight.state == WK_STATE_RUNNABLE)
+            thread->runnable_ns += (double)each.weight.wall_ns;
         if (waits_outside(each.weight.state))
             thread->outside_ns += (double)each.weight.wall_ns;
         else if (waits_inside(each.weight.state))
@@ -116,10 +120,11 @@ static double busy_time(const thread_time *threads, guint count) {
     return busy_ns;
 }
 
-/* The job lasts as long as this thread, however little it computes. */
+/* The job lasts as long as this thread, however little it computes. An exec keeps the pid. */
 static bool is_main_thread(const wk_profile *profile, guint id) {
     const wk_thread *thread = wk_profile_thread(profile, id);
-    return thread->process == 0 && thread->tid == wk_profile_process(profile, 0)->pid;
+    int32_t pid = wk_profile_process(profile, 0)->pid;
+    return thread->tid == pid && wk_profile_process(profile, thread->process)->pid == pid;
 }
 
 /* The part of a thread's waits that the others do not explain. It shares that between the thread's
@@ -136,6 +141,25 @@ static double find_stall(thread_time *thread, bool is_main, double busy_ns) {
     return stall_ns;
 }
 
+/* Reading a pipe from another process of the job takes longer when that one waits for a core. */
+static void estimate_stretch(const wk_profile *profile, thread_time *threads) {
+    g_autofree thread_time *processes = g_new0(thread_time, profile->processes->len);
+    double active_ns = 0, runnable_ns = 0;
+    for (guint id = 0; id < profile->threads->len; id++) {
+        thread_time *process = &processes[wk_profile_thread(profile, id)->process];
+        process->active_ns += threads[id].active_ns;
+        process->runnable_ns += threads[id].runnable_ns;
+        active_ns += threads[id].active_ns;
+        runnable_ns += threads[id].runnable_ns;
+    }
+    for (guint id = 0; id < profile->threads->len; id++) {
+        const thread_time *own = &processes[wk_profile_thread(profile, id)->process];
+        if (runnable_ns > own->runnable_ns)
+            threads[id].stretch = (runnable_ns - own->runnable_ns) /
+                                  fmax(active_ns - own->active_ns, threads[id].outside_ns);
+    }
+}
+
 static thread_time *apportion_waits(const source *from, const double *working) {
     guint count = from->profile->threads->len;
     thread_time *threads = time_threads(from);
@@ -147,6 +171,7 @@ static thread_time *apportion_waits(const source *from, const double *working) {
         longest_stall_ns = MAX(longest_stall_ns, stall_ns);
         stalls_ns += stall_ns;
     }
+    estimate_stretch(from->profile, threads);
     double once = stalls_ns > 0 ? longest_stall_ns / stalls_ns : 0;
     for (guint id = 0; id < count; id++) {
         threads[id].inside_part *= once;
@@ -167,7 +192,8 @@ static wk_amount amount_of(const source *from, const wk_total *weight, double ns
     const wk_sampler_stats *stats = &from->profile->stats;
     double period_ns = stats->ticks ? (double)stats->sampled_ns / (double)stats->ticks : 0;
     double sample_ns = MAX((double)weight->wall_ns, ns) / (double)MAX(weight->count, 1);
-    return (wk_amount){ns, from->sampled ? ns * fmax(period_ns, fmin(ns, sample_ns)) : 0};
+    return (wk_amount){.ns = ns,
+                       .variance = from->sampled ? ns * fmax(period_ns, fmin(ns, sample_ns)) : 0};
 }
 
 wk_amount *wk_weigh_stacks(const wk_profile *profile, const double *working, wk_measure measure) {
@@ -181,7 +207,10 @@ wk_amount *wk_weigh_stacks(const wk_profile *profile, const double *working, wk_
         if (!totalled[weight->thread])
             continue;
         double ns = threads ? waiting_of(&threads[weight->thread], weight) : cpu_of(&from, weight);
-        wk_amount_add(&stacks[weight->stack], amount_of(&from, weight, ns));
+        wk_amount amount = amount_of(&from, weight, ns);
+        if (threads && weight->state == WK_STATE_IO)
+            amount.stretch_ns = ns * threads[weight->thread].stretch;
+        wk_amount_add(&stacks[weight->stack], amount);
     }
     return stacks;
 }
