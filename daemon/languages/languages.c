@@ -26,3 +26,21 @@ char *wk_read_source(wk_file_access *access, const char *path, GError **error) {
     g_autofree char *text = g_utf8_make_valid(size ? bytes : "", (gssize)size);
     return g_strdup(g_utf8_get_char(text) == BYTE_ORDER_MARK ? g_utf8_next_char(text) : text);
 }
+
+static void clear_insertion(void *insertion) {
+    g_free(((wk_insertion *)insertion)->text);
+}
+
+GArray *wk_insertions_new(void) {
+    GArray *insertions = g_array_new(false, false, sizeof(wk_insertion));
+    g_array_set_clear_func(insertions, clear_insertion);
+    return insertions;
+}
+
+void wk_insert(GArray *insertions, uint32_t offset, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    wk_insertion insertion = {offset, g_strdup_vprintf(format, arguments)};
+    va_end(arguments);
+    g_array_append_val(insertions, insertion);
+}

@@ -34,6 +34,23 @@ typedef struct {
     uint32_t unconfirmed; /* whose source could not be read, or has changed */
 } wk_stub_counts;
 
+typedef enum {
+    WK_PLACE_CONFIRMED, /* the source declares a function of that name there */
+    WK_PLACE_UNNAMED,   /* it has no name that source text could show */
+    WK_PLACE_UNSURE,
+    WK_PLACE_REFUTED, /* this is not the text that ran */
+} wk_place_verdict;
+
+/* Text to put into a source, at an offset in UTF-16 units. */
+typedef struct {
+    uint32_t offset;
+    char *text;
+} wk_insertion;
+
+/* A GArray of wk_insertion, which frees their texts. Those at one offset go in their order. */
+GArray *wk_insertions_new(void);
+G_GNUC_PRINTF(3, 4) void wk_insert(GArray *insertions, uint32_t offset, const char *format, ...);
+
 typedef struct {
     const char *name; /* as in a wk_frame */
 
@@ -50,7 +67,23 @@ typedef struct {
 
     /* Declarations for a type checker, from those of the signatures that are in this language. */
     wk_stub_counts (*write_stubs)(const GArray *signatures, const wk_stub_options *options);
+
+    /* Sets `line` to the one with the function's name, if it confirms the frame's line. Without
+     * this member, wk_find_name_in_lines does it. */
+    wk_place_verdict (*find_name)(const void *source, const wk_frame *frame, uint32_t *line);
+
+    /* Adds the observed types for a person to read, where the source has no annotation. */
+    void (*add_hints)(const void *source, const wk_signature *signature, GArray *insertions);
+
+    /* Adds annotations and what they need, for the wk_signature that it can locate. Those that
+     * exist stay, and the file imports no more of the program than before when it runs. */
+    void (*annotate)(const void *source, const char *path, const GArray *signatures,
+                     GArray *insertions);
 } wk_language;
+
+/* For languages that write a function as its name, parentheses and braces. `lines` has `count`. */
+wk_place_verdict wk_find_name_in_lines(char *const *lines, uint32_t count, const wk_frame *frame,
+                                       uint32_t *line);
 
 /* Every language, ending with NULL. */
 extern const wk_language *const wk_languages[];

@@ -18,7 +18,7 @@ struct py_annotator {
     py_class_finder *find_class;
     void *data;
     GHashTable *spellings; /* "module name" -> what the file calls it */
-    GHashTable *taken;     /* those spellings */
+    GHashTable *taken;     /* those spellings -> their keys */
     GPtrArray *imports;    /* lines */
     GString *helpers;
 };
@@ -67,6 +67,20 @@ static const struct {
  * form, as typing.Generic is. */
 static const char *const NOT_TYPES[] = {"sys.*", "typing.*", "typing_extensions.*",
                                         "curses.ncurses_version", "dbm.error"};
+
+/* A checker holds these to the signatures of `object`, or to those of their plain operators. */
+static const char FIXED_METHODS[] =
+    "^__(eq|ne|hash|str|repr|format|[gs]etattr|delattr|getattribute|dir|sizeof|reduce|reduce_ex|"
+    "getstate|new|init_subclass|subclasshook|class_getitem|class|doc|dict|module|annotations|"
+    "slots|[ir](add|sub|mul|matmul|truediv|floordiv|mod|divmod|pow|lshift|rshift|and|xor|or))__$";
+
+bool py_has_fixed_signature(const char *method) {
+    return g_str_has_prefix(method, "__") && g_regex_match_simple(FIXED_METHODS, method, 0, 0);
+}
+
+bool py_is_script(const char *module) {
+    return g_str_equal(module, "__main__") || g_str_equal(module, "__mp_main__");
+}
 
 bool py_is_identifier(const char *text) {
     static const char *const KEYWORDS[] = {
@@ -158,8 +172,8 @@ static const char *spell(py_annotator *self, const char *module, const char *nam
     if (spelling)
         return spelling;
     spelling = choose_spelling(self, module, name);
+    g_hash_table_insert(self->taken, spelling, key);
     g_hash_table_insert(self->spellings, g_steal_pointer(&key), spelling);
-    g_hash_table_add(self->taken, spelling);
     bool is_renamed = !g_str_equal(spelling, name);
     bool is_bound = binding_of(self, name) != NULL;
     bool may_be_shadowed = is_bound || (self->outline && self->outline->star_imports->len);
@@ -177,6 +191,10 @@ static const char *spell(py_annotator *self, const char *module, const char *nam
 
 const char *py_annotator_name(py_annotator *annotator, const char *module, const char *name) {
     return spell(annotator, module, name, IMPORT_PLAIN);
+}
+
+const char *py_annotator_meaning(const py_annotator *annotator, const char *spelling) {
+    return g_hash_table_lookup(annotator->taken, spelling);
 }
 
 bool py_annotator_export(py_annotator *annotator, const char *module, const char *name) {
@@ -198,7 +216,7 @@ const char *py_annotator_helper(py_annotator *annotator, const char *name, const
         g_string_append_c(alias, '_');
     char *spelling = g_string_free(alias, false);
     g_hash_table_insert(annotator->spellings, g_strdup(name), spelling);
-    g_hash_table_add(annotator->taken, spelling);
+    g_hash_table_insert(annotator->taken, spelling, NULL);
     g_autoptr(GString) definition = g_string_new(text);
     g_string_replace(definition, "?", spelling, 0);
     g_string_append_printf(annotator->helpers, "%s\n", definition->str);

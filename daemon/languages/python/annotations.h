@@ -12,6 +12,12 @@ enum {
     PY_MAX_NAME_PARTS = 32
 };
 
+/* Whether a checker would reject the observed types of a method with this name. */
+bool py_has_fixed_signature(const char *method);
+
+/* Whether the module's name is one that a script runs under. */
+bool py_is_script(const char *module);
+
 /* A name that Python source can have, and no keyword. */
 bool py_is_identifier(const char *text);
 
@@ -34,6 +40,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(py_annotator, py_annotator_free)
 /* How the file spells a name that is sure to exist, such as "typing" and "Any". The annotator owns
  * the result. */
 const char *py_annotator_name(py_annotator *annotator, const char *module, const char *name);
+
+/* What a spelling stands for, as "module name"; NULL for any other word. */
+const char *py_annotator_meaning(const py_annotator *annotator, const char *spelling);
 
 /* Imports a name that the source imports too, for the file's users. Returns whether it now has the
  * name. A NULL module only asks. */

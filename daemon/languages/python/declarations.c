@@ -123,6 +123,7 @@ static const py_token *match_parameters(const py_token *token, uint32_t depth, c
             !spells(token, function->parameters[count].name) ||
             !has_kind(&function->parameters[count], stars, after_star))
             return NULL;
+        found->parameters[count] = token;
         found->offsets.parameter_ends[count] = token++->end;
         if (py_token_is(token, ":") && !py_token_is(token, closer))
             token = skip_expression(token + 1, depth);
@@ -200,6 +201,8 @@ static bool match_def(const GArray *tokens, const py_token *token, const wk_sign
         token->starts_line ? NULL : match_parameters(token + 1, 1, ")", signature->function, found);
     if (!token)
         return false;
+    found->name = name;
+    found->closer = token;
     while (!token->starts_line || token->indentation > name->indentation)
         token++;
     found->has_setter = found->decorators & PY_PROPERTY && has_setter(name);
@@ -241,4 +244,23 @@ bool py_find_declaration(const GArray *tokens, const wk_signature *signature,
         return wk_fail(error, WK_ERROR_UNSUPPORTED, "its line has several lambdas that look alike");
     return matches || wk_fail(error, WK_ERROR_NOT_FOUND,
                               "the file does not declare it at that line; it may have been edited");
+}
+
+wk_place_verdict py_find_name(const void *tokens, const wk_frame *frame, uint32_t *line) {
+    if (g_str_has_suffix(frame->name, ">"))
+        return WK_PLACE_UNNAMED;
+    const py_token *token = first_from_line(tokens, frame->line);
+    if (!token->starts_line || token->line != frame->line)
+        return WK_PLACE_REFUTED;
+    token = read_decorators(token, &(unsigned){0});
+    token += py_token_is(token, "async");
+    /* Other code with a name is generated, or evaluates annotations or a type alias. */
+    if (!py_token_is(token, "def") && !py_token_is(token, "class"))
+        return py_token_is(token, "type") || g_str_has_suffix(frame->name, "__") ? WK_PLACE_UNSURE
+                                                                                 : WK_PLACE_REFUTED;
+    if (!has_qualified_name(tokens, token + 1, frame->name))
+        return WK_PLACE_UNSURE; /* a decorator may have renamed it */
+    *line = token[1].line;
+    /* The body of a class runs once, and is no function. */
+    return py_token_is(token, "def") ? WK_PLACE_CONFIRMED : WK_PLACE_UNNAMED;
 }

@@ -19,6 +19,8 @@ typedef enum {
 
 typedef struct {
     wk_function_offsets offsets;
+    const py_token *name, *closer; /* of a def and its parameter list; NULL for a lambda */
+    const py_token *parameters[WK_MAX_PARAMETERS]; /* their names */
     bool has_default[WK_MAX_PARAMETERS];
     const char *default_types[WK_MAX_PARAMETERS]; /* as recorded; NULL unless it is a literal */
     unsigned decorators;                          /* py_decorator bits */
@@ -29,3 +31,6 @@ typedef struct {
  * reaches its last line. */
 bool py_find_declaration(const GArray *tokens, const wk_signature *signature,
                          py_declaration *declaration, GError **error);
+
+/* The member find_name of a language. */
+wk_place_verdict py_find_name(const void *tokens, const wk_frame *frame, uint32_t *line);

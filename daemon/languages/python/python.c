@@ -1,7 +1,7 @@
 /* Python's row in the table of languages, and its notation for signatures. */
 #include "python.h"
 
-#include "declarations.h"
+#include "inline_annotations.h"
 
 void py_append_parameters(GString *line, const wk_function *function, char *const *suffixes) {
     const wk_parameter *parameters = function->parameters;
@@ -82,9 +82,37 @@ static bool locate(const void *tokens, const wk_signature *signature, wk_functio
     return true;
 }
 
+/* Takes `types`. The function's own module goes without saying. */
+static void add_hint(GArray *insertions, uint32_t offset, char *types, const char *module) {
+    g_autofree char *owned = types;
+    g_autofree char *escaped = g_regex_escape_string(module, -1);
+    g_autofree char *pattern = g_strdup_printf("(?<=[ \\[])%s\\.", escaped);
+    g_autoptr(GRegex) qualifier = g_regex_new(pattern, 0, 0, NULL);
+    g_autofree char *text =
+        qualifier ? g_regex_replace_literal(qualifier, owned, -1, 0, "", 0, NULL) : NULL;
+    if (*owned)
+        wk_insert(insertions, offset, "%s", text ? text : owned);
+}
+
+static void add_hints(const void *tokens, const wk_signature *signature, GArray *insertions) {
+    py_declaration found;
+    if (!py_find_declaration(tokens, signature, &found, NULL) || !found.name)
+        return;
+    const char *module = signature->function->module;
+    for (uint32_t i = 0; i < signature->function->parameter_count; i++)
+        if (py_lacks_annotation(tokens, &found, signature->function, i))
+            add_hint(insertions, found.parameters[i]->end,
+                     format_union(": ", signature->parameters[i], ""), module);
+    if (py_token_is(found.closer + 1, ":"))
+        add_hint(insertions, found.closer->end, format_result(signature), module);
+}
+
 const wk_language wk_python_language = {.name = "python",
                                         .format_signature = format_signature,
                                         .scan_source = scan_source,
                                         .free_source = free_source,
                                         .locate = locate,
-                                        .write_stubs = py_write_stubs};
+                                        .write_stubs = py_write_stubs,
+                                        .find_name = py_find_name,
+                                        .add_hints = add_hints,
+                                        .annotate = py_annotate_source};

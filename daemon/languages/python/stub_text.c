@@ -11,12 +11,6 @@ enum {
     INDENT = 4
 };
 
-/* A checker holds these to the signatures of `object`, or to those of their plain operators. */
-static const char FIXED_METHODS[] =
-    "^__(eq|ne|hash|str|repr|format|[gs]etattr|delattr|getattribute|dir|sizeof|reduce|reduce_ex|"
-    "getstate|new|init_subclass|subclasshook|class_getitem|class|doc|dict|module|annotations|"
-    "slots|[ir](add|sub|mul|matmul|truediv|floordiv|mod|divmod|pow|lshift|rshift|and|xor|or))__$";
-
 typedef struct {
     GString *text;
     py_annotator *annotator;
@@ -156,9 +150,7 @@ static void append_function(const stub_writer *self, const py_stub_node *node) {
 }
 
 static bool is_declarable(const py_stub_node *node) {
-    if (!node->function.signatures || node->is_ambiguous ||
-        (g_str_has_prefix(node->name, "__") &&
-         g_regex_match_simple(FIXED_METHODS, node->name, 0, 0)))
+    if (!node->function.signatures || node->is_ambiguous || py_has_fixed_signature(node->name))
         return false;
     const wk_function *function = first_signature(&node->function)->function;
     unsigned decorators = node->function.declaration->decorators;

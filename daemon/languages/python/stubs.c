@@ -96,10 +96,6 @@ static py_stub_node *node_at(stub *file, char *const *path) {
     return node;
 }
 
-static bool is_script(const char *module) {
-    return g_str_equal(module, "__main__") || g_str_equal(module, "__mp_main__");
-}
-
 static bool is_package(const wk_signature *signature) {
     return g_str_has_suffix(signature->frame->file, "/__init__.py");
 }
@@ -114,7 +110,7 @@ static void note_package(stub_set *set, const wk_signature *signature) {
 
 /* A script's stub has the name by which it would be imported. */
 static char *module_of(const stub_set *set, const wk_signature *signature) {
-    if (!is_script(signature->function->module))
+    if (!py_is_script(signature->function->module))
         return g_strdup(signature->function->module);
     g_autofree char *directory = g_path_get_dirname(signature->frame->file);
     g_autofree char *name = g_path_get_basename(signature->frame->file);
@@ -131,7 +127,7 @@ static stub *stub_of(stub_set *set, const wk_signature *signature) {
         return NULL;
     stub *file = stub_named(set, module);
     file->is_package |= is_package(signature);
-    if (is_script(signature->function->module) && !file->is_script) {
+    if (py_is_script(signature->function->module) && !file->is_script) {
         file->is_script = true;
         g_ptr_array_add(set->scripts, file);
     }
@@ -291,9 +287,9 @@ static void append_other_names(GString *text, const stub_set *set, py_annotator 
 
 static const char *find_class(const char *module, char *const *path, void *data) {
     stub_set *set = data;
-    if (is_script(module) && set->current->is_script)
+    if (py_is_script(module) && set->current->is_script)
         module = set->current->root.name;
-    else if (is_script(module) && set->scripts->len == 1)
+    else if (py_is_script(module) && set->scripts->len == 1)
         module = ((stub *)set->scripts->pdata[0])->root.name;
     stub *file = g_hash_table_lookup(set->stubs, module);
     if (!file || !file->path)
