@@ -174,7 +174,7 @@ static wk_function_change *compare_functions(const comparison *both, wk_measure 
     const measured *old = &both->sides[WK_OLD].measures[measure];
     const measured *new = &both->sides[WK_NEW].measures[measure];
     g_autofree wk_amount *inherited = inherit_totals(both, measure);
-    wk_function_change *rows = g_new(wk_function_change, both->function_count);
+    wk_function_change *rows = g_new0(wk_function_change, both->function_count);
     for (uint32_t id = 0; id < both->function_count; id++) {
         rows[id] = (wk_function_change){both->frames[id], measure,
                                         compare(both, measure, old->self[id], new->self[id]),
