@@ -6,7 +6,7 @@ import { recordWithWick, runMeasured } from './support/profilers.mjs';
 import { meanWithInterval } from './support/statistics.mjs';
 import { atMost, signed, Table } from './support/table.mjs';
 
-const SECONDS = QUICK ? 1 : 4;
+const SECONDS = QUICK ? 1 : 5;
 const ROUNDS = QUICK ? 2 : 3;
 const JOB = [workloadPath('split.js'), SECONDS];
 
