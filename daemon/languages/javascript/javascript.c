@@ -1,6 +1,8 @@
 /* JavaScript's row in the table of languages. Signatures are in TypeScript's notation. */
 #include "javascript.h"
 
+#include "source.h"
+
 static void append_type(GString *text, const char *type) {
     if (g_str_equal(type, "list") || g_str_equal(type, "Any")) {
         g_string_append(text, type[0] == 'l' ? "Array" : "unknown");
@@ -27,8 +29,7 @@ static void append_type(GString *text, const char *type) {
     }
 }
 
-static void append_union(GString *text, const char *prefix, wk_slot_types slot,
-                         const char *suffix) {
+void js_append_union(GString *text, const char *prefix, wk_slot_types slot, const char *suffix) {
     size_t start = text->len;
     for (uint32_t i = 0; i < slot.count; i++) {
         if (wk_type_is_redundant(slot.rows[i].type, slot))
@@ -42,14 +43,14 @@ static void append_union(GString *text, const char *prefix, wk_slot_types slot,
 static void append_result(GString *line, const wk_signature *signature) {
     wk_function_kind kind = signature->function->kind;
     if (kind == WK_FUNCTION_COROUTINE) {
-        append_union(line, ": Promise<", signature->returns, ">");
+        js_append_union(line, ": Promise<", signature->returns, ">");
     } else if (kind != WK_FUNCTION_GENERATOR && kind != WK_FUNCTION_ASYNC_GENERATOR) {
-        append_union(line, ": ", signature->returns, "");
+        js_append_union(line, ": ", signature->returns, "");
     } else if (signature->yields.count || signature->returns.count) {
         g_string_append(line, kind == WK_FUNCTION_GENERATOR ? ": Generator<" : ": AsyncGenerator<");
         g_string_append(line, signature->yields.count ? "" : "unknown");
-        append_union(line, "", signature->yields, "");
-        append_union(line, ", ", signature->returns, "");
+        js_append_union(line, "", signature->yields, "");
+        js_append_union(line, ", ", signature->returns, "");
         g_string_append_c(line, '>');
     }
 }
@@ -68,20 +69,13 @@ static char *format_signature(const wk_signature *signature) {
         bool is_rest = function->parameters[i].kind == WK_PARAMETER_VARIADIC;
         g_string_append_printf(line, "%s%s%s", i ? ", " : "", is_rest ? "..." : "",
                                function->parameters[i].name);
-        append_union(line, is_rest ? ": Array<" : ": ", signature->parameters[i],
-                     is_rest ? ">" : "");
+        js_append_union(line, is_rest ? ": Array<" : ": ", signature->parameters[i],
+                        is_rest ? ">" : "");
     }
     g_string_append_c(line, ')');
     append_result(line, signature);
     return g_string_free(line, false);
 }
-
-typedef struct {
-    const char *text;
-    uint32_t length;
-    uint32_t line;
-    uint32_t end; /* in UTF-16 units */
-} token;
 
 static bool is_word_byte(char byte) {
     return g_ascii_isalnum(byte) || byte == '_' || byte == '$' || (unsigned char)byte >= 0x80;
@@ -136,24 +130,6 @@ static void free_source(void *tokens) {
     g_array_unref(tokens);
 }
 
-static bool is(const token *each, const char *text) {
-    return each->text && each->length == strlen(text) && !memcmp(each->text, text, each->length);
-}
-
-static bool is_one_of(const token *each, const char *characters) {
-    return each->length == 1 && strchr(characters, *each->text);
-}
-
-/* The token, or the one that closes it. Tokens end with an empty one. */
-static const token *close_of(const token *each) {
-    for (int depth = 0; each[1].text; each++) {
-        depth += is_one_of(each, "([{") - is_one_of(each, ")]}");
-        if (depth <= 0)
-            break;
-    }
-    return each;
-}
-
 /* Returns the token after the list. Anything may stand between names: types, defaults, modifiers.
  */
 static const token *match_parameters(const token *open, const wk_function *function,
@@ -196,9 +172,8 @@ static const token *end_of_body(const token *each) {
     return each;
 }
 
-static bool locate(const void *source, const wk_signature *signature, wk_function_offsets *offsets,
-                   GError **error) {
-    const GArray *tokens = source;
+const token *js_find_parameters(const GArray *tokens, const wk_signature *signature,
+                                wk_function_offsets *offsets) {
     const token *each = (const token *)tokens->data;
     for (guint count = tokens->len; count > 0;) {
         guint half = count / 2;
@@ -211,12 +186,18 @@ static bool locate(const void *source, const wk_signature *signature, wk_functio
         const token *last = after ? end_of_body(after) : NULL;
         if (last) {
             offsets->end = last->end;
-            return true;
+            return each;
         }
     }
-    return wk_fail(
-        error, WK_ERROR_NOT_FOUND,
-        "its line declares no function with these parameters; the file may have changed");
+    return NULL;
+}
+
+static bool locate(const void *source, const wk_signature *signature, wk_function_offsets *offsets,
+                   GError **error) {
+    return js_find_parameters(source, signature, offsets) ||
+           wk_fail(
+               error, WK_ERROR_NOT_FOUND,
+               "its line declares no function with these parameters; the file may have changed");
 }
 
 /* JavaScript has declaration files, but what a module exports is not observed. */
@@ -230,4 +211,6 @@ const wk_language wk_javascript_language = {.name = "javascript",
                                             .scan_source = scan_source,
                                             .free_source = free_source,
                                             .locate = locate,
-                                            .write_stubs = write_stubs};
+                                            .write_stubs = write_stubs,
+                                            .add_hints = js_add_hints,
+                                            .annotate = js_annotate};
