@@ -6,12 +6,12 @@ import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import { DataError } from '../../clients/canvas/src/decode/batch';
 import { fromBase64, readFile } from '../../clients/canvas/src/decode/file';
 import { Recording } from '../../clients/canvas/src/model/recording';
+import { tallyOf } from '../../clients/canvas/src/model/threads';
 import { batchOf, HEADER, jsonLines, StreamWriter, wickFile } from './support/stream.mjs';
 
 async function read(bytes) {
-  const recording = new Recording();
-  const complete = await readFile(new Uint8Array(bytes), (batch) => recording.append(batch));
-  return { recording, complete };
+  const recording = await readFile(new Uint8Array(bytes), (header) => new Recording(header));
+  return { recording, complete: recording.complete };
 }
 
 function refuses(bytes, pattern) {
@@ -44,9 +44,13 @@ test('a file cut at any byte gives every whole batch before the cut', async () =
     const text = gunzipSync(cut, { finishFlush: constants.Z_SYNC_FLUSH }).toString();
     if (!text.includes('\n')) continue;
     const { recording, complete } = await read(cut);
-    assert.equal(recording.sampleCount, text.split('"unitNs":1000}}').length - 1, `at ${length}`);
+    assert.equal(
+      tallyOf(recording).samples,
+      text.split('"unitNs":1000}}').length - 1,
+      `at ${length}`,
+    );
     assert.equal(complete, text.includes('{"complete":true}'));
-    seen.add(recording.sampleCount);
+    seen.add(tallyOf(recording).samples);
   }
   assert.deepEqual([...seen], [0, 1, 2, 3, 4]);
 });
@@ -58,7 +62,7 @@ test('unknown members, blank lines, CRLF and a missing last newline are harmless
   ]);
   const text = `${lines}\n{"complete":true}`.replaceAll('\n', '\r\n');
   const { recording, complete } = await read(gzipSync(text));
-  assert.deepEqual([recording.sampleCount, complete], [3, true]);
+  assert.deepEqual([tallyOf(recording).samples, complete], [3, true]);
 });
 
 test('what is not a readable stream is refused in words', async () => {

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { layOut, rowCountUnder } from '../../clients/canvas/src/layout/flame-layout';
+import { FlameGraph, layOut } from '../../clients/canvas/src/layout/flame-layout';
 import { fitName } from '../../clients/canvas/src/layout/label';
-import { boxAt, rowBoxes, visibleBoxes } from '../../clients/canvas/src/layout/viewport';
+import { boxAt, neighbour, rowTop, visibleRows } from '../../clients/canvas/src/layout/viewport';
 import { pathNamed, treeOf } from './support/model.mjs';
 
-const VIEW = { focus: 0, width: 100, height: 200, scrollTop: 0, rowHeight: 20 };
+const VIEW = { visible: [0, 1], width: 100, height: 200, scroll: 0, rowHeight: 20, flipped: false };
 const ROWS = [
   { stack: ['main'], ms: 10, state: 'io' },
   { stack: ['main', 'write', 'flush', 'send'], ms: 20 },
@@ -14,10 +14,18 @@ const ROWS = [
   { stack: ['main'], ms: 10 },
 ];
 
+function visibleBoxes(layout, view) {
+  const graph = new FlameGraph(layout, view.focus);
+  const boxes = visibleRows(graph, view)
+    .reverse()
+    .flatMap((row) => graph.rowBoxes(view, row));
+  return boxes.map((box) => ({ ...box, top: rowTop(view, box.row) }));
+}
+
 function picture(layout, view) {
-  const { recording } = layout.tree;
+  const { paths } = layout.tree;
   return visibleBoxes(layout, view).map(
-    ({ path, left, right, top }) => `${top}: ${recording.frameAt(path).name} ${left}-${right}`,
+    ({ path, left, right, top }) => `${top}: ${paths.frameAt(path).name} ${left}-${right}`,
   );
 }
 
@@ -43,15 +51,15 @@ test('a zoom gives the width to the focus and its ancestors, and drops other bra
     '40: parse 0-100',
     '60: scan 0-50',
   ]);
-  assert.equal(rowCountUnder(layout, focus), 4);
-  assert.equal(rowCountUnder(layout, 0), 5);
+  assert.equal(new FlameGraph(layout, focus).rows, 4);
+  assert.equal(new FlameGraph(layout).rows, 5);
 });
 
 test('hit testing is exact at edges, and follows scrolling', () => {
   const layout = layOut(treeOf(ROWS, 'all', 'wall'));
-  const nameAt = (x, y, scrollTop = 0) => {
-    const box = boxAt(layout, { ...VIEW, scrollTop }, x, y);
-    return box && layout.tree.recording.frameAt(box.path).name;
+  const nameAt = (x, y, scroll = 0) => {
+    const box = boxAt(new FlameGraph(layout), { ...VIEW, scroll }, x, y);
+    return box && layout.tree.paths.frameAt(box.path).name;
   };
   assert.deepEqual(
     [nameAt(59.9, 40), nameAt(60, 59.9), nameAt(60, 60)],
@@ -68,10 +76,42 @@ test('hit testing is exact at edges, and follows scrolling', () => {
     assert.equal(nameAt(x, y), undefined);
 });
 
+test('a window enlarges a part, and a flipped graph grows from the bottom', () => {
+  const layout = layOut(treeOf(ROWS, 'all', 'wall'));
+  const view = { ...VIEW, visible: [0.5, 0.75], flipped: true };
+  assert.deepEqual(picture(layout, view).slice(1, 4), [
+    '160: main 0-100',
+    '140: parse 0-40',
+    '140: write 40-100',
+  ]);
+  assert.equal(
+    boxAt(new FlameGraph(layout), view, 40, 141).path,
+    pathNamed(layout.tree, 'main;write'),
+  );
+});
+
+test('siblings can go by weight instead', () => {
+  const tree = treeOf(Array.from({ length: 20 }, (_, i) => ({ stack: [`f${i}`], ms: i + 1 })));
+  assert.deepEqual(picture(layOut(tree, true), { ...VIEW, width: 210 }).slice(1, 3), [
+    '20: f19 0-20',
+    '20: f18 20-39',
+  ]);
+});
+
+test('arrow keys lead to the widest callee, the next box in the row, and the caller', () => {
+  const graph = new FlameGraph(layOut(treeOf(ROWS, 'all', 'wall')));
+  let [box] = graph.rowBoxes(VIEW, 1);
+  const names = ['callee', 'right', 'callee', 'left', 'caller', 'left'].map((direction) => {
+    box = neighbour(graph, VIEW, box, direction);
+    return box && graph.paths.frameAt(box.path).name;
+  });
+  assert.deepEqual(names, ['parse', 'write', 'flush', 'scan', 'parse', undefined]);
+});
+
 test('a crowd of thin paths fills its share of pixels, with at most a box for each', () => {
   const thin = Array.from({ length: 50_000 }, (_, i) => ({ stack: ['main', `f${i}`], ms: 1 }));
   const layout = layOut(treeOf([...thin, { stack: ['main'], ms: 50_000 }]));
-  const boxes = rowBoxes(layout, { ...VIEW, width: 1000 }, 2);
+  const boxes = new FlameGraph(layout).rowBoxes({ ...VIEW, width: 1000 }, 2);
   assert.deepEqual(
     boxes.map(({ left, right }) => [left, right]),
     Array.from({ length: 500 }, (_, x) => [x, x + 1]),
@@ -89,12 +129,12 @@ test('at any width a box has whole edges, inside its parent and clear of its nei
     ms: 1 + random(50),
   }));
   const layout = layOut(treeOf(rows));
-  const { recording, totalNs } = layout.tree;
+  const { paths, totalNs } = layout.tree;
   for (const width of [7, 333, 1281, 3841]) {
     const boxes = visibleBoxes(layout, { ...VIEW, width });
     const byPath = new Map(boxes.map((box) => [box.path, box]));
     boxes.slice(1).forEach((box, before) => {
-      const parent = byPath.get(recording.paths.parent(box.path));
+      const parent = byPath.get(paths.parent(box.path));
       assert.ok(Number.isInteger(box.left) && Number.isInteger(box.right));
       assert.ok(box.left >= parent.left && box.right <= parent.right);
       assert.ok(box.top > boxes[before].top || box.left >= boxes[before].right);
@@ -105,8 +145,8 @@ test('at any width a box has whole edges, inside its parent and clear of its nei
 
 test('a stack 100,000 deep is laid out, and only the rows in view become boxes', () => {
   const layout = layOut(treeOf([{ stack: [...Array(99_999).fill('f'), 'leaf'], ms: 1 }]));
-  assert.equal(rowCountUnder(layout, 0), 100_001);
-  const view = { ...VIEW, height: 40, scrollTop: 99_999 * 20 };
+  assert.equal(new FlameGraph(layout).rows, 100_001);
+  const view = { ...VIEW, height: 40, scroll: 99_999 * 20 };
   assert.deepEqual(picture(layout, view), ['0: f 0-100', '20: leaf 0-100']);
 });
 

@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { decodeBatch } from '../../clients/canvas/src/decode/batch';
-import { buildFlameTree, categoryTimes } from '../../clients/canvas/src/model/flame-tree';
+import { categoryTimes } from '../../clients/canvas/src/model/flame-tree';
 import { PairTable } from '../../clients/canvas/src/model/pair-table';
+import { Recording } from '../../clients/canvas/src/model/recording';
 import { search } from '../../clients/canvas/src/model/search';
-import { dump, pathNamed, recordingOf, treeOf } from './support/model.mjs';
+import { tallyOf } from '../../clients/canvas/src/model/threads';
+import { dump, pathNamed, recordingOf, sceneOf, treeOf } from './support/model.mjs';
 import { batchOf, MS, StreamWriter } from './support/stream.mjs';
 
 const MIXED = [
@@ -19,7 +21,7 @@ test('the CPU clock has no waiting leaves, and keeps the CPU time of waiting sam
 });
 
 test('the wall clock puts waiting in a leaf', () => {
-  assert.deepEqual(dump(treeOf(MIXED, 0, 'wall')), {
+  assert.deepEqual(dump(treeOf(MIXED, 't0', 'wall')), {
     '': [10, 0],
     main: [10, 0],
     'main;work': [10, 6],
@@ -39,8 +41,9 @@ test('each state has the leaf that the format gives it', () => {
 });
 
 test('a task is left out of all threads, and can be chosen', () => {
-  assert.deepEqual(recordingOf(batchOf(MIXED)).times('all'), { cpu: 9 * MS, wall: 12 * MS });
-  assert.deepEqual(dump(treeOf(MIXED, 2)), { '': [5, 0], coroutine: [5, 5] });
+  const { cpu, wall } = tallyOf(recordingOf(batchOf(MIXED)));
+  assert.deepEqual([cpu, wall], [9 * MS, 12 * MS]);
+  assert.deepEqual(dump(treeOf(MIXED, 't2')), { '': [5, 0], coroutine: [5, 5] });
 });
 
 test('stacks that differ only in their lines merge, children included', () => {
@@ -84,7 +87,8 @@ test('facts add up over batches, and a known id replaces its row', () => {
   const recording = recordingOf(first, second, {
     processes: [{ ...first.processes[0], endNs: 0 }],
   });
-  const { sampleCount, dropped, truncated, stats, durationNs, ended, notices } = recording;
+  const { samples: sampleCount, dropped, truncated } = tallyOf(recording);
+  const { stats, durationNs, ended, notices } = recording;
   assert.deepEqual(
     [sampleCount, dropped, truncated, stats.ticks, durationNs, ended],
     [10, 4, 6, 10, 23 * MS, true],
@@ -94,17 +98,23 @@ test('facts add up over batches, and a known id replaces its row', () => {
     recording.threads.map((thread) => thread.name),
     ['renamed'],
   );
-  assert.equal(recording.times(0).cpu, 10 * MS);
+  assert.equal(recording.tallies[0].cpu, 10 * MS);
 });
 
-test('more samples of known stacks take no more rows', () => {
+test('a full window takes no more memory, and loses no weight', () => {
   const writer = new StreamWriter();
-  const recording = recordingOf(writer.batch(MIXED));
-  const sizes = () => [recording.paths.length, recording.weights.length, recording.frames.length];
-  const before = sizes();
-  for (let i = 1; i < 1000; i++) recording.append(decodeBatch(writer.batch(MIXED)));
-  assert.deepEqual(sizes(), before);
-  assert.equal(buildFlameTree(recording, 'all', 'cpu').totalNs[0], 9000 * MS);
+  const recording = new Recording(undefined, 500);
+  const sizeAfter = (batches) => {
+    for (let i = 0; i < batches; i++) recording.append(decodeBatch(writer.batch(MIXED)));
+    const columns = recording.tracks.flatMap((track) => track.columns);
+    return columns.reduce((sum, { cells }) => sum + cells.length, recording.totals.length);
+  };
+  const full = sizeAfter(1000);
+  assert.ok(sizeAfter(1000) <= full);
+  assert.ok(recording.tracks.reduce((sum, track) => sum + track.length, 0) <= 500);
+  assert.deepEqual(dump(sceneOf(recording, { clock: 'cpu' }).tree).main, [18_000, 4000]);
+  assert.equal(recording.durationNs, 20_000 * MS);
+  assert.ok(recording.span[0] > 10_000 * MS, 'the timeline is of the latest samples');
 });
 
 test('a pair keeps its id as the table grows', () => {
@@ -148,5 +158,7 @@ test('search counts every matching box, and the time under nested matches once',
   assert.deepEqual(found('file:JSON'), [1, 2]);
   assert.deepEqual(found('json'), [0, 0]);
   assert.deepEqual(found('root'), [0, 0]);
+  assert.deepEqual(found('^(visit|walker)$'), [2, 5]);
+  assert.deepEqual(found('file:\\.py$'), [6, 10]);
   assert.equal(search(tree, '  '), undefined);
 });

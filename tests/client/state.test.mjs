@@ -1,42 +1,129 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { decodeBatch } from '../../clients/canvas/src/decode/batch';
+import { fromFragment, toFragment } from '../../clients/canvas/src/state/choices';
 import { stageMessage } from '../../clients/canvas/src/state/message';
-import { sceneSelector } from '../../clients/canvas/src/state/scene';
+import {
+  panBy,
+  stepToMatch,
+  toggleFollow,
+  zoomBy,
+  zoomTo,
+} from '../../clients/canvas/src/state/navigation';
 import { Store } from '../../clients/canvas/src/state/store';
 import { abridge, formatShare, formatTime } from '../../clients/canvas/src/ui/format';
-import { nameOfPath, pathNamed, recordingOf } from './support/model.mjs';
+import { dump, nameOfPath, pathNamed, recordingOf, sceneOf } from './support/model.mjs';
 import { batchOf, MS, StreamWriter } from './support/stream.mjs';
-
-const STATE = { source: 'live', threads: 'all', clock: 'cpu', zoom: 0, query: '' };
 
 test('a zoom and a search outlive new batches', () => {
   const writer = new StreamWriter();
   const recording = recordingOf(writer.batch([{ stack: ['main', 'work'], ms: 1 }]));
-  const sceneOf = sceneSelector(recording);
-  const { tree, layout } = sceneOf(STATE);
-  const state = { ...STATE, zoom: pathNamed(tree, 'main;work'), query: 'work' };
-  assert.equal(sceneOf(state).layout, layout, 'zooming and searching lay nothing out');
+  const whole = sceneOf(recording);
+  const { layout } = whole.graph;
+  const scene = whole.with({
+    ...zoomTo(whole, { path: pathNamed(whole.tree, 'main;work') }),
+    query: 'work',
+  });
+  assert.equal(scene.graph.layout, layout, 'zooming and searching lay nothing out');
 
   recording.append(decodeBatch(writer.batch([{ stack: ['another', 'work'], ms: 5 }])));
-  const { focus, matches } = sceneOf(state);
+  const { focus, matches, tree } = scene;
   assert.deepEqual(
-    [nameOfPath(recording, focus), matches.count, matches.totalNs],
+    [nameOfPath(tree.paths, focus), matches.count, matches.totalNs],
     ['main;work', 2, 6 * MS],
   );
 });
 
 test('a zoom that the other clock lacks falls back to its nearest ancestor', () => {
-  const recording = recordingOf(
-    batchOf([
-      { stack: ['main'], ms: 1 },
-      { stack: ['main', 'nap'], ms: 1, state: 'sleep' },
-    ]),
+  const whole = sceneOf([
+    { stack: ['main'], ms: 1 },
+    { stack: ['main', 'nap'], ms: 1, state: 'sleep' },
+  ]);
+  const path = pathNamed(whole.tree, 'main;nap');
+  const scene = whole.with(zoomTo(whole, { path }));
+  assert.equal(nameOfPath(scene.tree.paths, scene.with({ clock: 'cpu' }).focus), 'main');
+  assert.equal(scene.with({ clock: 'wall' }).focus, path);
+});
+
+test('a zoom outlasts a look at the table, but not a change of graph or shape', () => {
+  const zoomAfter = (...steps) => {
+    const store = new Store(() => {});
+    for (const changes of [{ zoom: [9] }, ...steps]) store.update(changes);
+    return store.state.zoom;
+  };
+  assert.deepEqual(zoomAfter({ view: 'functions' }, { view: 'flame' }), [9]);
+  assert.deepEqual(zoomAfter({ view: 'functions' }, { view: 'inverted' }), []);
+  assert.deepEqual(zoomAfter({ byLine: true }), []);
+});
+
+test('every choice survives the URL, and nonsense in one is passed over', () => {
+  const start = fromFragment('');
+  assert.equal(toFragment(start), '');
+  const changed = {
+    ...Object.fromEntries(
+      Object.entries(start).map(([name, value]) => [name, typeof value === 'number' ? 7 : !value]),
+    ),
+    ...{
+      view: 'chart',
+      clock: 'wall',
+      threads: 'g0:a&b=#-*',
+      threadFilter: 'שלום,',
+      query: '100% +x',
+    },
+    ...{
+      range: [1, 2e18],
+      window: [0.25, 1 / 3],
+      baseRange: [0, 5],
+      zoom: [9, 10],
+      order: 'name',
+      typeOrder: 'calls',
+    },
+  };
+  assert.deepEqual(fromFragment(`#${toFragment(changed)}`), changed);
+  assert.deepEqual(
+    fromFragment('#view=x&range=5,1&window=NaN,1&zoom=a&selected=-1&threads=%&control=1'),
+    start,
   );
-  const sceneOf = sceneSelector(recording);
-  const zoom = pathNamed(sceneOf(STATE).tree, 'main;nap');
-  assert.equal(nameOfPath(recording, sceneOf({ ...STATE, zoom }).focus), 'main');
-  assert.equal(sceneOf({ ...STATE, zoom, clock: 'wall' }).focus, zoom);
+});
+
+test('next and previous go through the matches from the widest, and enlarge a narrow one', () => {
+  let scene = sceneOf(
+    [
+      { stack: ['a', 'hit'], ms: 1 },
+      { stack: ['b', 'hit'], ms: 900 },
+      { stack: ['c', 'hit'], ms: 99 },
+    ],
+    { query: 'hit' },
+  );
+  const visited = [1, 1, 1, 1, -1].map((step) => {
+    scene = scene.with(stepToMatch(scene, step));
+    return `${nameOfPath(scene.tree.paths, scene.state.cursor.path)} ${scene.visible}`;
+  });
+  assert.deepEqual(visited, [
+    'b;hit 0,1',
+    'c;hit 0,1',
+    'a;hit 0,0.025',
+    'b;hit 0,1',
+    'a;hit 0,0.025',
+  ]);
+});
+
+test('zooming keeps the point under the pointer, and panning stops at the edges', () => {
+  let scene = sceneOf([{ stack: ['f'], ms: 1 }]);
+  scene = scene.with(zoomBy(scene, 0.5, 0.25));
+  assert.deepEqual(scene.visible, [0.125, 0.625]);
+  assert.deepEqual(panBy(scene, 5).window, [0.5, 1]);
+  assert.equal(zoomBy(scene, 3, 0).window, undefined);
+});
+
+test('following keeps the range at the latest samples', () => {
+  const writer = new StreamWriter();
+  const recording = recordingOf(writer.batch([{ stack: ['early'], ms: 10 }]));
+  const still = sceneOf(recording, { range: [0, 4 * MS] }, 'live');
+  const following = still.with(toggleFollow(still));
+  recording.append(decodeBatch(writer.batch([{ stack: ['late'], ms: 3 }])));
+  assert.deepEqual(dump(following.tree), { '': [4, 0], early: [1, 1], late: [3, 3] });
+  assert.deepEqual(dump(still.tree), { '': [4, 0], early: [4, 4] });
 });
 
 test('many updates make one render', () => {
@@ -51,13 +138,18 @@ test('many updates make one render', () => {
 
 test('each reason for an empty graph has its own message', () => {
   const asleep = batchOf([{ stack: ['nap'], ms: 1, state: 'sleep' }]);
-  const title = (batch, changes) =>
-    stageMessage(recordingOf(batch), { ...STATE, ...changes })?.title;
-  assert.equal(title({}), 'No target yet');
-  assert.equal(title({ processes: asleep.processes }), 'Waiting for samples…');
-  assert.equal(title({ processes: asleep.processes }, { source: 'saved' }), 'No samples');
-  assert.equal(title(asleep), 'No CPU time');
-  assert.equal(title(asleep, { clock: 'wall' }), undefined);
+  const title = (batch, choices, source) =>
+    stageMessage(sceneOf(recordingOf(batch), choices, source))?.title;
+  assert.equal(title({ processes: asleep.processes }, {}, 'live'), 'Waiting for samples…');
+  assert.equal(title({ processes: asleep.processes }), 'No samples');
+  assert.equal(title(asleep, { clock: 'cpu' }), 'No CPU time');
+  assert.equal(title(asleep), undefined);
+  assert.equal(title(asleep, { threadFilter: 'other' }), 'No samples in this selection');
+  assert.equal(title(asleep, { range: [5 * MS, 6 * MS] }), 'This range is not on the timeline');
+  assert.equal(
+    title(batchOf([{ stack: ['f'], ms: 1, calls: 1 }]), { view: 'chart' }),
+    'No timeline in this recording',
+  );
 });
 
 test('figures are rounded without misleading', () => {

@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { buildFlameTree } from '../../clients/canvas/src/model/flame-tree';
 import { signatureParts } from '../../clients/canvas/src/model/signature';
-import { filterTypes, listTypes } from '../../clients/canvas/src/model/type-list';
-import { recordingOf } from './support/model.mjs';
+import { splitSource, withHints } from '../../clients/canvas/src/model/source';
+import { filterTypes } from '../../clients/canvas/src/model/type-list';
+import { recordingOf, sceneOf } from './support/model.mjs';
 import { MS, StreamWriter } from './support/stream.mjs';
 
 const rowsOf = (recording, order = 'selfNs', clock = 'cpu') =>
-  listTypes(buildFlameTree(recording, 'all', clock), order);
+  sceneOf(recording, { view: 'types', typeOrder: order, clock }).types.all;
 const textOf = ({ typed, frame }) =>
   signatureParts(typed, frame.name)
     .map((part) => part.text)
@@ -26,6 +26,67 @@ test('a signature has every kind of parameter and result', () => {
   assert.equal(signatureOf({ kind: 1, yields, returns }), 'f() -> Generator[int, Any, None]');
   assert.equal(signatureOf({ kind: 2, returns }), 'async f() -> None');
   assert.equal(signatureOf({ kind: 3, yields }), 'async f() -> AsyncGenerator[int, Any]');
+});
+
+test('each language has its own notation', () => {
+  const rest = { name: 'rest', kind: 2, types: { 'list[number | list]': 2, 'list[Never]': 1 } };
+  assert.equal(
+    signatureOf({
+      language: 'javascript',
+      kind: 2,
+      parameters: [{ name: 'a', types: { Anything: 1 } }, rest],
+      returns: { 'list[Any]': 1 },
+    }),
+    'async function f(a: Anything, ...rest: Array<Array<number | Array>>): Promise<Array<unknown>>',
+  );
+  const parameters = [
+    { name: 'text', types: { 'java.lang.String': 2, null: 1 } },
+    { name: 'unseen' },
+  ];
+  assert.equal(
+    signatureOf({ language: 'java', parameters, returns: { 'int[]': 1 } }),
+    'int[] f(java.lang.String | null text, ? unseen)',
+  );
+  assert.equal(signatureOf({ language: 'java', name: 'A.<init>' }), 'A.<init>()');
+  const declared = {
+    kind: 4,
+    parameters: [
+      { name: 's', types: { 'const char *': 1 } },
+      { name: '', types: { 'a::b': 1 } },
+    ],
+    returns: { int: 1 },
+  };
+  assert.equal(signatureOf({ language: 'c++', ...declared }), 'int f(const char *s, a::b)');
+  assert.equal(signatureOf({ language: 'rust', ...declared }), 'f(s: const char *, a::b) -> int');
+});
+
+function hinted(text, typed) {
+  const [row] = rowsOf(
+    recordingOf(new StreamWriter().types([{ name: 'A.f', returns: { R: 1 }, ...typed }])),
+  );
+  const lines = withHints(splitSource(text, row.frame.language), [[row.frame, row.typed]]);
+  const textOf = ({ role, text }) => (role === 'hint' ? `‹${text}›` : text);
+  return lines.map((line) => line.map(textOf).join('')).join('\n');
+}
+
+test('types stand beside their parameters, unless the source has changed', () => {
+  const parameters = [
+    { name: 'a', types: { X: 1 } },
+    { name: 'b', types: { Y: 2, Z: 1 } },
+  ];
+  assert.equal(
+    hinted('@cache(a, b)\r\ndef f(a: T[b, b] = ", b)",  # b\r\n      *b):\r\n', { parameters }),
+    '@cache(a, b)\ndef f(a‹X›: T[b, b] = ", b)",  # b\n      *b‹Y | Z›)‹→ R›:',
+  );
+  assert.equal(hinted('def f(a, c): pass', { parameters }), 'def f(a, c): pass');
+  assert.equal(
+    hinted('const f = (a, /* b */ b) => 1;', { parameters, language: 'javascript' }),
+    'const f = (a‹X›, /* b */ b‹Y | Z›)‹→ R› => 1;',
+  );
+  assert.equal(
+    hinted('R f(X a, Y b) {\n  return g();', { parameters, language: 'java', line: 2 }),
+    'R f(X a‹X›, Y b‹Y | Z›)‹→ R› {\n  return g();',
+  );
 });
 
 test('counts add up over batches and module names, and an empty list is no second type', () => {

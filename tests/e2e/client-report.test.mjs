@@ -37,10 +37,7 @@ async function showsFacts(client) {
     'Duration 1.00 s CPU time 1.00 s Samples 2,000 Rate 990 Hz Dropped 7 Truncated 2',
   );
   assert.equal(await client.text('#notices'), 'The rate was lowered.');
-  assert.equal(
-    await client.text('#legend'),
-    'Own code 70.0% Library Standard library 30.0% Native Accelerator Unknown',
-  );
+  assert.equal(await client.text('#legend'), 'Own code 70.0% Standard library 30.0%');
 }
 
 async function showsTooltips(client) {
@@ -95,7 +92,7 @@ async function picksThreadsAndClocks(client) {
   await page.click('#picker-button');
   assert.equal(
     await client.text('#picker-list'),
-    'All threads 1.00 s 2.00 s job.py pid 40 main 40 700 ms 700 ms writer 41 300 ms 300 ms sleeper 42 0 s 1.00 s',
+    'All threads 1.00 s 2.00 s main 40 700 ms 700 ms writer 41 300 ms 300 ms sleeper 42 0 s 1.00 s',
   );
   for (const key of ['ArrowDown', 'ArrowDown', 'Enter']) await page.keyboard.press(key);
   assert.match(await client.hover(0, 0.5), /^writer Total 300 ms 100%/);
@@ -123,6 +120,7 @@ async function followsTheTheme(client) {
 
 async function staysSharp(client) {
   const { page } = client;
+  await client.press('e');
   const sizes = (canvas) => ({
     cells: [canvas.width, canvas.height],
     device: ['width', 'height'].map(
@@ -141,11 +139,11 @@ async function staysSharp(client) {
     await page.emulateMediaType('screen');
     await page.emulateMediaType();
     await until(async () => {
-      const { cells, device } = await page.$eval('canvas', sizes);
+      const { cells, device } = await page.$eval('#flame-canvas', sizes);
       const fillsWindow = Math.abs(cells[0] / deviceScaleFactor - width) < 60;
       return fillsWindow && cells.every((count, i) => Math.abs(count - device[i]) < 0.05);
     });
-    assert.equal((await page.$eval('canvas', sizes)).overflow, 0);
+    assert.equal((await page.$eval('#flame-canvas', sizes)).overflow, 0);
     assert.match(await client.hover(2, 0.59), /^parse /);
     assert.match(await client.hover(2, 0.61), /^write /);
   }
@@ -159,7 +157,7 @@ async function scrollsDeepStacks(t, browser) {
     await reportOf(t, wickFile(batchOf([{ stack, ms: 5 }]))),
   );
   assert.match(await client.hover(1, 0.5), /^level_1 /);
-  const canvas = await (await client.page.$('canvas')).boundingBox();
+  const canvas = await (await client.page.$('#flame-canvas')).boundingBox();
   assert.ok(canvas.height < 800);
   await client.page.mouse.move(640, canvas.y + canvas.height - 10);
   await client.page.mouse.wheel({ deltaY: 200_000 });
@@ -180,20 +178,41 @@ async function keepsNamesAsText(t, browser) {
   const client = await openClient(
     t,
     browser,
-    await reportOf(t, wickFile({ ...batch, notices: names })),
+    await reportOf(
+      t,
+      wickFile({
+        ...batch,
+        notices: names,
+        attachments: { kind: ['source'], name: [markup], text: [names.join('\n')] },
+      }),
+      ['--sources'],
+    ),
   );
   const { page } = client;
   assert.equal(await client.text('h1'), markup);
   assert.equal(await client.text('#notices'), names.join(' '));
   assert.ok((await client.hover(1, 0.5)).startsWith(`${markup} ${markup}:1 `));
   assert.ok((await client.hover(2, 0.5)).startsWith(names[1]));
+  assert.match(await client.text('#summary'), /x{100}…x{100}/);
   assert.match(await client.hover(3, 0.99), /^x{150}…x{150} /);
   const tooltip = await (await page.$('#tooltip')).boundingBox();
   assert.ok(tooltip.x + tooltip.width <= 1280 && tooltip.y + tooltip.height <= 800);
-  await page.click('#picker-button');
-  assert.ok((await client.text('#picker-list')).includes(`${markup} 40`));
-  assert.equal(await page.$('#markup'), null);
-  assert.equal(await page.$eval('html', (html) => html.scrollWidth), 1280);
+  await page.mouse.move(0, 0);
+  for (const [keys, selector, count] of [
+    [[], '#lanes', 1],
+    [['t'], '#picker-list', 1],
+    [['Escape', 'u'], '#functions', 1],
+    [['/', 'b', 'Enter', 'Escape', 's'], '#source', 4],
+  ]) {
+    await client.press(...keys);
+    assert.ok((await client.text(selector)).split(markup).length > count, selector);
+    assert.equal(await page.$('#markup'), null);
+    assert.equal(await page.$eval('html', (html) => html.scrollWidth), 1280, selector);
+  }
+  const saved = await openClient(t, browser, await client.save(t));
+  assert.equal(await saved.text('h1'), markup);
+  assert.ok((await saved.text('#code')).includes(markup));
+  assert.equal(await saved.page.$('#markup'), null);
 }
 
 /** Wick writes no broken report, so these are made by changing the data in a good one. */
@@ -279,9 +298,9 @@ test('at a real pixel ratio of 1.25, the screen shows the canvas pixel for pixel
     );
     return [
       devicePixelRatio,
-      canvas.width > 1000,
+      canvas.width > 800,
       drawn.filter((byte, i) => byte !== shown[i]).length,
     ];
   };
-  assert.deepEqual(await client.page.$eval('canvas', compare, png), [1.25, true, 0]);
+  assert.deepEqual(await client.page.$eval('#flame-canvas', compare, png), [1.25, true, 0]);
 });

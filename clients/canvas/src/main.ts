@@ -1,11 +1,15 @@
-import { load } from './state/load';
+import { load, RECORDING_ID } from './state/load';
+import { Session } from './state/session';
 import { Store } from './state/store';
-import { FlameView } from './ui/flame-view';
-import { mountMasthead } from './ui/masthead';
+import { mountHistory } from './ui/history';
+import { blankPage } from './ui/save';
 import { mountShell } from './ui/shell';
-import { TypesView } from './ui/types-view';
 
+const blank = blankPage();
 const store = new Store((render) => requestAnimationFrame(render));
-mountMasthead(store);
-mountShell(store, { flame: new FlameView(store), types: new TypesView(store) });
-void load(store);
+const isServed = location.protocol !== 'file:' && !document.getElementById(RECORDING_ID);
+const controlToken = new URLSearchParams(location.hash.slice(1)).get('control');
+const session = isServed ? new Session(store, controlToken) : undefined;
+mountHistory(store);
+mountShell(store, session, blank);
+void load(store, session);

@@ -21,10 +21,12 @@ export class StreamWriter {
   #stacks = new Map();
   #threads = new Map();
   #functions = new Map();
+  /** By thread: where its samples have reached, in microseconds. */
+  #ends = [];
 
   /**
-   * A row is {stack, ms, cpuMs, thread, kind, state, calls}. A stack lists frames from the outermost,
-   * each a name or {name, file, line, category, at}, where `at` is the line being executed.
+   * A row is {stack, ms, cpuMs, skipMs, thread, kind, state, calls}. A stack lists frames from the outermost,
+   * each a name or {name, file, line, category, language, at}, where `at` is the line being executed.
    * A row with `calls` becomes a total, and any other a sample.
    */
   batch(rows) {
@@ -81,7 +83,19 @@ export class StreamWriter {
       count: ms,
     };
     if (calls) addRow(batch, 'totals', { ...common, wallNs: ms * MS, cpuNs: cpuMs * MS, calls });
-    else addRow(batch, 'samples', { ...common, skip: 0, wall: ms * 1000, cpu: cpuMs * 1000 });
+    else
+      this.#addSample(
+        batch,
+        { ...common, wall: ms * 1000, cpu: cpuMs * 1000 },
+        (row.skipMs ?? 0) * 1000,
+      );
+  }
+
+  #addSample(batch, sample, pause) {
+    const end = this.#ends[sample.thread] ?? 0;
+    const continues = batch.samples?.thread.includes(sample.thread);
+    addRow(batch, 'samples', { ...sample, skip: continues ? pause : end + pause });
+    this.#ends[sample.thread] = end + pause + sample.wall;
   }
 
   #thread(batch, name, kind) {
@@ -93,8 +107,8 @@ export class StreamWriter {
     return this.#threads.get(name);
   }
 
-  #frame(batch, { name, file = '/app/job.py', line = 1, category = 'own' }) {
-    const row = { name, file, line, language: 'python', category: CATEGORIES.indexOf(category) };
+  #frame(batch, { name, file = '/app/job.py', line = 1, category = 'own', language = 'python' }) {
+    const row = { name, file, line, language, category: CATEGORIES.indexOf(category) };
     return this.#intern(batch, 'frames', this.#frames, row);
   }
 

@@ -1,6 +1,6 @@
 // Uses the canvas client as a person does: by pointer, keys and what is on the screen.
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { newPage } from './browser.mjs';
@@ -52,7 +52,7 @@ class Client {
   /** The window position of a row in view, at a fraction of the graph's width. */
   async point(row, fraction) {
     await this.drawn();
-    const { x, y, width } = await (await this.page.$('canvas')).boundingBox();
+    const { x, y, width } = await (await this.page.$('#flame-canvas')).boundingBox();
     return [x + width * fraction, y + (row + 0.5) * ROW_HEIGHT];
   }
 
@@ -71,6 +71,58 @@ class Client {
     await this.page.click(`[role=option] ::-p-text(${thread})`);
   }
 
+  /** Presses keys one after another, each a name such as 'n', 'Enter' or 'Shift+N'. */
+  async press(...keys) {
+    const { keyboard } = this.page;
+    for (const key of keys) {
+      const [main, modifier] = key.split(/\+(?=.)/).reverse();
+      await this.drawn();
+      if (modifier) await keyboard.down(modifier);
+      await keyboard.press(main);
+      if (modifier) await keyboard.up(modifier);
+    }
+    await this.drawn();
+  }
+
+  /** Drags between two fractions of an element's width, `down` pixels below its top. */
+  async drag(from, to, selector = '#timeline-field', down = 25) {
+    await this.drawn();
+    const { x, y, width } = await (await this.page.$(selector)).boundingBox();
+    const { mouse } = this.page;
+    await mouse.move(x + width * from, y + down);
+    await mouse.down();
+    await mouse.move(x + width * to, y + down, { steps: 2 });
+    await mouse.up();
+    await this.drawn();
+  }
+
+  /** Drops a file on the left of the window to open it, or on the right to compare with it. */
+  async drop(path, side = 'left') {
+    const input = await this.page.createCDPSession();
+    const data = { items: [], files: [path], dragOperationsMask: 1 };
+    for (const type of ['dragEnter', 'dragOver', 'dragOver', 'drop']) {
+      await input.send('Input.dispatchDragEvent', {
+        type,
+        x: side === 'left' ? 200 : 1000,
+        y: 400,
+        data,
+      });
+      await this.drawn();
+    }
+  }
+
+  /** Clicks Save, and returns the path of the report. */
+  async save(t) {
+    const downloadPath = tempDir(t);
+    const browser = await this.page.browser().target().createCDPSession();
+    await browser.send('Browser.setDownloadBehavior', { behavior: 'allow', downloadPath });
+    await this.page.click('#save');
+    return join(
+      downloadPath,
+      await until(() => readdirSync(downloadPath).find((name) => name.endsWith('.html'))),
+    );
+  }
+
   /** The [red, green, blue] of a box, above its label. */
   async colour(row, fraction) {
     await this.drawn();
@@ -78,7 +130,7 @@ class Client {
       const [x, y] = [canvas.width * across, top * devicePixelRatio].map(Math.floor);
       return [...canvas.getContext('2d').getImageData(x, y, 1, 1).data].slice(0, 3);
     };
-    return this.page.$eval('canvas', read, row * ROW_HEIGHT + 3, fraction);
+    return this.page.$eval('#flame-canvas', read, row * ROW_HEIGHT + 3, fraction);
   }
 }
 
@@ -88,6 +140,7 @@ class Client {
  */
 export async function openClient(t, browser, address) {
   const url = address.startsWith('/') ? pathToFileURL(address) : new URL(address);
+  const [base] = url.href.split('#');
   const { page, errors } = await newPage(browser);
   const requests = [];
   const network = await page.createCDPSession();
@@ -100,10 +153,10 @@ export async function openClient(t, browser, address) {
   defer(t, async () => {
     await page.close();
     const isOwn = (other) =>
-      other === url.href ||
-      other.startsWith('data:') ||
+      other === base ||
+      /^(data|blob):/.test(other) ||
       (url.host && new URL(other).host === url.host);
-    assert.ok(requests.includes(url.href), 'requests are being watched');
+    assert.ok(requests.includes(base), 'requests are being watched');
     assert.deepEqual(
       requests.filter((other) => !isOwn(other)),
       [],

@@ -25,22 +25,34 @@ export function damaged(detail: string): DataError {
 export type Process = WickProcess;
 export type Thread = WickThread;
 export type Stats = WickSamplerStats;
-type TypedFunction = Omit<WickTypedFunction, 'module' | 'lastLine'>;
+type TypedFunction = WickTypedFunction;
 
-/** A batch with every optional member filled in, and only the columns that the client reads. */
+export interface Header {
+  originUnixUs: number;
+}
+
+interface Attachments {
+  kind: string[];
+  name: string[];
+  text: string[];
+}
+
+/** A batch with every optional member filled in. */
 export interface Batch {
   processes: Process[];
   threads: Thread[];
-  frames: Omit<WickFrameTable, 'language'>;
-  stacks: Omit<WickStackTable, 'line'>;
+  frames: WickFrameTable;
+  stacks: WickStackTable;
   samples: Omit<WickSampleTable, 'unitNs'>;
   sampleUnitNs: number;
   totals: WickTotalTable;
-  gaps: Pick<WickGapTable, 'cause' | 'count'>;
+  gaps: WickGapTable;
   functions: TypedFunction[];
   types: WickTypeTable;
+  attachments: Attachments;
   stats: Stats;
   notices: string[];
+  untimed: boolean;
   complete: boolean;
 }
 
@@ -62,9 +74,18 @@ function object(value: unknown, what: string): Json {
   return value;
 }
 
+/** A loop of its own is several times faster than `every`, and nearly all cells are counts. */
+function areCounts(values: unknown[]): boolean {
+  for (let i = 0; i < values.length; i++) {
+    if (!Number.isInteger(values[i]) || (values[i] as number) < 0) return false;
+  }
+  return true;
+}
+
 function list(value: unknown, what: string, check: Check): unknown[] {
   if (!Array.isArray(value)) throw damaged(`${what} is not a list`);
-  if (!value.every(check)) throw damaged(`${what} holds an invalid value`);
+  const valid = check === isCount ? areCounts(value) : value.every(check);
+  if (!valid) throw damaged(`${what} holds an invalid value`);
   return value;
 }
 
@@ -92,7 +113,7 @@ function table<Table>(value: unknown, what: string, checks: Checks<Table>): Tabl
 }
 
 /** Throws unless this client can read the stream that starts with `header`. */
-export function checkHeader(header: unknown): void {
+export function decodeHeader(header: unknown): Header {
   if (!isObject(header) || header.format !== 'wick' || !isCount(header.version)) {
     throw damaged('it does not start with a Wick header');
   }
@@ -102,6 +123,9 @@ export function checkHeader(header: unknown): void {
         `${STREAM_VERSION}. Open it with a newer Wick.`,
     );
   }
+  return {
+    originUnixUs: Number(header.originUnixUs),
+  };
 }
 
 function sampleUnit(samples: unknown): number {
@@ -111,11 +135,16 @@ function sampleUnit(samples: unknown): number {
 }
 
 function decodeFunctions(value: unknown): TypedFunction[] {
-  const checks = { frame: isCount, kind: isCount, parameters: isObject };
-  return rows<TypedFunction>(value, 'functions', checks).map(({ frame, kind, parameters }) => ({
-    frame,
-    kind,
-    parameters: table<TypedFunction['parameters']>(parameters, 'parameters', {
+  const checks = {
+    frame: isCount,
+    module: isText,
+    kind: isCount,
+    lastLine: isCount,
+    parameters: isObject,
+  };
+  return rows<TypedFunction>(value, 'functions', checks).map((each) => ({
+    ...each,
+    parameters: table<TypedFunction['parameters']>(each.parameters, 'parameters', {
       name: isText,
       kind: isCount,
     }),
@@ -149,12 +178,17 @@ export function decodeBatch(value: unknown): Batch {
       name: isText,
       file: isText,
       line: isCount,
+      language: isText,
       category: isCount,
     }),
-    stacks: table<Batch['stacks']>(batch.stacks, 'stacks', { parent: isCount, frame: isCount }),
+    stacks: table<Batch['stacks']>(batch.stacks, 'stacks', {
+      parent: isCount,
+      frame: isCount,
+      line: isCount,
+    }),
     samples: table<Batch['samples']>(batch.samples, 'samples', {
       ...weight,
-      skip: isInteger,
+      skip: isCount,
       wall: isCount,
       cpu: isCount,
     }),
@@ -165,7 +199,12 @@ export function decodeBatch(value: unknown): Batch {
       cpuNs: isCount,
       calls: isCount,
     }),
-    gaps: table<Batch['gaps']>(batch.gaps, 'gaps', { cause: isCount, count: isCount }),
+    gaps: table<Batch['gaps']>(batch.gaps, 'gaps', {
+      thread: isCount,
+      timeNs: isCount,
+      cause: isCount,
+      count: isCount,
+    }),
     functions: decodeFunctions(batch.functions),
     types: table<Batch['types']>(batch.types, 'types', {
       function: isCount,
@@ -174,6 +213,11 @@ export function decodeBatch(value: unknown): Batch {
       count: isCount,
       sampled: isCount,
     }),
+    attachments: table<Attachments>(batch.attachments, 'attachments', {
+      kind: isText,
+      name: isText,
+      text: isText,
+    }),
     stats: row<Stats>(batch.stats ?? noStats, 'stats', {
       ticks: isCount,
       lateTicks: isCount,
@@ -181,6 +225,7 @@ export function decodeBatch(value: unknown): Batch {
       samplerCpuNs: isCount,
     }),
     notices: list(batch.notices ?? [], 'notices', isText) as string[],
+    untimed: batch.untimed === true,
     complete: batch.complete === true,
   };
 }

@@ -1,6 +1,6 @@
 // The file carrier: gzip of a header line and then one batch a line.
 
-import { type Batch, checkHeader, damaged, decodeBatch } from './batch';
+import { type Batch, damaged, decodeBatch, decodeHeader, type Header } from './batch';
 
 /** Inflating in slices keeps a large file's text from being in memory all at once. */
 const SLICE_BYTES = 1 << 16;
@@ -15,6 +15,14 @@ export function fromBase64(text: string): Uint8Array {
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
   return bytes;
+}
+
+export function toBase64(bytes: Uint8Array): string {
+  const pieces: string[] = [];
+  for (let at = 0; at < bytes.length; at += 8192) {
+    pieces.push(String.fromCharCode.apply(null, bytes.subarray(at, at + 8192) as never));
+  }
+  return btoa(pieces.join(''));
 }
 
 /** Resolves to false if the bytes are corrupt. Bytes that merely stop early are not. */
@@ -72,15 +80,13 @@ async function* jsonValues(bytes: Uint8Array): AsyncGenerator<unknown> {
   }
 }
 
-/** Hands over every whole batch, and resolves to whether the file was finished by its writer. */
-export async function readFile(bytes: Uint8Array, take: (batch: Batch) => void): Promise<boolean> {
+/** Gives every whole batch to what `open` makes of the header, and returns that. */
+export async function readFile<Reader extends { append(batch: Batch): void }>(
+  bytes: Uint8Array,
+  open: (header: Header) => Reader,
+): Promise<Reader> {
   const values = jsonValues(bytes);
-  checkHeader((await values.next()).value);
-  let complete = false;
-  for await (const value of values) {
-    const batch = decodeBatch(value);
-    take(batch);
-    complete = batch.complete;
-  }
-  return complete;
+  const reader = open(decodeHeader((await values.next()).value));
+  for await (const value of values) reader.append(decodeBatch(value));
+  return reader;
 }

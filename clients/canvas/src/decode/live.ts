@@ -1,80 +1,94 @@
-// The WebSocket carrier: the header is the reply to Wick.subscribe, and each batch is an event.
+// The WebSocket carrier: commands with their replies, and the stream's batches as events.
 
 import type { Commands, Events } from '../protocol.generated';
-import { type Batch, checkHeader, DataError, damaged, decodeBatch } from './batch';
-
-type Subscription = Commands['Wick.subscribe']['result'];
-
-export interface LiveListener {
-  subscribed(subscription: Subscription): void;
-  batch(batch: Batch): void;
-}
+import { type Batch, DataError, damaged, decodeBatch } from './batch';
 
 interface Message {
   id?: number;
   method?: string;
-  result?: Subscription;
+  result?: unknown;
   error?: { message: string };
   params?: Events['Wick.batch'];
 }
 
-const SUBSCRIBE_ID = 1;
-
 export class ConnectionError extends Error {}
 
 /** The discovery page is asked only for the token: the page connects to no host but its own. */
-async function discoverToken(): Promise<string> {
+export async function discoverToken(): Promise<string | undefined> {
   try {
     const targets: { webSocketDebuggerUrl: string }[] = await (await fetch('/json/list')).json();
     return new URL(targets[0].webSocketDebuggerUrl).pathname.slice(1);
   } catch {
-    throw new ConnectionError(
-      'This address has no token, and Wick did not offer one. Open the client URL that Wick printed.',
-    );
+    return undefined;
   }
 }
 
-async function socketUrl(page: Location): Promise<string> {
-  const token = new URLSearchParams(page.search).get('token') || (await discoverToken());
-  const scheme = page.protocol === 'https:' ? 'wss' : 'ws';
-  return `${scheme}://${page.host}/${encodeURIComponent(token)}`;
-}
+/** A connection to the daemon that served the page. */
+export class Connection {
+  onBatch: (batch: Batch) => void = () => {};
+  /** It fails if the daemon sends what cannot be read. */
+  readonly closed: Promise<void>;
+  private readonly pending = new Map<number, (reply: Message | undefined) => void>();
+  private lastId = 0;
 
-function deliver(text: string, listener: LiveListener): void {
-  let message: Message;
-  try {
-    message = JSON.parse(text);
-  } catch {
-    throw damaged('a message from Wick is not JSON');
+  /** Undefined if Wick is not there, or does not know the token. */
+  static open(token: string): Promise<Connection | undefined> {
+    const scheme = location.protocol === 'https:' ? 'wss' : 'ws';
+    const socket = new WebSocket(`${scheme}://${location.host}/${encodeURIComponent(token)}`);
+    return new Promise((resolve) => {
+      socket.onclose = () => resolve(undefined);
+      socket.onopen = () => resolve(new Connection(socket));
+    });
   }
-  if (message.error) throw new DataError(`Wick refused to send it: ${message.error.message}`);
-  if (message.id === SUBSCRIBE_ID && message.result) {
-    checkHeader(message.result.header);
-    listener.subscribed(message.result);
-  } else if (message.method === 'Wick.batch') {
-    listener.batch(decodeBatch(message.params?.batch));
-  }
-}
 
-/** Follows the daemon that served the page. Resolves when an open connection closes. */
-export async function follow(page: Location, listener: LiveListener): Promise<void> {
-  const socket = new WebSocket(await socketUrl(page));
-  return new Promise((resolve, reject) => {
-    socket.onclose = () => {
-      const advice = 'Wick has stopped, or the token is from an earlier run. Open the client URL';
-      reject(new ConnectionError(`${advice} that Wick printed last.`));
-    };
-    socket.onopen = () => {
-      socket.onclose = () => resolve();
-      socket.send(JSON.stringify({ id: SUBSCRIBE_ID, method: 'Wick.subscribe' }));
-    };
-    socket.onmessage = (event: MessageEvent<string>) => {
-      try {
-        deliver(event.data, listener);
-      } catch (error) {
-        socket.close();
-        reject(error);
-      }
-    };
-  });
+  private constructor(private readonly socket: WebSocket) {
+    this.closed = new Promise((resolve, reject) => {
+      socket.onclose = () => {
+        for (const settle of this.pending.values()) settle(undefined);
+        resolve();
+      };
+      socket.onmessage = (event: MessageEvent<string>) => {
+        try {
+          this.deliver(event.data);
+        } catch (error) {
+          socket.close();
+          reject(error);
+        }
+      };
+    });
+  }
+
+  /** What awaits the reply runs before any later message is read. */
+  send<Method extends keyof Commands>(
+    method: Method,
+    params: Commands[Method]['params'],
+  ): Promise<Commands[Method]['result']> {
+    return new Promise((resolve, reject) => {
+      const settle = (reply: Message | undefined): void => {
+        if (!reply) reject(new ConnectionError('The connection to Wick has closed.'));
+        else if (reply.error) reject(new DataError(reply.error.message));
+        else resolve(reply.result as Commands[Method]['result']);
+      };
+      if (this.socket.readyState !== WebSocket.OPEN) return settle(undefined);
+      this.pending.set(++this.lastId, settle);
+      this.socket.send(JSON.stringify({ id: this.lastId, method, params }));
+    });
+  }
+
+  close(): void {
+    this.socket.close();
+  }
+
+  private deliver(text: string): void {
+    let message: Message;
+    try {
+      message = JSON.parse(text);
+    } catch {
+      throw damaged('a message from Wick is not JSON');
+    }
+    if (message.method === 'Wick.batch') this.onBatch(decodeBatch(message.params?.batch));
+    if (message.id === undefined) return;
+    this.pending.get(message.id)?.(message);
+    this.pending.delete(message.id);
+  }
 }

@@ -1,7 +1,7 @@
 // Categories differ in lightness as well as in hue, and waiting is hatched, so that they stay apart
 // for colour-blind readers.
 
-import type { Category, Frame } from '../model/frames';
+import type { Category } from '../model/frames';
 
 export type Rgb = readonly [red: number, green: number, blue: number];
 
@@ -11,6 +11,10 @@ export interface Palette {
   text: Rgb;
   hatch: string;
   fills: Record<Category, Rgb>;
+  /** By state, for the timeline. */
+  states: Rgb[];
+  /** Red against blue is the pair that colour-blind readers tell apart. */
+  change: Record<'less' | 'same' | 'more', Rgb>;
 }
 
 export const LIGHT: Palette = {
@@ -28,6 +32,17 @@ export const LIGHT: Palette = {
     contended: [253, 212, 204],
     root: [226, 229, 235],
   },
+  states: [
+    [28, 100, 176],
+    [214, 140, 190],
+    [40, 40, 46],
+    [204, 76, 2],
+    [244, 204, 72],
+    [128, 200, 240],
+    [228, 231, 236],
+    [146, 146, 132],
+  ],
+  change: { less: [104, 160, 245], same: [234, 235, 238], more: [245, 116, 100] },
 };
 
 export const DARK: Palette = {
@@ -37,7 +52,7 @@ export const DARK: Palette = {
   fills: {
     own: [148, 76, 15],
     library: [51, 92, 183],
-    stdlib: [22, 96, 107],
+    stdlib: [16, 94, 118],
     native: [97, 40, 114],
     accelerator: [61, 69, 22],
     unknown: [99, 96, 91],
@@ -45,6 +60,17 @@ export const DARK: Palette = {
     contended: [92, 42, 42],
     root: [52, 57, 68],
   },
+  states: [
+    [96, 166, 255],
+    [170, 104, 152],
+    [236, 236, 240],
+    [226, 100, 26],
+    [240, 212, 104],
+    [30, 78, 128],
+    [42, 46, 55],
+    [104, 106, 92],
+  ],
+  change: { less: [38, 98, 204], same: [56, 60, 70], more: [190, 52, 42] },
 };
 
 /** The range of a category's shades: red traded for blue, and a lean to or from the background. */
@@ -65,21 +91,36 @@ export function css(colour: Rgb): string {
   return `rgb(${colour.join(' ')})`;
 }
 
-function hash(text: string): number {
+/** As an element of a Uint32Array over image data, on a little-endian machine. */
+export function pixelOf([red, green, blue]: Rgb): number {
+  return (0xff000000 | (blue << 16) | (green << 8) | red) >>> 0;
+}
+
+const STEPS = 5;
+export const SHADES = STEPS * STEPS;
+
+/** One of a few, so that a graph of any size needs few inks. A long name is told by its end. */
+export function shadeOf(name: string): number {
   let sum = 0x811c9dc5;
-  for (let i = 0; i < text.length; i++) sum = Math.imul(sum ^ text.charCodeAt(i), 0x01000193);
-  return Math.imul(sum ^ (sum >>> 16), 0x85ebca6b) >>> 0;
+  for (let i = Math.max(0, name.length - 64); i < name.length; i++)
+    sum = Math.imul(sum ^ name.charCodeAt(i), 0x01000193);
+  return (Math.imul(sum ^ (sum >>> 16), 0x85ebca6b) >>> 8) % SHADES;
 }
 
 /** The category's colour, in a shade that depends on the name alone. */
 export function fillOf(palette: Palette, category: Category, name: string): Rgb {
   const base = palette.fills[category];
   if (isHatched(category) || category === 'root') return base;
-  const bits = hash(name);
-  const signed = (shift: number): number => ((bits >>> shift) & 0xff) / 127.5 - 1;
-  const warmth = signed(24) * MOST_WARMTH;
+  const shade = shadeOf(name);
+  const signed = (step: number): number => (2 * step) / (STEPS - 1) - 1;
+  const warmth = signed(shade % STEPS) * MOST_WARMTH;
   const tinted: Rgb = [base[0] + warmth, base[1], base[2] - warmth];
-  return mix(tinted, palette.background, signed(16) * MOST_LEAN);
+  return mix(tinted, palette.background, signed(Math.floor(shade / STEPS)) * MOST_LEAN);
+}
+
+/** `change` is from -1 to 1. Three times as much, or a third, has the full colour. */
+export function changeFill({ change: { less, same, more } }: Palette, change: number): Rgb {
+  return mix(same, change < 0 ? less : more, Math.min(1, Math.abs(change) * 1.5));
 }
 
 export type Emphasis = 'plain' | 'ancestor' | 'match' | 'mismatch';
@@ -95,17 +136,21 @@ export interface Ink {
   place: string;
   /** Only a match has one, which makes it stand out however pale its category is. */
   outline: string | undefined;
+  /** For a box too narrow to have a shape. */
+  pixel: number;
 }
 
-export function inkOf(palette: Palette, { category, name }: Frame, emphasis: Emphasis): Ink {
+export function inkOf(palette: Palette, colour: Rgb, emphasis: Emphasis): Ink {
   const strength = STRENGTHS[emphasis];
-  const fill = mix(palette.background, fillOf(palette, category, name), strength);
+  const fill = mix(palette.background, colour, strength);
   const text = mix(palette.text, fill, (1 - strength) / 2);
+  const outline = emphasis === 'match' ? mix(fill, palette.text, 0.5) : undefined;
   return {
     strength,
     fill: css(fill),
     name: css(text),
     place: css(mix(text, fill, 0.3)),
-    outline: emphasis === 'match' ? css(mix(fill, palette.text, 0.5)) : undefined,
+    outline: outline && css(outline),
+    pixel: pixelOf(outline ?? fill),
   };
 }

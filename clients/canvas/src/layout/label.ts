@@ -10,6 +10,12 @@ function prefix(text: string, length: number): string {
   return text.slice(0, splitsPair ? length - 1 : length);
 }
 
+/** Such as "parser.py:12". */
+export function shortPlace({ file, line }: { file: string; line: number }): string {
+  const name = file.slice(file.lastIndexOf('/') + 1);
+  return name && line ? `${name}:${line}` : name;
+}
+
 export function fits(text: string, room: number, measure: Measure): boolean {
   return text.length * NARROWEST_GLYPH <= room && measure(text) <= room;
 }

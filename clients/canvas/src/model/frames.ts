@@ -16,30 +16,41 @@ export const STREAM_CATEGORIES: readonly WickCategory[] = [
 export type Category = WickCategory | 'waiting' | 'contended' | 'root';
 
 export interface Frame {
+  /** The function's id. When grouping by line, the frames of its lines share it. */
+  id: number;
   name: string;
   file: string;
   line: number;
+  language: string;
   category: Category;
 }
 
-function marker(name: string, category: Category): Frame {
-  return { name, file: '', line: 0, category };
-}
-
-/** The root, then the leaf of each state other than running: a state's number is its frame. */
-export const BUILT_IN_FRAMES: readonly Frame[] = [
-  marker('(root)', 'root'),
-  marker('(waiting: core)', 'contended'),
-  marker('(stopped)', 'waiting'),
-  marker('(waiting: gil)', 'contended'),
-  marker('(waiting: lock)', 'waiting'),
-  marker('(waiting: io)', 'waiting'),
-  marker('(waiting: sleep)', 'waiting'),
-  marker('(waiting: other)', 'waiting'),
+const MARKERS: [name: string, category: Category][] = [
+  ['(root)', 'root'],
+  ['(waiting: core)', 'contended'],
+  ['(stopped)', 'waiting'],
+  ['(waiting: gil)', 'contended'],
+  ['(waiting: lock)', 'waiting'],
+  ['(waiting: io)', 'waiting'],
+  ['(waiting: sleep)', 'waiting'],
+  ['(waiting: other)', 'waiting'],
+  ['(library code)', 'library'],
 ];
 
-export const STATE_COUNT = BUILT_IN_FRAMES.length;
-export const RUNNING = 0;
+/** They start with the root and the leaf of each other state: a state's number is its frame. */
+export const BUILT_IN_FRAMES: readonly Frame[] = MARKERS.map(([name, category], id) => ({
+  id,
+  name,
+  file: '',
+  line: 0,
+  language: '',
+  category,
+}));
+
+export const STATE_COUNT = 8;
+export const [RUNNING, RUNNABLE, GIL] = [0, 1, 3];
+/** Stands for a stack of which every frame is hidden. */
+export const LIBRARY_FRAME = STATE_COUNT;
 
 export function isWaitingFrame(frame: number): boolean {
   return frame !== RUNNING && frame < STATE_COUNT;
@@ -47,5 +58,9 @@ export function isWaitingFrame(frame: number): boolean {
 
 /** The stream's functions follow the built-in frames. */
 export function frameOfStreamId(id: number): number {
-  return id === 0 ? 0 : id + STATE_COUNT - 1;
+  return id === 0 ? 0 : id + BUILT_IN_FRAMES.length - 1;
+}
+
+export function streamIdOfFrame(frame: number): number {
+  return frame === 0 ? 0 : frame - BUILT_IN_FRAMES.length + 1;
 }

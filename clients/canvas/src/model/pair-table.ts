@@ -25,6 +25,11 @@ export class PairTable {
     return this.length - 1;
   }
 
+  /** -1 if the pair has no id. */
+  find(first: number, second: number): number {
+    return this.slots[this.findSlot(first, second)] - 1;
+  }
+
   private findSlot(first: number, second: number): number {
     const mask = this.slots.length - 1;
     const mixed = Math.imul(Math.imul(first, 0x9e3779b1) ^ second, 0x85ebca6b);

@@ -1,18 +1,18 @@
 import { Column } from './column';
+import type { Frame } from './frames';
 import { PairTable } from './pair-table';
 
 export const ROOT = 0;
 
 /**
- * Call paths: the stream's stacks with lines merged away, plus waiting leaves, as a prefix tree.
- * A parent's id is below its children's, so one pass visits a tree of any depth. Ids never change,
- * which lets a zoom outlive live updates and changes of thread or clock.
+ * Call paths: a prefix tree over `frames`, which may grow.
+ * A parent's id is below its children's, so one pass visits a tree of any depth. Ids never change.
  */
 export class Paths {
   private readonly pairs = new PairTable();
   private readonly depths = new Column(Uint32Array);
 
-  constructor() {
+  constructor(readonly frames: readonly Frame[]) {
     // No path has this parent, so the root is never found again as its own child.
     this.pairs.intern(0xffffffff, 0);
     this.depths.push(0);
@@ -26,6 +26,28 @@ export class Paths {
     const path = this.pairs.intern(parent, frame);
     if (path === this.depths.length) this.depths.push(this.depth(parent) + 1);
     return path;
+  }
+
+  /** The path of these frames, as far as it exists. */
+  find(frames: readonly number[]): number {
+    let path = ROOT;
+    for (const frame of frames) {
+      const child = this.pairs.find(path, frame);
+      if (child < 0) break;
+      path = child;
+    }
+    return path;
+  }
+
+  /** Outermost first, without the root's. */
+  framesTo(path: number): number[] {
+    const frames: number[] = [];
+    for (let at = path; at !== ROOT; at = this.parent(at)) frames.push(this.frame(at));
+    return frames.reverse();
+  }
+
+  frameAt(path: number): Frame {
+    return this.frames[this.frame(path)];
   }
 
   /** Not defined for the root. */

@@ -1,6 +1,7 @@
 import type { FlameTree } from './flame-tree';
 import type { Frame } from './frames';
 import { ROOT } from './paths';
+import { textMatcher } from './pattern';
 
 export interface Matches {
   /** By frame id: 1 if it matches. */
@@ -11,31 +12,30 @@ export interface Matches {
   totalNs: number;
 }
 
-const FILE_PREFIX = 'file:';
+const FILE_PREFIX = /^\s*file:/i;
 
+/** Finds a pattern in a name, or after "file:" in a path. A blank query is no search. */
 export function frameMatcher(query: string): ((frame: Frame) => boolean) | undefined {
-  const text = query.trim().toLowerCase();
-  const field = text.startsWith(FILE_PREFIX) ? 'file' : 'name';
-  const part = field === 'file' ? text.slice(FILE_PREFIX.length).trim() : text;
-  if (!part) return undefined;
-  return (frame) => frame.category !== 'root' && frame[field].toLowerCase().includes(part);
+  const field = FILE_PREFIX.test(query) ? 'file' : 'name';
+  const isMatch = textMatcher(query.replace(FILE_PREFIX, ''));
+  return isMatch && ((frame) => frame.category !== 'root' && isMatch(frame[field]));
 }
 
-/** Finds part of a name, or after "file:" part of a path, in any case. A blank query is no search. */
-export function search({ recording, totalNs }: FlameTree, query: string): Matches | undefined {
+export function search({ paths, totalNs }: FlameTree, query: string): Matches | undefined {
   const isMatch = frameMatcher(query);
   if (!isMatch) return undefined;
-  const { paths } = recording;
-  const frames = Uint8Array.from(recording.frames, (frame) => Number(isMatch(frame)));
-  const matches = { frames, count: 0, totalNs: 0 };
+  const frames = new Uint8Array(paths.frames.length);
+  for (let frame = 0; frame < frames.length; frame++)
+    frames[frame] = isMatch(paths.frames[frame]) ? 1 : 0;
   const covered = new Uint8Array(totalNs.length);
+  let [count, matchedNs] = [0, 0];
   for (let path = ROOT + 1; path < totalNs.length; path++) {
-    if (!totalNs[path]) continue;
+    if (totalNs[path] === 0) continue;
     const match = frames[paths.frame(path)];
     const underMatch = covered[paths.parent(path)];
     covered[path] = match | underMatch;
-    matches.count += match;
-    if (match && !underMatch) matches.totalNs += totalNs[path];
+    count += match;
+    if (match > underMatch) matchedNs += totalNs[path];
   }
-  return matches;
+  return { frames, count, totalNs: matchedNs };
 }

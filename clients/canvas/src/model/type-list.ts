@@ -1,8 +1,9 @@
 // The rows of the Types view.
 
 import type { FlameTree } from './flame-tree';
-import { type Frame, isWaitingFrame } from './frames';
-import { ROOT } from './paths';
+import type { Frame } from './frames';
+import { functionTimes } from './functions';
+import type { Recording } from './recording';
 import { frameMatcher } from './search';
 import { isMixed, slotsOf, type TypedFunction } from './types';
 
@@ -17,42 +18,12 @@ export interface TypeRow extends Record<TypeOrder, number> {
 
 const TYPE_PREFIX = /^\s*type:/i;
 
-/** By frame, with the time that the function itself waited. */
-function selfTimes({ recording: { paths, frames }, selfNs }: FlameTree): Float64Array {
-  const times = new Float64Array(frames.length);
-  for (let path = ROOT + 1; path < selfNs.length; path++) {
-    const owner = isWaitingFrame(paths.frame(path)) ? paths.parent(path) : path;
-    times[paths.frame(owner)] += selfNs[path];
-  }
-  return times;
-}
-
-/** By frame. A call inside another of the same function adds nothing. */
-function totalTimes({ recording: { paths, frames }, totalNs }: FlameTree): Float64Array {
-  const firstChild = new Uint32Array(totalNs.length);
-  const nextSibling = new Uint32Array(totalNs.length);
-  for (let path = ROOT + 1; path < totalNs.length; path++) {
-    nextSibling[path] = firstChild[paths.parent(path)];
-    firstChild[paths.parent(path)] = path;
-  }
-  const times = new Float64Array(frames.length);
-  const openCalls = new Uint32Array(frames.length);
-  let path = firstChild[ROOT];
-  while (path !== ROOT) {
-    if (openCalls[paths.frame(path)]++ === 0) times[paths.frame(path)] += totalNs[path];
-    let next = firstChild[path];
-    for (; next === ROOT && path !== ROOT; path = paths.parent(path)) {
-      openCalls[paths.frame(path)]--;
-      next = nextSibling[path];
-    }
-    path = next;
-  }
-  return times;
-}
-
-export function listTypes(tree: FlameTree, order: TypeOrder): TypeRow[] {
-  const { types, frames } = tree.recording;
-  const [selfNs, totalNs] = [selfTimes(tree), totalTimes(tree)];
+export function listTypes(
+  { types, frames }: Recording,
+  tree: FlameTree,
+  order: TypeOrder,
+): TypeRow[] {
+  const { selfNs, totalNs } = functionTimes(tree);
   const rows = [...types.byFrame].flatMap(([frame, functions]) =>
     [...functions].map((typed) => ({
       typed,

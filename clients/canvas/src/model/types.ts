@@ -1,6 +1,7 @@
 // The types that were seen in each function. They belong to no thread.
 
 import { type Batch, damaged } from '../decode/batch';
+import type { Frame } from './frames';
 
 const FUNCTION_KINDS = ['plain', 'generator', 'coroutine', 'async-generator', 'declared'] as const;
 const PARAMETER_KINDS = ['positional', 'ordinary', 'variadic', 'keyword', 'keywords'] as const;
@@ -18,6 +19,7 @@ export interface Parameter {
 
 export interface TypedFunction {
   frame: number;
+  language: string;
   kind: (typeof FUNCTION_KINDS)[number];
   parameters: Parameter[];
   returns: Slot;
@@ -34,28 +36,54 @@ function pick<Item>(items: readonly Item[], id: number, what: string): Item {
   return items[id];
 }
 
+type TypeRow = { [Column in keyof Batch['types']]: Batch['types'][Column][number] };
+
 export class TypeTable {
   /** Those that have been seen, by frame. Lambdas on one line share theirs. */
   readonly byFrame = new Map<number, Set<TypedFunction>>();
+  /** The stream's rows, those of types summed, for writing them again. */
+  readonly functionRows: Batch['functions'] = [];
+  readonly typeRows = new Map<string, TypeRow>();
   private readonly byId: TypedFunction[] = [];
   /** One definition has several ids if it ran under several module names. */
   private readonly byDefinition = new Map<string, TypedFunction>();
 
-  append({ functions, types }: Batch, frameOf: (streamId: number) => number): void {
-    for (const row of functions) this.byId.push(this.intern(row, frameOf(row.frame)));
+  append({ functions, types }: Batch, frameOf: (streamId: number) => Frame): void {
+    for (const row of functions) {
+      this.byId.push(this.intern(row, frameOf(row.frame)));
+      this.functionRows.push(row);
+    }
     types.function.forEach((id, i) => {
       const typed = pick(this.byId, id, 'function');
-      const type = typed.kind === 'declared' ? types.type[i] : types.type[i].replaceAll('::', '.');
+      const nests = typed.kind !== 'declared';
+      const type = nests ? types.type[i].replaceAll('::', '.') : types.type[i];
+      this.keep({
+        function: id,
+        slot: types.slot[i],
+        type: types.type[i],
+        count: types.count[i],
+        sampled: types.sampled[i],
+      });
       addCount(typed, types.slot[i], type, types.count[i]);
       typed.sampled ||= types.sampled[i] !== 0;
       this.byFrame.set(typed.frame, (this.byFrame.get(typed.frame) ?? new Set()).add(typed));
     });
   }
 
-  private intern({ kind, parameters }: Batch['functions'][number], frame: number): TypedFunction {
+  private keep(row: TypeRow): void {
+    const key = `${row.function} ${row.slot} ${row.type}`;
+    const { count = 0, sampled = 0 } = this.typeRows.get(key) ?? {};
+    this.typeRows.set(key, { ...row, count: count + row.count, sampled: sampled || row.sampled });
+  }
+
+  private intern(
+    { kind, parameters }: Batch['functions'][number],
+    { id: frame, language }: Frame,
+  ): TypedFunction {
     const key = JSON.stringify([frame, kind, parameters]);
     const typed = this.byDefinition.get(key) ?? {
       frame,
+      language,
       kind: pick(FUNCTION_KINDS, kind, 'function kind'),
       parameters: parameters.name.map((name, i) => ({
         name,

@@ -1,4 +1,6 @@
-import type { Recording } from '../model/recording';
+import { lengthOf } from '../model/range';
+import { ALL_THREADS } from '../model/threads';
+import type { Scene } from './scene';
 import type { State } from './store';
 
 export interface Message {
@@ -7,38 +9,43 @@ export interface Message {
   action?: { label: string; changes: Partial<State> };
 }
 
-function noWeight(recording: Recording, { source, threads }: State): Message {
-  if (threads !== 'all') {
+const WHOLE_TIME = { range: undefined, followNs: 0 };
+
+function noWeight(scene: Scene): Message {
+  const { range, state, tally } = scene;
+  if (range && lengthOf(range) === 0) {
     return {
-      title: 'No samples of this thread',
-      text: 'No tick has caught it.',
-      action: { label: 'Show all threads', changes: { threads: 'all' } },
+      title: 'This range is not on the timeline',
+      text: 'A live view keeps the order of its latest samples only. Older ones still count in the whole.',
+      action: { label: 'Show the whole recording', changes: WHOLE_TIME },
     };
   }
-  if (source === 'live' && recording.processes.length === 0) {
+  if (tally.wall || tally.cpu) {
+    const everything = { ...WHOLE_TIME, threads: ALL_THREADS, threadFilter: '', hiddenStates: 0 };
     return {
-      title: 'No target yet',
-      text: 'Wick is not attached to a process. Call Wick.attach on the control URL, and its flame graph will appear here. Or stop Wick and run: wick attach PID',
+      title: 'No samples in this selection',
+      text: `No tick has caught these threads${state.hiddenStates ? ' in these states' : ''}${range ? ' in this range' : ''}.`,
+      action: { label: 'Show everything', changes: everything },
     };
   }
-  if (source === 'live' && !recording.ended) {
-    return { title: 'Waiting for samples…', text: 'The graph appears with the first of them.' };
-  }
-  return { title: 'No samples', text: 'The recording ended before anything was sampled.' };
+  return scene.isLive
+    ? { title: 'Waiting for samples…', text: 'The graph appears with the first of them.' }
+    : { title: 'No samples', text: 'The recording ended before anything was sampled.' };
 }
 
-function noCpuTime({ source, threads }: State): Message {
-  const who = typeof threads === 'number' ? 'This thread' : 'Every thread';
+function noCpuTime({ threads, isLive, tally }: Scene): Message {
+  const who = threads.length === 1 ? 'This thread' : 'Every thread';
+  const waiting = `${who} ${isLive ? 'is' : 'was'} waiting. The wall clock shows where, and for what.`;
   return {
     title: 'No CPU time',
-    text: `${who} ${source === 'live' ? 'is' : 'was'} waiting. The wall clock shows where, and for what.`,
+    text: tally.cpu || tally.samples ? waiting : 'This recording holds wall-clock time only.',
     action: { label: 'Switch to wall clock', changes: { clock: 'wall' } },
   };
 }
 
-function noTypes(recording: Recording, { source }: State): Message {
-  const library = 'If its code is an installed package, add --include PACKAGE.';
-  const isLive = source === 'live' && !recording.ended;
+function noTypes({ recording, isLive }: Scene): Message {
+  const library =
+    'If its code is an installed Python or Node package, or in a JDK package, add --include PACKAGE.';
   const reason = [...recording.notices].find((notice) =>
     /^(no types were seen|sampling without types: )/.test(notice),
   );
@@ -54,21 +61,29 @@ function noTypes(recording: Recording, { source }: State): Message {
   };
 }
 
+const NO_TIMELINE: Message = {
+  title: 'No timeline in this recording',
+  text: 'It says how much each stack weighs, and not when it was seen.',
+  action: { label: 'Show the flame graph', changes: { view: 'flame' } },
+};
+
+const NO_WALL_TIME: Message = {
+  title: 'No wall-clock time',
+  text: 'This recording holds CPU time only.',
+  action: { label: 'Switch to CPU time', changes: { clock: 'cpu' } },
+};
+
 /** What to say in place of a view, if there is nothing to draw. */
-export function stageMessage(recording: Recording, state: State): Message | undefined {
-  if (state.failure) return state.failure;
-  if (state.source === 'loading') return { title: 'Opening the recording…', text: '' };
-  if (state.source === 'connecting') return { title: 'Connecting to Wick…', text: '' };
-  if (state.view === 'types') {
-    return recording.types.byFrame.size ? undefined : noTypes(recording, state);
-  }
-  const times = recording.times(state.threads);
-  if (times[state.clock] > 0) return undefined;
-  if (times.wall > 0) return noCpuTime(state);
-  if (times.cpu === 0) return noWeight(recording, state);
-  return {
-    title: 'No wall-clock time',
-    text: 'This recording holds CPU time only.',
-    action: { label: 'Switch to CPU time', changes: { clock: 'cpu' } },
-  };
+export function stageMessage(scene: Scene): Message | undefined {
+  const { state, recording, document } = scene;
+  if (document.source === 'failed') return state.failure;
+  if (document.source === 'loading') return { title: 'Opening the recording…', text: '' };
+  if (document.source === 'connecting') return { title: 'Connecting to Wick…', text: '' };
+  if (scene.showsStartPage) return undefined;
+  if (state.view === 'types') return recording.types.byFrame.size ? undefined : noTypes(scene);
+  const { cpuNs, wallNs } = scene.sums;
+  if (cpuNs + wallNs === 0) return noWeight(scene);
+  if (state.view === 'chart' && !recording.span) return NO_TIMELINE;
+  if (scene.clock === 'cpu') return cpuNs ? undefined : noCpuTime(scene);
+  return wallNs ? undefined : NO_WALL_TIME;
 }

@@ -1,47 +1,78 @@
-import { ROOT } from '../model/paths';
-import { Recording, type ThreadChoice } from '../model/recording';
-import type { TypeOrder } from '../model/type-list';
-import type { Clock } from '../model/weights';
+import type { Spot } from '../layout/viewport';
+import { type Clock, Recording } from '../model/recording';
+import { type Choices, fromFragment, type ViewName } from './choices';
 
-/** Where the recording comes from, and how that is going. */
+/** Where a recording comes from, and how that is going. */
 export type Source =
   'loading' | 'saved' | 'cut-off' | 'connecting' | 'live' | 'disconnected' | 'failed';
-
-export type ViewName = 'flame' | 'types';
 
 export interface Failure {
   title: string;
   text: string;
 }
 
-export interface State {
-  source: Source;
-  failure?: Failure;
-  view: ViewName;
-  threads: ThreadChoice;
+/** The choices that a recording suggests. They are made once, so that a live view holds still. */
+export interface Opening {
   clock: Clock;
-  /** The path that was zoomed to. The tree on show may lack it. */
-  zoom: number;
-  query: string;
-  typeOrder: TypeOrder;
-  onlyMixed: boolean;
-  dark: boolean;
+  mergePools: boolean;
 }
 
-/** Holds what the user has chosen, and has the page drawn at most once per frame. */
+/** A recording, with how it came. Only one that the user opened has a name. */
+export interface Document {
+  recording: Recording;
+  source: Source;
+  opening: Opening;
+  name?: string;
+}
+
+export interface State extends Choices {
+  /** The page's own: what it holds, or what Wick serves. */
+  home: Document;
+  /** Shown in its place. */
+  opened?: Document;
+  /** What the shown one is compared with. */
+  baseline?: Document;
+  /** What an earlier Wick at this address had sent. */
+  earlier?: Document;
+  failure?: Failure;
+  paused: boolean;
+  /** The box that keys and searches have led to. */
+  cursor?: Spot;
+  /** A gesture is under way, so its steps are not places to go back to. */
+  dragging: boolean;
+  /** A line about what the user last asked for. */
+  remark?: { text: string; failed: boolean };
+  dark: boolean;
+  wide: boolean;
+}
+
+export const GRAPH_VIEWS: readonly ViewName[] = ['flame', 'chart', 'inverted'];
+
+export const UNZOOMED = { zoom: [], window: undefined, cursor: undefined } as const;
+
+/** A change of any of these gives paths other meanings. */
+const RESHAPING = ['foldRecursion', 'hideLibraries', 'byLine', 'opened', 'baseline'] as const;
+
+export function shown(state: State): Document {
+  return state.opened ?? state.home;
+}
+
+/** Holds the state, and has the page drawn at most once per frame. */
 export class Store {
-  readonly recording = new Recording();
   state: Readonly<State> = {
-    source: 'loading',
-    view: 'flame',
-    threads: 'all',
-    clock: 'cpu',
-    zoom: ROOT,
-    query: '',
-    typeOrder: 'selfNs',
-    onlyMixed: false,
+    ...fromFragment(''),
+    home: {
+      recording: new Recording(),
+      source: 'loading',
+      opening: { clock: 'cpu', mergePools: false },
+    },
+    paused: false,
+    dragging: false,
     dark: false,
+    wide: true,
   };
+  /** The view in which the zoom was made. It outlasts a look at a table. */
+  private graphView: ViewName = 'flame';
   private readonly renderers: (() => void)[] = [];
   private scheduled = false;
 
@@ -51,8 +82,27 @@ export class Store {
     this.renderers.push(render);
   }
 
-  update(changes: Partial<State> = {}): void {
-    this.state = { ...this.state, ...changes };
+  /** Even with no changes it has the whole page drawn again. */
+  update(changes: Partial<State>): void {
+    const next = { ...this.state, ...changes };
+    const graphView = GRAPH_VIEWS.includes(next.view) ? next.view : this.graphView;
+    const reshaped =
+      graphView !== this.graphView || RESHAPING.some((name) => next[name] !== this.state[name]);
+    this.graphView = graphView;
+    this.state = reshaped ? { ...next, ...UNZOOMED, ...changes } : next;
+    this.redraw();
+  }
+
+  updateHome(changes: Partial<Document>): void {
+    this.update({ home: { ...this.state.home, ...changes } });
+  }
+
+  remark(text: string, failed = false): void {
+    this.update({ remark: { text, failed } });
+  }
+
+  /** For what is not in the state: a recording has grown, or a canvas's pointer or size has changed. */
+  redraw(): void {
     if (this.scheduled) return;
     this.scheduled = true;
     this.onNextFrame(() => {

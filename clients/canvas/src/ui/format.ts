@@ -36,3 +36,12 @@ export function abridge(text: string, limit: number): string {
   const tail = text.slice(-limit / 2).replace(/^[\udc00-\udfff]/, '');
   return `${head}…${tail}`;
 }
+
+export function signed(value: number, format: (size: number) => string): string {
+  return `${value < 0 ? '−' : value > 0 ? '+' : ''}${format(Math.abs(value))}`;
+}
+
+/** Input without times has a microsecond of weight for each sample. */
+export function formatWeight({ untimed }: { untimed: boolean }, ns: number): string {
+  return untimed ? formatPlural(Math.round(ns / 1000), 'sample') : formatTime(ns);
+}

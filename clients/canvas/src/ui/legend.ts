@@ -1,35 +1,73 @@
-import { css, isHatched, type Palette } from '../draw/palette';
+import { changeFill, css, isHatched, type Palette, type Rgb } from '../draw/palette';
 import type { Category } from '../model/frames';
 import { ROOT } from '../model/paths';
-import type { Clock } from '../model/weights';
+import { lengthOf } from '../model/range';
+import { isZoomed } from '../state/navigation';
 import type { Scene } from '../state/scene';
 import { byId, element, setChildren, setText } from './dom';
-import { formatShare, formatTime } from './format';
-import { CATEGORY_NAMES, CLOCK_NAMES } from './names';
+import { formatShare, formatTime, formatWeight } from './format';
+import { CATEGORY_NAMES, clockName, rangeName } from './names';
 
-const CODE: Category[] = ['own', 'library', 'stdlib', 'native', 'accelerator', 'unknown'];
-const WAITS: Category[] = ['waiting', 'contended'];
+const CATEGORIES = (Object.keys(CATEGORY_NAMES) as Category[]).filter((each) => each !== 'root');
 
-export function swatch(palette: Palette, category: Category): HTMLElement {
-  const chip = element('span', isHatched(category) ? 'swatch hatched' : 'swatch');
-  chip.style.backgroundColor = css(palette.fills[category]);
-  return chip;
+export function chip(colour: Rgb, className = 'swatch'): HTMLElement {
+  const made = element('span', className);
+  made.style.backgroundColor = css(colour);
+  return made;
 }
 
-export function renderFooter(scene: Scene, clock: Clock, palette: Palette): void {
-  const { tree, focus, categoryTimes } = scene;
-  const wholeNs = tree.totalNs[ROOT];
-  const items = (clock === 'wall' ? [...CODE, ...WAITS] : CODE).map((category) => {
-    const ns = categoryTimes.get(category);
-    const item = element('li', '', swatch(palette, category), CATEGORY_NAMES[category]);
-    if (ns) item.append(element('b', '', formatShare(ns, wholeNs)));
-    item.title = `${formatTime(ns ?? 0)} of self time`;
+export function swatch(palette: Palette, category: Category): HTMLElement {
+  return chip(palette.fills[category], isHatched(category) ? 'swatch hatched' : 'swatch');
+}
+
+function categoryKey({ tree, categoryTimes, recording }: Scene, palette: Palette): HTMLElement[] {
+  return CATEGORIES.filter((category) => categoryTimes.has(category)).map((category) => {
+    const ns = categoryTimes.get(category) ?? 0;
+    const share = element('b', '', formatShare(ns, tree.totalNs[ROOT]));
+    const item = element('li', '', swatch(palette, category), CATEGORY_NAMES[category], share);
+    item.title = `${formatWeight(recording, ns)} in these functions themselves`;
     return item;
   });
-  setChildren(byId('legend'), items);
+}
 
-  const whole = `${formatTime(wholeNs)} of ${CLOCK_NAMES[clock]}`;
-  const shownNs = tree.totalNs[focus];
-  const part = `Zoomed to ${formatTime(shownNs)} · ${formatShare(shownNs, wholeNs)} of ${CLOCK_NAMES[clock]}`;
-  setText(byId('extent'), focus === ROOT ? whole : part);
+function changeKey({ state }: Scene, palette: Palette): HTMLElement[] {
+  const steps = [-1, -0.4, -0.2, 0, 0.2, 0.4, 1].map((change) => chip(changeFill(palette, change)));
+  const [less, more] = state.absolute
+    ? ['Less time', 'More time']
+    : ['Smaller share', 'Larger share'];
+  return [
+    element('li', '', less, element('span', 'scale', ...steps), more),
+    element(
+      'li',
+      '',
+      state.view === 'functions' ? '' : 'A box is as wide as before and after together',
+    ),
+  ];
+}
+
+function extent(scene: Scene): string {
+  const { recording, state, comparison } = scene;
+  const amount = (ns: number): string => formatWeight(recording, ns);
+  const unit = recording.untimed ? '' : ` of ${clockName(scene)}`;
+  if (comparison) {
+    const [before, after] = [comparison.before, comparison.after].map(({ totalNs }) =>
+      amount(totalNs[scene.focus]),
+    );
+    return `${scene.focus === ROOT ? '' : 'Zoomed to '}${before} → ${after}${unit}`;
+  }
+  const wholeNs = scene.tree.totalNs[ROOT];
+  if (!isZoomed(scene)) return `${amount(wholeNs)}${unit}`;
+  const { visible } = scene;
+  if (state.view === 'chart')
+    return `Zoomed to ${formatTime(lengthOf(visible))} · ${rangeName(recording, visible)}`;
+  const shownNs = scene.drawnTree.totalNs[scene.focus] * lengthOf(visible);
+  return `Zoomed to ${amount(shownNs)} · ${formatShare(shownNs, wholeNs)} of ${clockName(scene)}`;
+}
+
+export function renderFooter(scene: Scene, palette: Palette): void {
+  setChildren(
+    byId('legend'),
+    scene.isComparing ? changeKey(scene, palette) : categoryKey(scene, palette),
+  );
+  setText(byId('extent'), extent(scene));
 }

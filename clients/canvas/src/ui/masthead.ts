@@ -1,11 +1,11 @@
 // What was recorded and how well, so that a reader knows how far to trust the graph.
 
-import { Recording } from '../model/recording';
-import { memo } from '../state/memo';
-import type { Source, Store } from '../state/store';
+import type { Recording, Tally } from '../model/recording';
+import type { Scene } from '../state/scene';
+import type { Source } from '../state/store';
 import { byId, definition, element, setChildren, setText } from './dom';
 import { abridge, formatCount, formatPlural, formatShare, formatTime } from './format';
-import { processName } from './names';
+import { NAME_LIMIT, processName } from './names';
 
 type Status = [text: string, tone: 'plain' | 'good' | 'warning'];
 
@@ -16,17 +16,19 @@ const STATUSES: Record<Source, Status> = {
   'cut-off': ['Cut off', 'warning'],
   connecting: ['Connecting', 'plain'],
   live: ['Live', 'good'],
-  disconnected: ['Disconnected', 'warning'],
+  disconnected: ['Reconnecting', 'warning'],
 };
 
 const SOURCE_NOTICES: Partial<Record<Source, string>> = {
   'cut-off': 'This recording was cut off before its end. The graph shows all that it holds.',
-  disconnected: 'The connection to Wick has closed. The graph shows what had arrived by then.',
+  disconnected:
+    'The connection to Wick has closed. This page keeps what had arrived, and keeps trying to connect.',
 };
 
-function status(recording: Recording, source: Source): Status {
+function status({ recording, document: { source }, state }: Scene): Status {
   const followed = source === 'live' || source === 'disconnected';
   if (followed && recording.ended) return ['Target ended', 'plain'];
+  if (source === 'live' && state.paused) return ['Paused', 'warning'];
   if (source === 'live' && recording.processes.length === 0) return ['Connected', 'good'];
   return STATUSES[source];
 }
@@ -54,7 +56,10 @@ function fact(term: string, value: string, explanation: string, worrying = false
   return item;
 }
 
-function samplingFacts({ stats, sampleCount, dropped, truncated }: Recording): HTMLElement[] {
+function samplingFacts(
+  { stats }: Recording,
+  { samples: sampleCount, dropped, truncated }: Tally,
+): HTMLElement[] {
   const loss = (term: string, count: number, meaning: string): HTMLElement =>
     fact(term, formatCount(count), meaning, count > sampleCount / 100);
   const facts = [fact('Samples', formatCount(sampleCount), 'One for each thread in each tick')];
@@ -73,44 +78,49 @@ function samplingFacts({ stats, sampleCount, dropped, truncated }: Recording): H
   ];
 }
 
-function facts(recording: Recording): HTMLElement[] {
+function facts({ recording, tally }: Scene): HTMLElement[] {
   if (recording.threads.length === 0) return [];
-  const sampled = recording.sampleCount + recording.dropped + recording.truncated > 0;
+  if (recording.untimed)
+    return [
+      fact('Samples', formatCount(tally.wall / 1000), 'This recording has counts, and no times'),
+    ];
+  const sampled = tally.samples + tally.dropped + tally.truncated > 0;
   return [
     fact('Duration', formatTime(recording.durationNs), 'From the first sample to the last'),
-    fact('CPU time', formatTime(recording.times('all').cpu), 'Of all threads together'),
-    ...(sampled ? samplingFacts(recording) : []),
+    ...(tally.cpu || sampled
+      ? [fact('CPU time', formatTime(tally.cpu), 'Of all threads together')]
+      : []),
+    ...(sampled ? samplingFacts(recording, tally) : []),
   ];
 }
 
-function show(recording: Recording, source: Source): void {
-  const [text, tone] = status(recording, source);
+export function renderMasthead(scene: Scene): void {
+  const {
+    recording,
+    document: { source, name },
+  } = scene;
+  // Numbers from half a file, or from a damaged one, would mislead.
+  const isSound = source !== 'failed';
+  const [text, tone] = status(scene);
   setText(byId('status'), text);
   byId('status').dataset.tone = tone;
 
-  const title = recording.mainProcess ? abridge(processName(recording.mainProcess), 200) : '';
+  const title = isSound && recording.mainProcess ? processName(recording.mainProcess) : '';
   setText(byId('title'), title || 'Wick');
   document.title = title ? `${title} · Wick` : 'Wick';
+  const parts = isSound ? [...(name && name !== title ? [name] : []), ...identity(recording)] : [];
   setChildren(
     byId('subtitle'),
-    identity(recording).map((part) => element('bdi', '', part)),
+    parts.map((part) => element('bdi', '', abridge(part, NAME_LIMIT))),
   );
-  setChildren(byId('facts'), facts(recording));
+  setChildren(byId('facts'), isSound ? facts(scene) : []);
 
-  const notices = [SOURCE_NOTICES[source] ?? '', ...recording.notices].filter(Boolean);
+  const notices = isSound
+    ? [SOURCE_NOTICES[source] ?? '', ...recording.notices].filter(Boolean)
+    : [];
   byId('notices').hidden = notices.length === 0;
   setChildren(
     byId('notices'),
     notices.map((notice) => element('li', '', notice)),
   );
-}
-
-export function mountMasthead(store: Store): void {
-  const render = memo((source: Source, _revision: number) => show(store.recording, source));
-  store.subscribe(() => {
-    const { source } = store.state;
-    // Numbers from half a file, or from a damaged one, would mislead.
-    if (source === 'failed') show(new Recording(), source);
-    else if (source !== 'loading') render(source, store.recording.revision);
-  });
 }

@@ -1,7 +1,13 @@
-import type { Process } from '../decode/batch';
+import type { Process, Thread } from '../decode/batch';
+import { momentLabel } from '../layout/activity';
 import type { Category } from '../model/frames';
-import type { Recording, ThreadChoice } from '../model/recording';
-import type { Clock } from '../model/weights';
+import { lengthOf, type Range } from '../model/range';
+import type { Recording } from '../model/recording';
+import { ALL_THREADS, chosenThreads, type ThreadChoice } from '../model/threads';
+import type { Scene } from '../state/scene';
+import { abridge, formatCount, formatPlural } from './format';
+
+export const NAME_LIMIT = 200;
 
 export const CATEGORY_NAMES: Record<Category, string> = {
   own: 'Own code',
@@ -15,15 +21,59 @@ export const CATEGORY_NAMES: Record<Category, string> = {
   root: 'Whole graph',
 };
 
-export const CLOCK_NAMES: Record<Clock, string> = { cpu: 'CPU time', wall: 'wall-clock time' };
+/** By state. */
+export const STATE_NAMES = ['Running', 'Core', 'Stopped', 'GIL', 'Lock', 'I/O', 'Sleep', 'Other'];
+export const STATE_PHRASES = [
+  'Running',
+  'Waiting for a core',
+  'Stopped',
+  'Waiting for the GIL',
+  'Waiting for a lock',
+  'Waiting for I/O',
+  'Sleeping',
+  'Waiting for something else',
+];
 
-export function threadName(recording: Recording, choice: ThreadChoice): string {
-  if (choice === 'all') return 'All threads';
-  if (typeof choice !== 'number') return processName(recording.processes[choice.id]);
-  const { name, tid } = recording.threads[choice];
-  return name || `Thread ${tid}`;
+/** What shares are of. */
+export function clockName({ recording, clock }: Scene): string {
+  if (recording.untimed) return 'samples';
+  return clock === 'cpu' ? 'CPU time' : 'wall-clock time';
 }
 
-export function processName({ name, pid }: Process): string {
-  return name || `Process ${pid}`;
+export function threadName({ name, tid, id }: Thread): string {
+  return abridge(name, NAME_LIMIT) || `Thread ${tid || id + 1}`;
+}
+
+export function processName({ name, pid, id }: Process): string {
+  return abridge(name, NAME_LIMIT) || `Process ${pid || id + 1}`;
+}
+
+export function choiceName(
+  recording: Recording,
+  choice: ThreadChoice,
+  threads = chosenThreads(recording, choice),
+): string {
+  if (choice === ALL_THREADS) return 'All threads';
+  if (threads.length === 0) return 'No thread';
+  const first = recording.threads[threads[0]];
+  if (choice[0] === 'p') return processName(recording.processes[first.process]);
+  if (choice[0] === 't')
+    return threads.length === 1 ? threadName(first) : formatPlural(threads.length, 'thread');
+  return `${abridge(choice.slice(choice.indexOf(':') + 1), NAME_LIMIT)} ×${formatCount(threads.length)}`;
+}
+
+export function selectionName({ recording, state, threads }: Scene): string {
+  const isFiltered = state.threads === ALL_THREADS && state.threadFilter.trim();
+  if (isFiltered)
+    return `${formatPlural(threads.length, 'thread')} like ${abridge(state.threadFilter, 40)}`;
+  return choiceName(recording, state.threads, threads);
+}
+
+export function rangeName({ zeroNs }: Recording, range: Range): string {
+  const stepNs = Math.max(1, lengthOf(range) / 20);
+  return range.map((ns) => momentLabel(ns - zeroNs, stepNs, range[1] - zeroNs)).join(' – ');
+}
+
+export function placeName({ file, line }: { file: string; line: number }): string {
+  return abridge(file && line ? `${file}:${line}` : file, 300);
 }

@@ -1,57 +1,173 @@
-// The page around a view: the toolbar, the legend, and the message that stands in for the view.
+// Puts the page together, and decides what each frame draws.
 
 import { DARK, LIGHT, type Palette } from '../draw/palette';
+import type { ViewName } from '../state/choices';
+import { memo } from '../state/memo';
 import { type Message, stageMessage } from '../state/message';
-import { type Scene, sceneSelector } from '../state/scene';
-import type { Store, ViewName } from '../state/store';
+import { Scene, sceneCache } from '../state/scene';
+import type { Session } from '../state/session';
+import { Sources } from '../state/sources';
+import type { Store } from '../state/store';
+import { Bars } from './bars';
+import { listCommands, showsSummary } from './commands';
 import { byId, setText } from './dom';
+import { mountFiles } from './files';
+import { abridge } from './format';
+import { followFunctionLinks } from './function-link';
+import { GraphView } from './graph-view';
+import { mountCommands } from './keyboard';
 import { renderFooter } from './legend';
-import { Toolbar } from './toolbar';
+import { renderMasthead } from './masthead';
+import { Popup } from './popup';
+import { saveReport } from './save';
+import { SourceView } from './source-view';
+import { StartPage } from './start-page';
+import { renderSummary } from './summary';
+import { TableView } from './table-view';
+import { ThreadPicker } from './thread-picker';
+import { Timeline } from './timeline';
+import { renderTooltip, type Tip } from './tooltip';
+import { TypesView } from './types-view';
 
 /** One way to show a scene on the stage. */
 export interface View {
-  render(scene: Scene, palette: Palette): void;
-  hide(): void;
+  readonly root: HTMLElement;
+  render(scene: Scene, palette: Palette): Tip | undefined;
+  hide?(): void;
+}
+
+function show(id: string, isShown: boolean): void {
+  byId(id).toggleAttribute('hidden', !isShown);
 }
 
 function renderMessage(store: Store, message: Message | undefined): void {
-  const box = byId('message');
-  box.hidden = !message;
+  show('message', message !== undefined);
   if (!message) return;
-  box.classList.toggle('failure', message === store.state.failure);
+  byId('message').classList.toggle('failure', message === store.state.failure);
   setText(byId('message-title'), message.title);
   setText(byId('message-text'), message.text);
   const button = byId('message-action');
   button.hidden = !message.action;
-  button.onclick = () => store.update(message.action?.changes);
+  button.onclick = () => store.update(message.action?.changes ?? {});
   setText(button, message.action?.label ?? '');
 }
 
-function followColourScheme(store: Store): void {
-  const dark = matchMedia('(prefers-color-scheme: dark)');
-  const apply = (): void => store.update({ dark: dark.matches });
-  dark.addEventListener('change', apply);
-  apply();
+function renderRemark({ state: { remark } }: Scene): void {
+  show('remark', remark !== undefined);
+  byId('remark').classList.toggle('failure', remark?.failed ?? false);
+  setText(byId('remark-text'), abridge(remark?.text ?? '', 1000));
 }
 
-export function mountShell(store: Store, views: Record<ViewName, View>): void {
-  const toolbar = new Toolbar(store);
-  const sceneOf = sceneSelector(store.recording);
-  followColourScheme(store);
+function followScreen(store: Store): void {
+  for (const [name, text] of [
+    ['dark', '(prefers-color-scheme: dark)'],
+    ['wide', '(min-width: 1100px)'],
+  ]) {
+    const query = matchMedia(text);
+    query.addEventListener('change', () => store.update({ [name]: query.matches }));
+    store.update({ [name]: query.matches });
+  }
+  // A move to another screen changes the ratio without changing any size.
+  const watchPixelRatio = (): void => {
+    matchMedia(`(resolution: ${devicePixelRatio}dppx)`).addEventListener(
+      'change',
+      watchPixelRatio,
+      { once: true },
+    );
+    store.redraw();
+  };
+  watchPixelRatio();
+}
+
+export function mountShell(store: Store, session: Session | undefined, blank: HTMLElement): void {
+  const cache = sceneCache();
+  const sceneNow = (): Scene => new Scene(store.state, cache);
+  const graph = new GraphView(store, sceneNow);
+  const views: Record<ViewName, View> = {
+    flame: graph,
+    chart: graph,
+    inverted: graph,
+    functions: new TableView(store, sceneNow),
+    source: new SourceView(store, new Sources(store, session)),
+    types: new TypesView(store),
+    start: session ? new StartPage(store, session) : graph,
+  };
+  const picker = new ThreadPicker(store, sceneNow);
+  const timeline = new Timeline(store, sceneNow);
+  const bars = new Bars(store, sceneNow);
+  const fail = (error: Error): void => store.remark(error.message, true);
+  const commands = listCommands({
+    graph,
+    popups: { picker: picker.popup, shape: new Popup('shape'), compare: new Popup('compare') },
+    pickFile: mountFiles(store, session),
+    save: () =>
+      void saveReport(sceneNow(), blank).then((name) => store.remark(`Saved as ${name}`), fail),
+    togglePause: () => void session?.togglePause().catch(fail),
+  });
+  const renderButtons = mountCommands(commands, store, sceneNow);
+  const summaryOf = memo(renderSummary);
+  followFunctionLinks(store);
+  followScreen(store);
+
+  /** All but the canvases, which also follow the pointer. Returns the view on the stage. */
+  const renderPage = memo(
+    (_state: unknown, _revision: number, palette: Palette): View | undefined => {
+      const scene = sceneNow();
+      const { recording, document, showsStartPage, state } = scene;
+      const message = stageMessage(scene);
+      const hasBars =
+        !showsStartPage &&
+        document.source !== 'failed' &&
+        recording.threads.length + recording.types.byFrame.size > 0;
+      const view = message
+        ? undefined
+        : showsStartPage
+          ? views.start
+          : state.view === 'start'
+            ? graph
+            : views[state.view];
+      const hasSummary =
+        hasBars &&
+        showsSummary(scene) &&
+        !scene.isComparing &&
+        scene.sums.wallNs + scene.sums.cpuNs > 0;
+      if (document.source !== 'loading') renderMasthead(scene);
+      renderButtons(scene);
+      renderRemark(scene);
+      renderMessage(store, message);
+      for (const id of ['selection', 'toolbar']) show(id, hasBars);
+      show('comparison', hasBars && scene.hasBaseline);
+      show('footer', hasBars && !message);
+      show('summary', hasSummary);
+      for (const each of new Set(Object.values(views))) {
+        each.root.toggleAttribute('hidden', each !== view);
+        if (each !== view) each.hide?.();
+      }
+      if (hasBars) {
+        picker.render(scene);
+        bars.render(scene, palette);
+      }
+      if (hasSummary) summaryOf(scene.sums, palette);
+      if (hasBars && !message) renderFooter(scene, palette);
+      return view;
+    },
+  );
+
+  let drawn: unknown[] = [];
   store.subscribe(() => {
-    const { state, recording } = store;
-    const hasData = recording.threads.length > 0 || recording.types.byFrame.size > 0;
-    const usable = !state.failure && state.source !== 'loading' && hasData;
-    const scene = usable ? sceneOf(state) : undefined;
-    const message = stageMessage(recording, state);
-    toolbar.render(scene);
-    renderMessage(store, message);
-    byId('footer').hidden = message !== undefined;
-    const view = message ? undefined : views[state.view];
-    for (const other of Object.values(views)) if (other !== view) other.hide();
-    if (!view || !scene) return;
+    const scene = sceneNow();
+    const { state, recording } = scene;
     const palette = state.dark ? DARK : LIGHT;
-    renderFooter(scene, state.clock, palette);
-    view.render(scene, palette); // Last, as it measures the room that the others leave.
+    const view = renderPage(state, recording.revision, palette);
+    const overTimeline = timeline.render(
+      scene,
+      palette,
+      state.timeline && !byId('selection').hidden,
+    );
+    // The view is last, as it measures the room that the others leave.
+    const isStale = view === graph || state !== drawn[0] || recording.revision !== drawn[1];
+    drawn = [state, recording.revision];
+    const overView = isStale ? view?.render(scene, palette) : undefined;
+    renderTooltip(overTimeline ?? overView);
   });
 }

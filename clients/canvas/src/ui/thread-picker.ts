@@ -1,171 +1,153 @@
 // A list box of our own: a <select> cannot show columns, and closes when its options change.
 
-import type { Process } from '../decode/batch';
-import { ROOT } from '../model/paths';
-import type { ThreadChoice } from '../model/recording';
+import {
+  ALL_THREADS,
+  chosenThreads,
+  type Lane,
+  type ThreadChoice,
+  tallyOf,
+} from '../model/threads';
 import { memo } from '../state/memo';
+import { chooseThreads, toggleThreads } from '../state/navigation';
+import type { Scene } from '../state/scene';
 import type { Store } from '../state/store';
-import { byId, element, setText } from './dom';
-import { abridge, formatTime } from './format';
-import { processName, threadName } from './names';
+import { byId, element, onClickOf, setChildren, setText, withAttributes } from './dom';
+import { formatWeight } from './format';
+import { choiceName, selectionName } from './names';
+import { Popup } from './popup';
 
-interface Option {
-  row: HTMLElement;
-  cells: Record<'name' | 'note' | 'cpu' | 'wall', HTMLElement>;
+type Option = Pick<Lane, 'choice' | 'threads'> & Partial<Lane>;
+
+/** Past this, the filter is the way to find a thread. */
+const MOST_OPTIONS = 500;
+
+function noteOf({ recording, isLive }: Scene, { kind, process = 0, threads }: Option): string {
+  const { pid } = recording.processes[process];
+  if (kind === 'process') return pid > 0 ? `pid ${pid}` : '';
+  if (kind !== 'thread') return '';
+  const thread = recording.threads[threads[0]];
+  const parts = [
+    thread.kind === 'task' ? 'task' : thread.tid > 0 && thread.tid,
+    isLive && thread.endNs !== undefined && 'ended',
+  ];
+  return parts.filter(Boolean).join(' · ');
 }
 
-const NAME_LIMIT = 200;
+function cellsOf(scene: Scene, option: Option): HTMLElement[] {
+  const { recording } = scene;
+  const { cpu, wall } = tallyOf(recording, option.threads);
+  const name = element('bdi', '', choiceName(recording, option.choice, option.threads));
+  return [
+    element('span', 'who', name, element('span', 'note', noteOf(scene, option))),
+    element('span', 'time', recording.untimed ? '' : formatWeight(recording, cpu)),
+    element('span', 'time', formatWeight(recording, wall)),
+  ];
+}
 
 export class ThreadPicker {
-  private readonly button = byId('picker-button');
-  private readonly popup = byId('picker-popup');
+  readonly popup = new Popup('picker', () => this.opened());
   private readonly list = byId('picker-list');
-  private readonly options = new Map<ThreadChoice, Option>();
-  private readonly groups = new Map<number, HTMLElement>();
+  private readonly filter = byId<HTMLInputElement>('thread-filter');
+  /** Rows stay where they are while it is open, so that live times never move one under the pointer. */
+  private readonly rows = new Map<ThreadChoice, HTMLElement>();
+  private options = new Map<ThreadChoice, Option>();
 
-  constructor(private readonly store: Store) {
-    this.button.addEventListener('click', () => (this.isOpen ? this.close() : this.open()));
-    this.list.addEventListener('keydown', (event) => this.onKey(event));
-    const dismiss = (event: Event): void => {
-      if (!byId('picker').contains(event.target as Node)) this.setOpen(false);
-    };
-    document.addEventListener('pointerdown', dismiss);
-    document.addEventListener('focusin', dismiss);
-    store.subscribe(() => {
-      setText(byId('picker-label'), this.nameOf(store.state.threads));
-      if (this.isOpen) this.refresh(store.recording.revision);
-    });
-  }
-
-  get isOpen(): boolean {
-    return !this.popup.hidden;
-  }
-
-  /** Threads are sorted on opening only, so that live times never move a row under the pointer. */
-  open(): void {
-    const { recording, state } = this.store;
-    const times = recording.threadTimes;
-    this.options.clear();
-    this.groups.clear();
-    this.list.replaceChildren(this.createOption('all'));
-    const cpuOf = recording.processes.map((process) => recording.times(process).cpu);
-    const processes = [...recording.processes].sort((a, b) => cpuOf[b.id] - cpuOf[a.id]);
-    const withThreads = new Set(recording.threads.map(({ process }) => process));
-    for (const process of processes) if (withThreads.has(process.id)) this.groupOf(process);
-    const busiestFirst = [...times.keys()].sort((a, b) => times[b].cpu - times[a].cpu || a - b);
-    for (const thread of busiestFirst) this.addThread(thread);
-    this.fill();
-    this.setOpen(true);
-    this.options.get(state.threads)?.row.focus();
-  }
-
-  close(): void {
-    this.setOpen(false);
-    this.button.focus();
-  }
-
-  private setOpen(open: boolean): void {
-    this.popup.hidden = !open;
-    this.button.setAttribute('aria-expanded', String(open));
-  }
-
-  private nameOf(choice: ThreadChoice): string {
-    return abridge(threadName(this.store.recording, choice), NAME_LIMIT);
-  }
-
-  private groupOf(process: Process): HTMLElement {
-    const known = this.groups.get(process.id);
-    if (known) return known;
-    const name = abridge(processName(process), NAME_LIMIT);
-    const group = element('div', '', this.createHeading(process, name));
-    group.setAttribute('role', 'group');
-    group.setAttribute('aria-label', name);
-    this.groups.set(process.id, group);
-    this.list.append(group);
-    return group;
-  }
-
-  /** One process among several can be chosen as a whole. */
-  private createHeading(process: Process, name: string): HTMLElement {
-    const { recording, state } = this.store;
-    if (recording.processes.length === 1) {
-      const pid = element('span', 'note', this.noteOf(process));
-      return element('div', 'process', element('bdi', '', name), pid);
-    }
-    // A live process's row is replaced when it changes, and choices are compared by identity.
-    const { threads: chosen } = state;
-    const row = this.createOption(
-      typeof chosen === 'object' && chosen.id === process.id ? chosen : process,
+  constructor(
+    private readonly store: Store,
+    private readonly sceneNow: () => Scene,
+  ) {
+    byId('picker-popup').addEventListener('keydown', (event) => this.onKey(event));
+    this.filter.addEventListener('input', () =>
+      store.update({ threadFilter: this.filter.value, threads: ALL_THREADS }),
     );
-    row.classList.add('whole-process');
-    return row;
+    onClickOf(this.list, '.option', ({ choice = '' }, event) =>
+      this.choose(choice, event.ctrlKey || event.metaKey || event.shiftKey),
+    );
   }
 
-  private addThread(thread: number): void {
-    const { processes, threads } = this.store.recording;
-    this.groupOf(processes[threads[thread].process]).append(this.createOption(thread));
+  render(scene: Scene): void {
+    const { state } = scene;
+    setText(byId('picker-label'), selectionName(scene));
+    if (this.filter.value !== state.threadFilter) this.filter.value = state.threadFilter;
+    if (!this.popup.isOpen) return;
+    this.restart(state.threadFilter, scene.mergePools);
+    this.refresh(scene.lanes, scene.threads);
   }
 
-  private createOption(choice: ThreadChoice): HTMLElement {
-    const cells = {
-      name: element('bdi', '', ''),
-      note: element('span', 'note'),
-      cpu: element('span', 'time'),
-      wall: element('span', 'time'),
+  private opened(): void {
+    this.clear();
+    this.fill(this.sceneNow());
+    this.filter.focus();
+  }
+
+  private clear(): void {
+    this.rows.clear();
+    this.list.replaceChildren();
+  }
+
+  private readonly restart = memo((..._inputs: unknown[]) => this.clear());
+  private readonly refresh = memo((..._inputs: unknown[]) => this.fill(this.sceneNow()));
+
+  private fill(scene: Scene): void {
+    const { recording, state } = scene;
+    const all = {
+      choice: ALL_THREADS,
+      threads: chosenThreads(recording, ALL_THREADS, state.threadFilter),
     };
-    const who = element('span', 'who', cells.name, cells.note);
-    const row = element('div', 'option', who, cells.cpu, cells.wall);
-    row.tabIndex = -1;
-    row.setAttribute('role', 'option');
-    row.setAttribute('aria-selected', String(choice === this.store.state.threads));
-    row.addEventListener('click', () => {
-      if (choice !== this.store.state.threads) this.store.update({ threads: choice, zoom: ROOT });
-      this.close();
-    });
-    this.options.set(choice, { row, cells });
+    const lanes = scene.lanes.slice(recording.processes.length > 1 ? 0 : 1);
+    const options: Option[] = [all, ...lanes.slice(0, MOST_OPTIONS)];
+    const chosen = new Set(state.threads[0] === 't' ? scene.threads : []);
+    this.options = new Map(options.map((option) => [option.choice, option]));
+    let previous: HTMLElement | undefined;
+    for (const option of options) {
+      const row = this.rows.get(option.choice) ?? this.addRow(option, previous);
+      const isChosen =
+        option.choice === state.threads ||
+        (option.kind === 'thread' && chosen.has(option.threads[0]));
+      row.setAttribute('aria-selected', String(isChosen));
+      setChildren(row, cellsOf(scene, option));
+      previous = row;
+    }
+    for (const [choice, row] of this.rows) row.hidden = !this.options.has(choice);
+    byId('picker-more').hidden = lanes.length <= MOST_OPTIONS;
+  }
+
+  private addRow({ kind, choice }: Option, previous: HTMLElement | undefined): HTMLElement {
+    const row = element('div', kind === 'process' ? 'option whole-process' : 'option');
+    this.rows.set(
+      choice,
+      withAttributes(row, { role: 'option', tabindex: -1, 'data-choice': choice }),
+    );
+    if (previous) previous.after(row);
+    else this.list.append(row);
     return row;
   }
 
-  private readonly refresh = memo((_revision: number) => {
-    for (const { id } of this.store.recording.threads) {
-      if (!this.options.has(id)) this.addThread(id);
+  private choose(choice: ThreadChoice, adds: boolean): void {
+    if (adds && choice !== ALL_THREADS) {
+      this.store.update(toggleThreads(this.sceneNow(), this.options.get(choice)?.threads ?? []));
+      return;
     }
-    this.fill();
-  });
-
-  private fill(): void {
-    const { recording } = this.store;
-    for (const [choice, { cells }] of this.options) {
-      const times =
-        typeof choice === 'number' ? recording.threadTimes[choice] : recording.times(choice);
-      setText(cells.name, this.nameOf(choice));
-      setText(cells.note, this.noteOf(choice));
-      setText(cells.cpu, formatTime(times.cpu));
-      setText(cells.wall, formatTime(times.wall));
-    }
-  }
-
-  private noteOf(choice: ThreadChoice): string {
-    if (choice === 'all') return '';
-    if (typeof choice !== 'number') return choice.pid > 0 ? `pid ${choice.pid}` : '';
-    const { recording, state } = this.store;
-    const { kind, tid, endNs } = recording.threads[choice];
-    const ended = state.source === 'live' && endNs !== undefined;
-    const parts = [kind === 'task' ? 'task' : tid > 0 && tid, ended && 'ended'];
-    return parts.filter(Boolean).join(' · ');
+    if (choice !== this.store.state.threads) this.store.update(chooseThreads(choice));
+    this.popup.close();
   }
 
   private onKey(event: KeyboardEvent): void {
-    const rows = [...this.list.querySelectorAll<HTMLElement>('.option')];
-    const at = rows.indexOf(event.target as HTMLElement);
+    const rows = [...this.list.querySelectorAll<HTMLElement>('.option:not([hidden])')];
+    const isTyping = event.target === this.filter;
+    const current = isTyping
+      ? this.rows.get(this.store.state.threads)
+      : (event.target as HTMLElement);
+    const at = Math.max(0, rows.indexOf(current as HTMLElement));
     const targets: Record<string, number> = {
       ArrowDown: at + 1,
       ArrowUp: at - 1,
-      Home: 0,
-      End: rows.length - 1,
+      ...(!isTyping && { Home: 0, End: rows.length - 1 }),
     };
-    if (event.key === 'Enter' || event.key === ' ') rows[at]?.click();
-    else if (event.key in targets) rows[targets[event.key]]?.focus();
+    if (event.key === 'Enter' || (event.key === ' ' && !isTyping))
+      this.choose(rows[at].dataset.choice ?? '', event.key === ' ');
+    else if (event.key in targets)
+      (rows[targets[event.key]] ?? (event.key === 'ArrowUp' ? this.filter : rows[at])).focus();
     else return;
     event.preventDefault();
   }

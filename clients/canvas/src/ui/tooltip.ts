@@ -1,11 +1,22 @@
 import type { Palette } from '../draw/palette';
-import { isWaitingFrame } from '../model/frames';
+import type { Spot } from '../layout/viewport';
+import type { Comparison } from '../model/compare';
+import { type Frame, isWaitingFrame } from '../model/frames';
 import { ROOT } from '../model/paths';
+import { lengthOf } from '../model/range';
 import type { Scene } from '../state/scene';
 import { byId, definition, element, setChildren } from './dom';
-import { abridge, formatCount, formatPlural, formatShare, formatTime } from './format';
+import {
+  abridge,
+  formatCount,
+  formatPlural,
+  formatShare,
+  formatTime,
+  formatWeight,
+  signed,
+} from './format';
 import { swatch } from './legend';
-import { CATEGORY_NAMES } from './names';
+import { CATEGORY_NAMES, placeName, rangeName } from './names';
 import { signatureElement } from './signature';
 
 export interface Point {
@@ -19,28 +30,88 @@ const MOST_SIGNATURES = 3;
 const POINTER_CLEARANCE = 14;
 const WINDOW_MARGIN = 8;
 
-function figures({ tree, focus }: Scene, path: number): HTMLElement {
-  const { recording, totalNs, selfNs, calls } = tree;
-  const figure = (term: string, value: string, share = ''): HTMLElement =>
-    definition(term, element('b', '', value), element('span', 'share', share));
+function figure(term: string, value: string, share = ''): HTMLElement {
+  return definition(term, element('b', '', value), element('span', 'share', share));
+}
+
+function flameFigures(scene: Scene, path: number): HTMLElement[] {
+  const { drawnTree, focus, recording, state } = scene;
+  const { paths, totalNs, selfNs, calls } = drawnTree;
   const time = (term: string, ns: number): HTMLElement =>
-    figure(term, formatTime(ns), formatShare(ns, totalNs[ROOT]));
-  const list = element('dl', 'figures', time('Total', totalNs[path]));
-  if (!isWaitingFrame(recording.paths.frame(path))) list.append(time('Self', selfNs[path]));
-  if (calls[path]) list.append(figure('Calls', formatCount(calls[path])));
-  if (focus !== ROOT && recording.paths.depth(path) > recording.paths.depth(focus)) {
-    list.append(figure('Of the zoom', '', formatShare(totalNs[path], totalNs[focus])));
+    figure(term, formatWeight(recording, ns), formatShare(ns, totalNs[ROOT]));
+  const isInverted = state.view === 'inverted' && path !== ROOT;
+  const list = [
+    time(
+      isInverted ? (paths.depth(path) === 1 ? 'Self' : 'By this caller') : 'Total',
+      totalNs[path],
+    ),
+  ];
+  if (state.view !== 'inverted' && !isWaitingFrame(paths.frame(path)))
+    list.push(time('Self', selfNs[path]));
+  if (calls[path]) list.push(figure('Calls', formatCount(calls[path])));
+  if (focus !== ROOT && paths.depth(path) > paths.depth(focus)) {
+    list.push(figure('Of the zoom', '', formatShare(totalNs[path], totalNs[focus])));
   }
   return list;
+}
+
+/** How much a weight has grown: in time, or in percentage points of the whole. */
+export function formatChange(
+  { state, recording }: Scene,
+  { after }: Comparison,
+  changeNs: number,
+): string {
+  if (state.absolute) return signed(changeNs, (ns) => formatWeight(recording, ns));
+  const points = Math.round((1000 * changeNs) / (after.totalNs[ROOT] || 1)) / 10;
+  return signed(points, (size) => `${size.toFixed(1)} points`);
+}
+
+function changeFigures(scene: Scene, comparison: Comparison, path: number): HTMLElement[] {
+  const { before, after, scale } = comparison;
+  const [wasNs, isNs] = [before.totalNs[path] * scale, after.totalNs[path]];
+  const growth = !wasNs
+    ? 'new'
+    : !isNs
+      ? 'gone'
+      : signed(Math.round((100 * (isNs - wasNs)) / wasNs), (size) => `${formatCount(size)}%`);
+  return [
+    ...Object.entries({ Before: before, After: after }).map(([term, { totalNs }]) =>
+      figure(
+        term,
+        formatWeight(scene.recording, totalNs[path]),
+        formatShare(totalNs[path], totalNs[ROOT]),
+      ),
+    ),
+    figure('Change', formatChange(scene, comparison, isNs - wasNs), growth),
+  ];
+}
+
+function chartFigures(scene: Scene, spot: Spot): HTMLElement[] {
+  const { recording, graph, tree } = scene;
+  const range = graph.placeOf(spot)?.range ?? graph.bounds;
+  const allNs = tree.totalNs[spot.path] ?? 0;
+  const when = definition('When', rangeName(recording, range));
+  if (spot.path === ROOT) return [when];
+  return [
+    figure('This stretch', formatTime(lengthOf(range))),
+    figure('All on this path', formatTime(allNs), formatShare(allNs, tree.totalNs[ROOT])),
+    when,
+  ];
+}
+
+function figures(scene: Scene, spot: Spot): HTMLElement[] {
+  if (scene.state.view === 'chart') return chartFigures(scene, spot);
+  const { comparison } = scene;
+  return comparison ? changeFigures(scene, comparison, spot.path) : flameFigures(scene, spot.path);
 }
 
 function breakAtSlashes(path: string): (Node | string)[] {
   return path.split(/(?<=\/)/).flatMap((part) => [part, element('wbr', '')]);
 }
 
-function signatures({ tree: { recording } }: Scene, path: number): HTMLElement[] {
-  const functions = [...(recording.types.byFrame.get(recording.paths.frame(path)) ?? [])];
-  const name = recording.frameAt(path).name.split('.').at(-1) ?? '';
+function signatures({ recording }: Scene, frame: Frame): HTMLElement[] {
+  const functions = [...(recording.types.byFrame.get(frame.id) ?? [])];
+  const name = frame.name.split('.').at(-1) ?? '';
   return functions.slice(0, MOST_SIGNATURES).map((typed) => {
     const calls = formatPlural(typed.calls, typed.sampled ? 'sampled call' : 'call');
     const note = element(
@@ -52,20 +123,19 @@ function signatures({ tree: { recording } }: Scene, path: number): HTMLElement[]
   });
 }
 
-export function describePath(
+export function describeSpot(
   scene: Scene,
-  path: number,
+  spot: Spot,
   rootLabel: string,
   palette: Palette,
 ): HTMLElement[] {
-  const { name, file, line, category } = scene.tree.recording.frameAt(path);
-  const place = file && line ? `${file}:${line}` : file;
+  const frame = scene.graph.paths.frameAt(spot.path);
   return [
-    element('p', 'name', abridge(path === ROOT ? rootLabel : name, TEXT_LIMIT)),
-    element('p', 'place', ...breakAtSlashes(abridge(place, TEXT_LIMIT))),
-    ...signatures(scene, path),
-    figures(scene, path),
-    element('p', 'category', swatch(palette, category), CATEGORY_NAMES[category]),
+    element('p', 'name', abridge(spot.path === ROOT ? rootLabel : frame.name, TEXT_LIMIT)),
+    element('p', 'place', ...(frame.file ? breakAtSlashes(placeName(frame)) : [])),
+    ...signatures(scene, frame),
+    element('dl', 'figures', ...figures(scene, spot)),
+    element('p', 'category', swatch(palette, frame.category), CATEGORY_NAMES[frame.category]),
   ];
 }
 
@@ -76,14 +146,16 @@ function position(pointer: number, size: number, limit: number): number {
   return Math.max(WINDOW_MARGIN, pointer - POINTER_CLEARANCE - size);
 }
 
-export function showTooltip(content: HTMLElement[], pointer: Point): void {
-  const tooltip = byId('tooltip');
-  setChildren(tooltip, content);
-  tooltip.hidden = false;
-  tooltip.style.left = `${position(pointer.x, tooltip.offsetWidth, innerWidth)}px`;
-  tooltip.style.top = `${position(pointer.y, tooltip.offsetHeight, innerHeight)}px`;
+export interface Tip {
+  content: HTMLElement[];
+  at: Point;
 }
 
-export function hideTooltip(): void {
-  byId('tooltip').hidden = true;
+export function renderTooltip(tip: Tip | undefined): void {
+  const tooltip = byId('tooltip');
+  tooltip.hidden = !tip;
+  if (!tip) return;
+  setChildren(tooltip, tip.content);
+  tooltip.style.left = `${position(tip.at.x, tooltip.offsetWidth, innerWidth)}px`;
+  tooltip.style.top = `${position(tip.at.y, tooltip.offsetHeight, innerHeight)}px`;
 }

@@ -1,12 +1,15 @@
 import type { Palette } from '../draw/palette';
 import { ROOT } from '../model/paths';
+import { typeText } from '../model/signature';
 import type { TypeOrder, TypeRow } from '../model/type-list';
-import { byFrequency, isMixed, type Slot, slotsOf } from '../model/types';
+import { byFrequency, isMixed, type Slot, slotsOf, type TypedFunction } from '../model/types';
 import type { Scene } from '../state/scene';
 import type { Store } from '../state/store';
-import { byId, definition, element, setChildren, setText } from './dom';
+import { byId, definition, element, setRows, setText } from './dom';
 import { abridge, formatCount, formatPlural, formatShare, formatTime } from './format';
+import { sourceLink } from './function-link';
 import { swatch } from './legend';
+import { placeName } from './names';
 import type { View } from './shell';
 import { signatureElement } from './signature';
 
@@ -18,14 +21,14 @@ const TEXT_LIMIT = 200;
 const SAMPLED =
   'Counts are of the calls seen, and a rare type may be missing. --types=all sees all.';
 
-function shares(slot: Slot): HTMLElement[] {
+function shares(typed: TypedFunction, slot: Slot): HTMLElement[] {
   const types = byFrequency(slot);
   const whole = types.reduce((sum, [, count]) => sum + count, 0);
   return types.map(([type, count]) =>
     element(
       'span',
       'chip',
-      element('code', 'type', abridge(type, TEXT_LIMIT)),
+      element('code', 'type', abridge(typeText(typed, type), TEXT_LIMIT)),
       element('b', '', formatShare(count, whole)),
       formatCount(count),
     ),
@@ -33,16 +36,17 @@ function shares(slot: Slot): HTMLElement[] {
 }
 
 function describeFunction({ typed, frame, mixed }: TypeRow, palette: Palette): HTMLElement {
-  const place = abridge(frame.line ? `${frame.file}:${frame.line}` : frame.file, TEXT_LIMIT);
   const about = element('p', 'about', swatch(palette, frame.category));
-  about.append(element('span', 'place', place));
+  about.append(sourceLink(frame, 0, element('span', 'place', placeName(frame))));
   if (typed.kind === 'declared') about.append(element('span', 'badge', 'Declared'));
   if (mixed) about.append(element('span', 'badge', 'Several types'));
   if (typed.raises) about.append(element('span', 'note', formatPlural(typed.raises, 'raise')));
   const cell = element('td', '', signatureElement(typed, frame.name, SIGNATURE_LIMIT), about);
   if (!mixed) return cell;
   const slots = slotsOf(typed).filter(([, slot]) => isMixed(slot));
-  const list = slots.map(([name, slot]) => definition(abridge(name, TEXT_LIMIT), ...shares(slot)));
+  const list = slots.map(([name, slot]) =>
+    definition(abridge(name, TEXT_LIMIT), ...shares(typed, slot)),
+  );
   cell.append(element('dl', 'slots', ...list));
   return cell;
 }
@@ -55,7 +59,7 @@ function figuresOf(row: TypeRow, wholeNs: number): HTMLElement[] {
 }
 
 export class TypesView implements View {
-  private readonly root = byId('types');
+  readonly root = byId('types');
   private readonly more = byId('types-more');
   private limit = PAGE_ROWS;
 
@@ -65,13 +69,12 @@ export class TypesView implements View {
     }
     this.more.addEventListener('click', () => {
       this.limit += PAGE_ROWS;
-      store.update();
+      store.update({});
     });
   }
 
-  render({ tree, types }: Scene, palette: Palette): void {
-    const { all, shown } = types();
-    this.root.hidden = false;
+  render({ tree, types }: Scene, palette: Palette): undefined {
+    const { all, found: shown } = types;
     for (const order of ORDERS) {
       const isChosen = order === this.store.state.typeOrder;
       byId(`order-${order}`).setAttribute('aria-sort', isChosen ? 'descending' : 'none');
@@ -81,23 +84,13 @@ export class TypesView implements View {
     setText(byId('types-coverage'), sampled ? 'Sampled' : complete);
     byId('types-coverage').dataset.tone = sampled ? 'warning' : 'good';
     setText(byId('types-caveat'), sampled ? SAMPLED : '');
-    this.renderRows(shown.slice(0, this.limit), tree.totalNs[ROOT], palette);
+    const rows = shown.slice(0, this.limit);
+    setRows(
+      byId('types-rows'),
+      rows.map((row) => [describeFunction(row, palette), ...figuresOf(row, tree.totalNs[ROOT])]),
+    );
     byId('types-none').hidden = shown.length > 0;
     this.more.hidden = shown.length <= this.limit;
     setText(this.more, `Show more (${formatCount(shown.length - this.limit)} left)`);
-  }
-
-  hide(): void {
-    this.root.hidden = true;
-  }
-
-  /** Cell by cell, so that live figures do not take away a selection in a signature. */
-  private renderRows(rows: TypeRow[], wholeNs: number, palette: Palette): void {
-    const body = byId<HTMLTableSectionElement>('types-rows');
-    rows.forEach((row, i) => {
-      const cells = [describeFunction(row, palette), ...figuresOf(row, wholeNs)];
-      setChildren(body.rows[i] ?? body.insertRow(), cells);
-    });
-    while (body.rows.length > rows.length) body.deleteRow(-1);
   }
 }

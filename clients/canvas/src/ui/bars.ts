@@ -1,0 +1,105 @@
+// The text and controls around the view that are not plain commands: search, states, range, comparison.
+
+import type { Palette } from '../draw/palette';
+import { STATE_ORDER } from '../draw/strip-painter';
+import { ROOT } from '../model/paths';
+import { lengthOf } from '../model/range';
+import { stepToMatch } from '../state/navigation';
+import type { Scene } from '../state/scene';
+import { GRAPH_VIEWS, type Store } from '../state/store';
+import { button, byId, element, onClickOf, setChildren, setText, withAttributes } from './dom';
+import { abridge, formatCount, formatPlural, formatShare, formatTime } from './format';
+import { chip } from './legend';
+import { clockName, NAME_LIMIT, rangeName, STATE_NAMES, STATE_PHRASES } from './names';
+
+function describeMatches(scene: Scene): string {
+  const { view } = scene.state;
+  if (!GRAPH_VIEWS.includes(view)) {
+    const { all, found } = view === 'types' ? scene.types : scene.functions;
+    const whole = all.length
+      ? formatPlural(all.length, view === 'functions' && scene.state.byLine ? 'line' : 'function')
+      : '';
+    return found.length === all.length ? whole : `${formatCount(found.length)} of ${whole}`;
+  }
+  const { matches, drawnTree } = scene;
+  if (!matches) return '';
+  if (matches.count === 0) return 'No matches';
+  const count = formatPlural(matches.count, 'match', 'matches');
+  const share = `${formatShare(matches.totalNs, drawnTree.totalNs[ROOT])} of ${clockName(scene)}`;
+  // The chart has a box for each call, and a comparison's widths are no clock's.
+  return view === 'chart' ? share : scene.isComparing ? count : `${count} · ${share}`;
+}
+
+function sideNames({ state, recording, range, document }: Scene): string[] {
+  const before = state.baseRange
+    ? rangeName(recording, state.baseRange)
+    : (state.baseline?.name ?? '');
+  const whole = state.baseRange
+    ? 'the whole recording; drag over the timeline to narrow it'
+    : (document.name ?? 'this recording');
+  const names = [before, range ? rangeName(recording, range) : whole];
+  return (state.swapped ? names.reverse() : names).map((name) => abridge(name, NAME_LIMIT));
+}
+
+export class Bars {
+  private readonly search = byId<HTMLInputElement>('search');
+
+  constructor(store: Store, sceneNow: () => Scene) {
+    this.search.addEventListener('input', () =>
+      store.update({ query: this.search.value, cursor: undefined }),
+    );
+    this.search.addEventListener('keydown', ({ key, shiftKey, isComposing }) => {
+      if (key === 'Enter' && !isComposing) store.update(stepToMatch(sceneNow(), shiftKey ? -1 : 1));
+    });
+    onClickOf(byId('states'), 'button', ({ state }, { shiftKey }) => {
+      const bit = 1 << Number(state);
+      store.update({ hiddenStates: shiftKey ? 0xff & ~bit : store.state.hiddenStates ^ bit });
+    });
+    byId('remark-close').addEventListener('click', () => store.update({ remark: undefined }));
+  }
+
+  render(scene: Scene, palette: Palette): void {
+    const { state, recording, range } = scene;
+    if (this.search.value !== state.query) this.search.value = state.query;
+    setText(byId('search-key'), state.query ? 'Esc' : '/');
+    setText(byId('matches'), describeMatches(scene));
+    byId('clocks').hidden = recording.untimed;
+    const length = range && formatTime(lengthOf(range));
+    setText(
+      byId('range-name'),
+      !range
+        ? ''
+        : state.followNs
+          ? `Latest ${length}`
+          : `${length} · ${rangeName(recording, range)}`,
+    );
+    this.renderStates(scene, palette);
+    const [before, after] = sideNames(scene);
+    setText(byId('compare-before'), before);
+    setText(byId('compare-after'), after);
+    setText(byId('compare-note'), scene.isComparing ? '' : 'This view shows no comparison.');
+  }
+
+  /** They are the timeline's key too. A recording that knows no waiting has no use for them. */
+  private renderStates({ recording, state: { hiddenStates } }: Scene, palette: Palette): void {
+    const states = STATE_ORDER.filter(
+      (state) => (recording.seenStates | hiddenStates) & (1 << state),
+    );
+    const holder = byId('states');
+    const focused =
+      holder.contains(document.activeElement) &&
+      (document.activeElement as HTMLElement).dataset.state;
+    const chips = states.map((state) =>
+      withAttributes(
+        button('state', chip(palette.states[state]), element('span', '', STATE_NAMES[state])),
+        {
+          'data-state': state,
+          'aria-pressed': !(hiddenStates & (1 << state)),
+          title: `${STATE_PHRASES[state]}: click to hide or show it, Shift+click for it alone`,
+        },
+      ),
+    );
+    setChildren(holder, states.length > 1 || hiddenStates ? chips : []);
+    if (focused) holder.querySelector<HTMLElement>(`[data-state="${focused}"]`)?.focus();
+  }
+}

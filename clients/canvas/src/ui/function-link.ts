@@ -1,0 +1,46 @@
+// Buttons that lead to a function, wherever it is named.
+
+import type { Palette } from '../draw/palette';
+import { shortPlace } from '../layout/label';
+import type { Frame } from '../model/frames';
+import type { Store } from '../state/store';
+import { button, element, onClickOf, withAttributes } from './dom';
+import { abridge } from './format';
+import { swatch } from './legend';
+import { NAME_LIMIT, placeName } from './names';
+
+/** Selects the function in the view on show. */
+export function functionLink(
+  { id }: Frame,
+  line: number,
+  ...content: (Node | string)[]
+): HTMLElement {
+  return withAttributes(button('link', ...content), { 'data-function': id, 'data-line': line });
+}
+
+/** Opens its source, or its row in the table if it has no file. */
+export function sourceLink(frame: Frame, line: number, ...content: (Node | string)[]): HTMLElement {
+  return withAttributes(functionLink(frame, line, ...content), {
+    'data-view': frame.file ? 'source' : 'functions',
+  });
+}
+
+export function functionLabel(frame: Frame, palette: Palette): HTMLElement[] {
+  const place = element('bdi', 'where', abridge(shortPlace(frame), NAME_LIMIT));
+  place.title = placeName(frame);
+  return [
+    swatch(palette, frame.category),
+    element('bdi', 'what', abridge(frame.name, NAME_LIMIT)),
+    place,
+  ];
+}
+
+export function followFunctionLinks(store: Store): void {
+  onClickOf(document.body, '[data-function]', ({ function: id, line, view }) => {
+    store.update({
+      selected: Number(id),
+      line: Number(line),
+      view: view === 'source' || view === 'functions' ? view : store.state.view,
+    });
+  });
+}
