@@ -117,7 +117,7 @@ static void *serve(void *data) {
     g_mutex_lock(link->turn);
     if (link->hold)
         connect_if_held(link);
-    for (json_t *request; !json_is_null(request = g_async_queue_pop(link->orders));) {
+    for (json_t *request; (request = g_async_queue_pop(link->orders)) != json_null();) {
         carry_out(link, request);
         json_decref(request);
     }
