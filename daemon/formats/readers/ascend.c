@@ -190,6 +190,7 @@ static void add_call(ascend *file, sqlite3_stmt *row) {
         *thread = (ascend_thread){global_tid, g_array_new(false, false, sizeof(wk_call))};
         g_hash_table_insert(file->threads, &thread->global_tid, thread);
     }
+    file->steps_left -= name ? (int64_t)strlen(name) / 16 : 0;
     wk_call call = {.start_ns = time_in(file, row, 0), .order = thread->calls->len};
     call.end_ns = time_in(file, row, 1);
     call.end_ns = MAX(call.end_ns, call.start_ns);

@@ -28,8 +28,12 @@ static gssize split_line(wk_bytes line, long double *weight) {
     return (gssize)start;
 }
 
+/* Some end in a number, like Austin's "# duration: 1200". A private method's name starts so too. */
 static bool is_comment(wk_bytes line) {
-    return line.data[0] == '#' && split_line(line, &(long double){0}) < 0;
+    if (line.data[0] != '#')
+        return false;
+    return split_line(line, &(long double){0}) < 0 ||
+           (line.data[1] == ' ' && !memchr(line.data, ';', line.length));
 }
 
 /* Any text may have a line that ends in a number, so it takes a stack or several such lines. */

@@ -6,13 +6,14 @@
 #include <pprof.pb-c.h>
 #include <string.h>
 
+#include "fields.h"
 #include "names.h"
 #include "wick/stream.h"
 
 enum {
     MAX_FILE_BYTES = 1 << 30,
-    MAX_MESSAGE_BYTES = 4 << 20,
     MAX_SAMPLE_TYPES = 256,
+    WORK_PER_BYTE = 200, /* rows refer to rows, so a small file could ask for endless work */
 };
 
 enum {
@@ -28,18 +29,6 @@ enum {
     FIELD_DEFAULT_TYPE = 14,
     LAST_FIELD = 15,
 };
-
-typedef struct {
-    uint64_t number, value;
-    bool is_message;
-    wk_bytes content;
-} field;
-
-typedef enum {
-    FIELD_TAKEN,
-    FIELD_CUT_OFF,
-    FIELD_DAMAGED,
-} field_result;
 
 /* Which of a sample's values gives a weight, and how many nanoseconds one of it is. */
 typedef struct {
@@ -57,42 +46,10 @@ typedef struct {
     GHashTable *mappings, *locations, *functions; /* id -> the unpacked message */
     GHashTable *places;                           /* location -> GArray of place, outermost first */
     GHashTable *processes, *threads;              /* their labels -> id + 1 */
-    int64_t default_type;
+    int64_t default_type, work_left;
     wk_sampler_stats stats;
     column wall, cpu, count;
 } pprof;
-
-static bool take_varint(wk_bytes *rest, uint64_t *value) {
-    *value = 0;
-    for (size_t i = 0; i < MIN(rest->length, 10); i++) {
-        *value |= (uint64_t)(rest->data[i] & 0x7f) << (7 * i);
-        if (!(rest->data[i] & 0x80)) {
-            *rest = (wk_bytes){rest->data + i + 1, rest->length - i - 1};
-            return true;
-        }
-    }
-    return false;
-}
-
-static field_result take_field(wk_bytes *rest, field *taken) {
-    uint64_t tag = 0;
-    bool has_tag = take_varint(rest, &tag);
-    *taken = (field){.number = tag >> 3,
-                     .is_message = (tag & 7) == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED};
-    if (has_tag && (!taken->number || ((tag & 7) && !taken->is_message)))
-        return FIELD_DAMAGED;
-    if (!has_tag || !take_varint(rest, &taken->value))
-        return rest->length < 10 ? FIELD_CUT_OFF : FIELD_DAMAGED;
-    if (!taken->is_message)
-        return FIELD_TAKEN;
-    if (taken->value > MAX_MESSAGE_BYTES)
-        return FIELD_DAMAGED;
-    if (taken->value > rest->length)
-        return FIELD_CUT_OFF;
-    taken->content = (wk_bytes){rest->data, taken->value};
-    *rest = (wk_bytes){rest->data + taken->value, rest->length - taken->value};
-    return FIELD_TAKEN;
-}
 
 /* Protocol buffers have no signature, so the first fields must all be a profile's. */
 static bool is_pprof(wk_bytes head) {
@@ -100,12 +57,12 @@ static bool is_pprof(wk_bytes head) {
     bool is_binary = false;
     for (size_t i = 0; i < MIN(head.length, 64); i++)
         is_binary |= (guchar)head.data[i] < '\t';
-    for (field each; count < 16 && head.length; count++) {
-        field_result result = take_field(&head, &each);
-        if (result == FIELD_CUT_OFF)
+    for (wk_field each; count < 16 && head.length; count++) {
+        wk_field_result result = wk_take_field(&head, &each);
+        if (result == WK_FIELD_CUT_OFF)
             break;
         bool must_be_message = each.number <= FIELD_STRING || each.number == FIELD_PERIOD_TYPE;
-        if (result == FIELD_DAMAGED || each.number > LAST_FIELD ||
+        if (result == WK_FIELD_DAMAGED || each.number > LAST_FIELD ||
             (must_be_message && !each.is_message))
             return false;
     }
@@ -135,7 +92,7 @@ static void add_row(pprof *file, GHashTable *table, const ProtobufCMessageDescri
                        WK_MAX_STACKS, kind->short_name);
 }
 
-static void read_table_field(pprof *file, const field *each) {
+static void read_table_field(pprof *file, const wk_field *each) {
     if (each->number == FIELD_STRING && file->strings->len == 4 * WK_MAX_STACKS) {
         wk_import_fail(file->import, "it has more than %u strings, which is Wick's limit",
                        file->strings->len);
@@ -167,9 +124,17 @@ static void miss(pprof *file, const char *what, uint64_t id) {
                        "%s %" PRIu64 " is used but not defined; copy or record it again", what, id);
 }
 
+static bool spend(pprof *file, size_t work) {
+    if ((file->work_left -= (int64_t)work) < 0)
+        wk_import_fail(file->import, "it expands to over %d times its size", WORK_PER_BYTE);
+    return !file->import->error;
+}
+
 static const char *text_of(pprof *file, int64_t index) {
-    if (index >= 0 && index < file->strings->len && file->strings->pdata[index])
-        return file->strings->pdata[index];
+    if (index >= 0 && index < file->strings->len && file->strings->pdata[index]) {
+        const char *text = file->strings->pdata[index];
+        return !file->import->error && spend(file, strlen(text)) ? text : "";
+    }
     if (index)
         miss(file, "string", (uint64_t)index);
     return "";
@@ -266,7 +231,7 @@ static uint32_t stack_of(pprof *file, const Pprof__Sample *sample) {
             continue;
         }
         const GArray *places = places_of(file, location);
-        for (guint p = 0; p < places->len && !import->error; p++) {
+        for (guint p = 0; p < places->len && spend(file, 1); p++) {
             place each = g_array_index(places, place, p);
             stack = wk_import_call(import, stack, each.frame, each.line);
         }
@@ -318,7 +283,7 @@ static int64_t value_of(pprof *file, const Pprof__Sample *sample, column which) 
     return wk_import_round(file->import, (long double)sample->values[which.index] * which.scale);
 }
 
-static void read_sample_field(pprof *file, const field *each) {
+static void read_sample_field(pprof *file, const wk_field *each) {
     if (each->number != FIELD_SAMPLE || !wk_import_count_record(file->import))
         return;
     Pprof__Sample *sample = unpack(file, &pprof__sample__descriptor, each->content);
@@ -336,16 +301,16 @@ static void read_sample_field(pprof *file, const field *each) {
     free_message(sample);
 }
 
-static void read_fields(pprof *file, wk_bytes all, void (*use)(pprof *, const field *)) {
+static void read_fields(pprof *file, wk_bytes all, void (*use)(pprof *, const wk_field *)) {
     for (wk_bytes rest = all; rest.length && !file->import->error;) {
         size_t position = all.length - rest.length;
-        field each;
-        field_result result = take_field(&rest, &each);
-        if (result == FIELD_CUT_OFF) {
+        wk_field each;
+        wk_field_result result = wk_take_field(&rest, &each);
+        if (result == WK_FIELD_CUT_OFF) {
             file->import->cut_off = true;
             return;
         }
-        if (result == FIELD_DAMAGED)
+        if (result == WK_FIELD_DAMAGED)
             wk_import_fail(file->import, "a field is damaged; copy or record it again");
         else
             use(file, &each);
@@ -371,6 +336,7 @@ static wk_profile *read_pprof(wk_input *input, GError **error) {
     import->cut_off = wk_input_cut_off(input);
     g_auto(pprof) file = {
         .import = import,
+        .work_left = WK_EXPANSION_ALLOWANCE + WORK_PER_BYTE * (int64_t)all.length,
         .strings = g_ptr_array_new_with_free_func(g_free),
         .types = g_ptr_array_new_with_free_func(free_message),
         .mappings = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_message),

@@ -44,7 +44,7 @@ typedef struct {
     int64_t first_ns, base_ns, rank;
     int64_t events, known_events, calls;
     char *host;
-    bool written_by_wick;
+    bool has_samples, written_by_wick;
 } trace_file;
 
 static void free_process(void *data) {
@@ -138,7 +138,7 @@ static void add_call(trace_file *file) {
     if (event->origin == WK_EVENT_OF_PROFILER && g_str_equal(event->pid->str, "Spans"))
         return;
     file->calls += event->phase != 'E';
-    if (file->profiles->len || !wk_import_count_record(file->import))
+    if (file->has_samples || !wk_import_count_record(file->import))
         return;
     trace_thread *thread = thread_of_event(file);
     wk_category category =
@@ -177,6 +177,7 @@ static void add_profile_piece(trace_file *file) {
     if (!is_chunk)
         profile->thread = thread;
     wk_v8_move_piece(profile->data, event->data, event->time_ns);
+    file->has_samples |= profile->data->samples->len > 0;
 }
 
 static void add_name(trace_file *file) {
@@ -274,7 +275,8 @@ static void build_profiles(trace_file *file) {
     import->origin_ns = INT64_MAX;
     for (guint i = 0; i < file->profiles->len; i++) {
         const trace_profile *profile = file->profiles->pdata[i];
-        import->origin_ns = MIN(import->origin_ns, wk_v8_start_ns(import, profile->data));
+        if (profile->data->samples->len)
+            import->origin_ns = MIN(import->origin_ns, wk_v8_start_ns(import, profile->data));
     }
     for (guint i = 0; i < file->profiles->len && !import->error; i++) {
         trace_profile *profile = file->profiles->pdata[i];
@@ -317,7 +319,7 @@ static void build(void *state) {
     trace_file *file = state;
     if (file->events && !file->known_events)
         wk_import_fail(file->import, "this JSON array is not a trace: no element has a \"ph\"");
-    else if (file->profiles->len)
+    else if (file->has_samples)
         build_profiles(file);
     else
         build_calls(file);
