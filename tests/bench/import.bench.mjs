@@ -1,0 +1,102 @@
+// Opening large traces: time, memory, growth, and speedscope's importer on the same files.
+// SPEEDSCOPE_LIMIT is how many seconds speedscope gets for one file.
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { scoped, tempDir, WICK } from '../e2e/support/processes.mjs';
+import { QUICK } from './support/machine.mjs';
+import { runMeasured } from './support/profilers.mjs';
+import { importInSpeedscope } from './support/speedscope.mjs';
+import { exactly, median } from './support/statistics.mjs';
+import { atLeast, atMost, Table } from './support/table.mjs';
+import { writeCallTrace, writeProfiledTrace } from './support/traces.mjs';
+
+const MEGABYTES = QUICK ? [5, 50] : [50, 200, 500];
+const SPEEDSCOPE_LIMIT = Number(process.env.SPEEDSCOPE_LIMIT ?? 30);
+const SHAPES = [
+  { name: 'calls', write: writeCallTrace },
+  { name: 'samples', write: writeProfiledTrace },
+];
+
+/** `wick report`, which also sums the profile and prints it. */
+async function openInWick(path, member, expected, runs = 3) {
+  const results = [];
+  while (results.length < runs) {
+    const result = await runMeasured([WICK, 'report', '--json', path], 120);
+    assert.equal(JSON.parse(result.stdout)[member], expected);
+    results.push(result);
+  }
+  return {
+    seconds: median(results.map(({ cpuSeconds }) => cpuSeconds)),
+    bytes: median(results.map(({ peakRssBytes }) => peakRssBytes)),
+  };
+}
+
+function cellsOf(label, megabytes, count, wick) {
+  const memory = `${(wick.bytes / 1e6).toFixed(0)} MB`;
+  const each = (wick.bytes / count).toFixed(0);
+  return [label, `${megabytes} MB`, count, `${wick.seconds.toFixed(2)} s`, memory, each];
+}
+
+async function measureShape(table, path, { name, write }) {
+  const rows = [];
+  for (const megabytes of MEGABYTES) {
+    const count = write(path, megabytes * 1e6);
+    const wick = await openInWick(path, name, count);
+    const gaveUp = rows.some(({ peer }) => peer.failure);
+    const peer = gaveUp
+      ? { failure: 'not tried' }
+      : await importInSpeedscope(path, SPEEDSCOPE_LIMIT);
+    const shown = peer.failure ?? `${peer.seconds.toFixed(2)} s`;
+    table.row([...cellsOf(name, megabytes, count, wick), shown]);
+    rows.push({ megabytes, wick, peer });
+  }
+  return rows;
+}
+
+function judge(table, name, rows) {
+  const growth = rows.at(-1).wick.seconds / rows[0].wick.seconds;
+  table.judged([`${name}: ten times the input`, `${growth.toFixed(1)} times the time`], {
+    target: 'at most 12',
+    verdict: atMost(exactly(growth), 12),
+  });
+  const largest = rows.filter(({ peer }) => peer.seconds).at(-1);
+  const lead = largest ? largest.peer.seconds / largest.wick.seconds : 0;
+  table.judged(
+    [
+      `${name}: speedscope at ${largest?.megabytes ?? 0} MB`,
+      `${lead.toFixed(1)} times Wick's time`,
+    ],
+    {
+      target: 'at least 3',
+      verdict: atLeast(exactly(lead), 3),
+      doubt: !largest && 'speedscope opened none',
+    },
+  );
+}
+
+export default function measure() {
+  return scoped(async (t) => {
+    const path = join(tempDir(t), 'trace.json');
+    const columns = { trace: 14, text: 7, count: 8, Wick: 8, memory: 7, 'bytes each': 10 };
+    const table = new Table('Opening a trace (CPU time)', { ...columns, speedscope: 10 });
+    const results = [];
+    for (const shape of SHAPES) results.push(await measureShape(table, path, shape));
+
+    // About as many calls as the smallest trace has, in the text of the largest.
+    const megabytes = MEGABYTES.at(-1);
+    const count = writeCallTrace(path, megabytes * 1e6, 2330);
+    const padded = await openInWick(path, 'calls', count, 1);
+    table.row(cellsOf('calls, padded', megabytes, count, padded));
+
+    const targets = new Table('Targets', { case: 34, figure: 26 });
+    for (const [index, { name }] of SHAPES.entries()) judge(targets, name, results[index]);
+    const growth = padded.bytes / results[0][0].wick.bytes;
+    targets.judged(
+      ['ten times the text, the same calls', `${growth.toFixed(2)} times the memory`],
+      {
+        target: 'at most 1.2',
+        verdict: atMost(exactly(growth), 1.2),
+      },
+    );
+  });
+}
