@@ -17,13 +17,14 @@ typedef struct {
 
 struct cli_tally {
     GArray *processes; /* process_counts */
-    GArray *rows;      /* row, by thread id */
+    int64_t calls;
+    GArray *rows; /* row, by thread id */
 };
 
 cli_tally *cli_tally_new(void) {
     cli_tally *tally = g_new(cli_tally, 1);
-    *tally = (cli_tally){g_array_new(false, true, sizeof(process_counts)),
-                         g_array_new(false, false, sizeof(row))};
+    *tally = (cli_tally){.processes = g_array_new(false, true, sizeof(process_counts)),
+                         .rows = g_array_new(false, false, sizeof(row))};
     return tally;
 }
 
@@ -50,8 +51,10 @@ void cli_tally_add(cli_tally *tally, const wk_batch *batch) {
         g_array_append_val(tally->rows, added);
         count_of(tally, thread->id)->rows++;
     }
-    for (wk_weights each = {.batch = batch}; wk_weights_next(&each);)
+    for (wk_weights each = {.batch = batch}; wk_weights_next(&each);) {
         count_of(tally, each.weight.thread)->samples += each.weight.count;
+        tally->calls += each.weight.calls;
+    }
 }
 
 typedef struct {
@@ -80,7 +83,9 @@ int64_t cli_tally_samples(const cli_tally *tally) {
 
 char *cli_tally_text(const cli_tally *tally) {
     sums sum = add_up(tally);
-    GString *text = g_string_new(cli_count(sum.samples, "sample").text);
+    GString *text =
+        g_string_new(sum.samples || !tally->calls ? cli_count(sum.samples, "sample").text
+                                                  : cli_count(tally->calls, "call").text);
     if (sum.threads || !sum.totalled_tasks)
         g_string_append_printf(text, " of %s", cli_count(sum.threads, "thread").text);
     if (sum.totalled_tasks)
