@@ -198,7 +198,8 @@ static void note_stack(wk_digester *self, const wk_batch *batch, uint32_t id, ui
     }
     for (; visit(known->visited, id); id = wk_stack_at(batch->table, id)->parent) {
         const wk_frame *frame = wk_frame_at(batch->table, wk_stack_at(batch->table, id)->frame);
-        if (!frame->file_id || !frame->line || frame->category == WK_CATEGORY_STDLIB ||
+        if (!frame->file_id || frame->file[0] == '<' || !frame->line ||
+            frame->category == WK_CATEGORY_STDLIB ||
             g_hash_table_size(self->rows) + self->waiting->len >= MOST_FILES ||
             !g_hash_table_add(known->files, GUINT_TO_POINTER(frame->file_id)))
             continue;
