@@ -28,7 +28,7 @@ struct node_link {
     node_process node;
     pid_t main_tid;
     node_order order;
-    bool is_preloaded;
+    bool is_preloaded, awaits_debugger;
     int64_t period_ns;
     int closed; /* an eventfd */
     GAsyncQueue *queues[NODE_QUEUE_COUNT];
@@ -37,9 +37,11 @@ struct node_link {
     wk_link_state state;
     char *reason;
     pid_t agent_tid;
+    const wk_debug_terms *debugger;
+    int debugger_serial;
 };
 
-/* Types are collected through the link that sampling has opened. */
+/* Types and the debugger go through the link that sampling has opened. */
 static GList *open_links;
 G_LOCK_DEFINE_STATIC(open_links);
 
@@ -77,8 +79,36 @@ pid_t node_link_agent_tid(node_link *link) {
 void node_link_send(node_link *link, const char *line) {
     g_autofree char *text = g_strconcat(line, "\n", NULL);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
-    if (link->socket >= 0)
-        send(link->socket, text, strlen(text), MSG_NOSIGNAL | MSG_DONTWAIT);
+    struct pollfd room = {.fd = link->socket, .events = POLLOUT};
+    const char *rest = text;
+    while (*rest && link->socket >= 0) {
+        ssize_t sent = send(link->socket, rest, strlen(rest), MSG_NOSIGNAL | MSG_DONTWAIT);
+        rest += MAX(sent, 0);
+        if (sent < 0 && (errno != EAGAIN || rest == text || poll(&room, 1, NOTABLE_DELAY_MS) <= 0))
+            break;
+    }
+    if (*rest && rest != text) /* half a line would spoil the next */
+        shutdown(link->socket, SHUT_RDWR);
+}
+
+void node_link_send_json(node_link *link, const json_t *message) {
+    g_autofree char *line = json_dumps(message, JSON_COMPACT);
+    node_link_send(link, line);
+}
+
+int node_link_set_debugger(node_link *link, const wk_debug_terms *terms) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
+    link->debugger = terms;
+    return ++link->debugger_serial;
+}
+
+/* Takes the message over. With a serial of 0, it is for whichever debugger there is. */
+static void tell_debugger(node_link *link, json_int_t serial, json_t *message) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
+    if (link->debugger && message && (!serial || serial == link->debugger_serial))
+        link->debugger->deliver(message, link->debugger->data);
+    else
+        json_decref(message);
 }
 
 json_t *node_link_take(node_link *link, node_queue queue, int64_t patience_ns) {
@@ -146,6 +176,9 @@ static void route(node_link *link, const char *line, size_t length) {
                          (pid_t)json_integer_value(json_object_get(message, "tid")));
     } else if (g_strcmp0(kind, "live") == 0) {
         set_state(link, WK_LINK_LIVE, NULL);
+    } else if (g_strcmp0(kind, "debug") == 0) {
+        tell_debugger(link, json_integer_value(json_object_get(message, "serial")),
+                      json_deep_copy(json_object_get(message, "body")));
     } else if (kind) {
         GAsyncQueue *queue = link->queues[g_str_equal(kind, "types")        ? NODE_QUEUE_TYPES
                                           : g_str_equal(kind, "configured") ? NODE_QUEUE_REPLIES
@@ -174,9 +207,10 @@ static void listen_to_agent(node_link *link, int agent) {
 }
 
 static void serve(node_link *link, int agent) {
-    g_autofree char *greeting =
-        g_strdup_printf("%s{\"kind\":\"sample\",\"periodUs\":%" G_GINT64_FORMAT "}\n",
-                        link->order.key, link->period_ns / WK_MICROSECOND);
+    g_autofree char *greeting = g_strdup_printf(
+        "%s{\"kind\":\"sample\",\"awaitsDebugger\":%s,\"periodUs\":%" G_GINT64_FORMAT "}\n",
+        link->order.key, link->awaits_debugger ? "true" : "false",
+        link->period_ns / WK_MICROSECOND);
     g_mutex_lock(&link->lock);
     link->socket = agent;
     send(agent, greeting, strlen(greeting), MSG_NOSIGNAL);
@@ -202,6 +236,7 @@ static void *run(void *data) {
     bool is_refused = error && error->code != WK_ERROR_NOT_FOUND;
     set_state(link, is_refused ? WK_LINK_REFUSED : WK_LINK_ENDED,
               is_refused ? error->message : NULL);
+    tell_debugger(link, 0, json_pack("{ss}", "event", "closed"));
     node_link_unref(link);
     if (helper > 0)
         waitpid(helper, NULL, 0);
@@ -258,6 +293,7 @@ node_link *node_link_open(const node_process *node, const wk_terms *terms, GErro
                         .main_tid = (pid_t)wk_procfs_status_number(node->pid, "NSpid"),
                         .order = is_preloaded ? order : node_order_new(),
                         .is_preloaded = is_preloaded,
+                        .awaits_debugger = is_preloaded && node_claim_start(),
                         .period_ns = terms->period_ns,
                         .closed = closed,
                         .socket = -1};
@@ -282,7 +318,7 @@ node_link *node_link_open(const node_process *node, const wk_terms *terms, GErro
     return NULL;
 }
 
-node_link *node_link_find(pid_t pid) {
+static node_link *find(pid_t pid) {
     G_LOCK(open_links);
     GList *each = open_links;
     while (each && ((node_link *)each->data)->node.pid != pid)
@@ -292,6 +328,22 @@ node_link *node_link_find(pid_t pid) {
         g_atomic_ref_count_inc(&link->references);
     G_UNLOCK(open_links);
     return link;
+}
+
+node_link *node_link_await(pid_t pid, GError **error) {
+    node_link *link = find(pid);
+    int64_t give_up_ns = wk_now_ns() + AGENT_PATIENCE_NS;
+    while (link && node_link_state(link, NULL) < WK_LINK_LIVE && wk_now_ns() < give_up_ns)
+        g_usleep(CONNECT_PAUSE_MS * 1000UL);
+    g_autoptr(GError) reason = NULL;
+    if (link && node_link_state(link, &reason) == WK_LINK_LIVE)
+        return link;
+    g_clear_pointer(&link, node_link_unref);
+    if (reason)
+        g_propagate_error(error, g_steal_pointer(&reason));
+    else
+        explain(pid, "it has no agent; start it with `wick run`", error);
+    return NULL;
 }
 
 void node_link_unref(node_link *link) {

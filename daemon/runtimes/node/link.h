@@ -5,14 +5,15 @@
 #include <jansson.h>
 
 #include "process.h"
+#include "wick/debug_backend.h"
 #include "wick/delivery.h"
 
 typedef struct node_link node_link;
 
 node_link *node_link_open(const node_process *node, const wk_terms *terms, GError **error);
 
-/* A new reference to the open link of a process, or NULL. */
-node_link *node_link_find(pid_t pid);
+/* Waits some seconds for the agent of a process that is being sampled. Returns a new reference. */
+node_link *node_link_await(pid_t pid, GError **error);
 void node_link_unref(node_link *link);
 
 /* Cuts the connection, after which the agent leaves, and drops the opener's reference. */
@@ -27,8 +28,14 @@ pid_t node_link_pid(const node_link *link);
 pid_t node_link_main_tid(const node_link *link);
 pid_t node_link_agent_tid(node_link *link);
 
-/* One line of JSON. It is lost if there is no agent yet. */
+/* One line of JSON. It is lost if there is no agent yet. A long one may block for a moment. */
 void node_link_send(node_link *link, const char *line);
+void node_link_send_json(node_link *link, const json_t *message);
+
+/* Says where the agent's debugger delivers, or NULL. Returns the number that its messages must
+ * bear.
+ */
+int node_link_set_debugger(node_link *link, const wk_debug_terms *terms);
 
 typedef enum {
     NODE_QUEUE_SAMPLES,

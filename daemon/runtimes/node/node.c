@@ -1,6 +1,7 @@
 /* The runtime's row. A session only knows where things are; the link does the work. */
 #include "node.h"
 
+#include "debugger.h"
 #include "link.h"
 #include "messages.h"
 #include "script.h"
@@ -65,19 +66,10 @@ static bool refuse_types(const node_link *link, const char *reason, GError **err
 }
 
 static void *connect_types(void *session, GError **error) {
-    pid_t pid = ((const node_process *)session)->pid;
-    node_link *link = node_link_find(pid);
-    int64_t give_up_ns = wk_now_ns() + TYPES_PATIENCE_NS;
-    while (link && node_link_state(link, NULL) < WK_LINK_LIVE && wk_now_ns() < give_up_ns)
-        g_usleep(POLL_NS / WK_MICROSECOND);
-    if (link && node_link_state(link, NULL) == WK_LINK_LIVE)
-        return link;
-    g_clear_pointer(&link, node_link_unref);
-    wk_fail(error, WK_ERROR_UNSUPPORTED,
-            "cannot collect types from process %d: its JavaScript cannot be reached; start it with "
-            "`wick run --types`",
-            pid);
-    return NULL;
+    node_link *link = node_link_await(((const node_process *)session)->pid, error);
+    if (!link)
+        g_prefix_error(error, "cannot collect types: ");
+    return link;
 }
 
 /* A thread that is blocked answers later, and follows the order then. So silence is no failure. */
@@ -85,8 +77,7 @@ static bool order_types(node_link *link, json_t *options, int64_t patience_ns, G
     for (json_t *late; (late = node_link_take(link, NODE_QUEUE_REPLIES, 0));)
         json_decref(late);
     json_auto_t *order = json_pack("{ss so*}", "kind", "types", "options", options);
-    g_autofree char *line = json_dumps(order, JSON_COMPACT);
-    node_link_send(link, line);
+    node_link_send_json(link, order);
     json_auto_t *reply = NULL;
     for (int64_t give_up_ns = wk_now_ns() + patience_ns;
          !reply && wk_now_ns() < give_up_ns && node_link_state(link, NULL) == WK_LINK_LIVE;)
@@ -137,4 +128,5 @@ const wk_runtime wk_node_runtime = {
     .script_name = node_script_name,
     .delivery = &DELIVERY,
     .types = &TYPES,
+    .debugger = &node_debugger,
 };

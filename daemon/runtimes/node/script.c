@@ -28,7 +28,8 @@ static char *compose(const char *order) {
     json_t *text = json_string(node_worker_script);
     g_autofree char *worker = json_dumps(text, JSON_ENCODE_ANY);
     json_decref(text);
-    return g_strdup_printf("((module) => {\n%s\nreturn module.exports;\n})({})(require, %s, %s);\n",
+    return g_strdup_printf("((module) => {\n%s\nreturn module.exports;\n})({})(require, %s, %s);\n"
+                           "//# sourceURL=node:wick\n",
                            node_start_script, worker, order);
 }
 
@@ -61,7 +62,14 @@ static const char *preload_path(void) {
     return path;
 }
 
+static int holds_start;
+
+bool node_claim_start(void) {
+    return g_atomic_int_exchange(&holds_start, false);
+}
+
 char **node_prepare_launch(char **environment, const wk_launch_terms *terms) {
+    g_atomic_int_set(&holds_start, terms->holds_start);
     const char *own = g_environ_getenv(environment, "NODE_OPTIONS");
     const char *path = node_restricts_itself(own, terms->arguments) ? NULL : preload_path();
     if (!path)

@@ -20,6 +20,9 @@ char *node_start_expression(const node_order *order, bool closes_inspector, uint
 /* Makes every Node of a job start the agent by itself. */
 char **node_prepare_launch(char **environment, const wk_launch_terms *terms);
 
+/* True once, for the first Node of a job that is to wait for its debugger. */
+bool node_claim_start(void);
+
 /* Whether the process was started so by this Wick. There is an error only if it was, and cannot
  * start the agent. */
 bool node_inherited_order(const node_process *node, node_order *order, GError **error);

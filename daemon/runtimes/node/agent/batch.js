@@ -46,7 +46,7 @@ class Stacks {
 /** Evaluating an expression puts a nameless frame around it. @param {Node} node @param {Map<number, Node>} nodes */
 function isAgent({ callFrame, children = [] }, nodes) {
   if (callFrame.functionName === 'wickAgent') return true;
-  const isBare = !callFrame.url && !callFrame.functionName;
+  const isBare = (!callFrame.url || callFrame.url === 'node:wick') && !callFrame.functionName;
   return isBare && children.some((id) => nodes.get(id).callFrame.functionName === 'wickAgent');
 }
 

@@ -41,6 +41,17 @@ function parse(source) {
   }
 }
 
+/** Throws if it is none. @param {string} text */
+export function checkExpression(text) {
+  const acorn = require('internal/deps/acorn/acorn/dist/acorn');
+  const lenient = { checkPrivateFields: false, allowSuperOutsideMethod: true };
+  try {
+    acorn.parse(`(${text}\n)`, { ecmaVersion: 'latest', ...lenient });
+  } catch (error) {
+    throw new Error(`SyntaxError: ${error.message.replace(/ \(\d+:\d+\)$/, '')}`);
+  }
+}
+
 /** @param {{line: number, column: number}} position @param {number} [shift] */
 function location({ line, column }, shift = 0) {
   return { lineNumber: line - 1, columnNumber: Math.max(column + shift, 0) };

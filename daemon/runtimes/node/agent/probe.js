@@ -43,7 +43,7 @@ export const makeProbe = function wickAgent(require, threadIdOf) {
     leave(address) {
       process.off('exit', lastWords);
       for (const listener of process.listeners('exit'))
-        if (listener.address === address) listener.withdraw();
+        if (address && listener.address === address) listener.withdraw();
     },
   };
   const lastWords = () => probe.turnProfile('');

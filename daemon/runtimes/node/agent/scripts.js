@@ -14,7 +14,7 @@ const END_OF_LINE = 2 ** 30;
 const LONGEST_WRITTEN_LINE = 500;
 const MAP_PATIENCE_MS = 200;
 
-/** @type {Map<string, {map: SourceMap, base: URL} | undefined>} by the script's address */
+/** @type {Map<string, {map: SourceMap, base: URL, lines?: ReturnType<linesBySource>} | undefined>} by the script's address */
 const maps = new Map();
 
 /** A path where the address is a file's. @param {string} url */
@@ -96,6 +96,38 @@ function originOf(url, line, column) {
     ...entry,
     file: fileOf(isRelative ? new URL(originalSource, found.base).href : originalSource),
   };
+}
+
+/** @param {string} url @param {number} line @param {number} column both from 0 @returns {{file: string, line: number}} from 1 */
+export function positionOf(url, line, column) {
+  const origin = originOf(url, line, column) ?? originOf(url, line, END_OF_LINE);
+  return {
+    file: (origin?.file ?? fileOf(url)).toWellFormed(),
+    line: (origin?.originalLine ?? line) + 1,
+  };
+}
+
+/** The line of a script for a line of a source, or for the next with code. Both count from 1. @param {string} url @param {string} file @param {number} line */
+export function generatedLineOf(url, file, line) {
+  const found = maps.get(url);
+  if (!found) return;
+  found.lines ??= linesBySource(url, found.map);
+  const later = found.lines.get(file)?.filter(([original]) => original >= line - 1) ?? [];
+  return later.length
+    ? later.reduce((best, each) => (each[0] < best[0] ? each : best))[1] + 1
+    : undefined;
+}
+
+/** @param {string} url @param {SourceMap} map @returns {Map<string, [original: number, generated: number][]>} */
+function linesBySource(url, map) {
+  const bySource = new Map();
+  const { generatedLine = -1 } = map.findEntry(END_OF_LINE, 0);
+  for (let line = 0; line <= generatedLine; line++) {
+    const origin = originOf(url, line, END_OF_LINE);
+    if (origin && !bySource.has(origin.file)) bySource.set(origin.file, []);
+    if (origin) bySource.get(origin.file).push([origin.originalLine, line]);
+  }
+  return bySource;
 }
 
 /** @param {CallFrame} callFrame */

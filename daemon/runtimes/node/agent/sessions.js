@@ -5,13 +5,18 @@ import { EventEmitter } from 'node:events';
 import { Session } from 'node:inspector';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasBooted, makeProbe, ownThreadId } from './probe.js';
+import { positionOf } from './scripts.js';
 
 const BOOT_PAUSE_MS = 16;
+// A debugger steps over what bears this, as it does over Node's own modules.
+const AS_NODES_OWN = '\n//# sourceURL=node:wick\n';
 
-/** Emits the inspector's events under their names, and 'gone'. */
+/** Emits the inspector's events under their names, and 'gone'. The probe comes with `install`. */
 export class Thread extends EventEmitter {
   tid = 0;
   isGone = false;
+  /** @type {Map<string, string>} by script */
+  #urls = new Map();
 
   /**
    * @param {string} name
@@ -34,24 +39,43 @@ export class Thread extends EventEmitter {
       pauseMs = Math.min(2 * pauseMs, BOOT_PAUSE_MS)
     )
       await sleep(pauseMs);
-    const expression = `(${makeProbe})(${load}, ${ownThreadId})`;
-    this.probe = (
-      await this.#run('Runtime.evaluate', { expression, includeCommandLineAPI })
-    ).objectId;
+    const expression = `(${makeProbe})(${load}, ${ownThreadId})${AS_NODES_OWN}`;
+    this.probe = (await this.#evaluate({ expression, includeCommandLineAPI })).objectId;
     this.tid = await this.call('threadId');
     return this;
   }
 
   async #hasBooted() {
     if (this.isMain || this.isGone) return true;
-    return (await this.#run('Runtime.evaluate', { expression: `(${hasBooted})()` })).value;
+    return (await this.#evaluate({ expression: `(${hasBooted})()${AS_NODES_OWN}` })).value;
   }
 
-  /** @param {string} method @param {object} params */
-  async #run(method, params) {
-    const { result, exceptionDetails } = await this.post(method, { ...params, silent: true });
-    if (exceptionDetails) throw new Error(result.description);
-    return result;
+  /** @param {object} params of Runtime.evaluate */
+  async #evaluate(params) {
+    return resultOf(await this.post('Runtime.evaluate', { ...params, silent: true }));
+  }
+
+  /** Makes the two below work. It must come before the debugger is enabled. */
+  followScripts() {
+    this.on('Debugger.scriptParsed', ({ scriptId, url }) => {
+      if (url && url !== 'node:wick') this.#urls.set(scriptId, url);
+    });
+  }
+
+  /** @param {import('node:inspector').Debugger.Location} location */
+  urlOf({ scriptId }) {
+    return this.#urls.get(scriptId) ?? '';
+  }
+
+  /** @param {import('node:inspector').Debugger.Location} location */
+  positionOf(location) {
+    return positionOf(this.urlOf(location), location.lineNumber, location.columnNumber ?? 0);
+  }
+
+  /** @param {string} objectId @param {string} text of a function @param {object} options */
+  callFunction(objectId, text, options) {
+    const functionDeclaration = text + AS_NODES_OWN;
+    return this.post('Runtime.callFunctionOn', { objectId, functionDeclaration, ...options });
   }
 
   /** Calls a method of the probe with plain values. @param {string} method @param {...any} values */
@@ -66,16 +90,20 @@ export class Thread extends EventEmitter {
    * @param {object} [options] of Runtime.callFunctionOn
    * @returns {Promise<import('node:inspector').Runtime.RemoteObject>}
    */
-  callOn(objectId, call, options) {
-    const functionDeclaration = `function wickAgent() { return this.${call}; }`;
-    return this.#run('Runtime.callFunctionOn', { objectId, functionDeclaration, ...options });
+  async callOn(objectId, call, options) {
+    const text = `function wickAgent() { return this.${call}; }`;
+    return resultOf(await this.callFunction(objectId, text, { ...options, silent: true }));
   }
+}
+
+/** @param {{result: import('node:inspector').Runtime.RemoteObject, exceptionDetails?: object}} reply */
+function resultOf({ result, exceptionDetails }) {
+  if (exceptionDetails) throw new Error(result.description);
+  return result;
 }
 
 export class Sessions {
   #session = new Session();
-  /** @type {Promise<Thread>} */
-  #main;
   #workers = new Map();
 
   /** @param {() => void} onEnding for a job that ends without its exit event, as by its own signal */
@@ -86,7 +114,7 @@ export class Sessions {
     this.#post('NodeRuntime.notifyWhenWaitingForDisconnect', { enabled: true });
     const main = new Thread('MainThread', true, (method, params) => this.#post(method, params));
     this.#session.on('inspectorNotification', ({ method, params }) => main.emit(method, params));
-    this.#main = main.install();
+    this.main = main;
   }
 
   /** @param {string} method @param {object} [params] */
@@ -98,10 +126,6 @@ export class Sessions {
     );
   }
 
-  main() {
-    return this.#main;
-  }
-
   /** @param {(thread: Thread) => Promise<void>} onWorker for each, now and later */
   async followWorkers(onWorker) {
     const workers = this.#workers;
@@ -111,7 +135,7 @@ export class Sessions {
         return this.#post('NodeWorker.detach', { sessionId });
       const worker = this.#connectWorker(sessionId, workerInfo.title);
       workers.set(sessionId, worker);
-      await onWorker(await worker.thread.install());
+      await onWorker(worker.thread);
     });
     this.#session.on('NodeWorker.receivedMessageFromWorker', ({ params }) =>
       workers.get(params.sessionId)?.receive(JSON.parse(params.message)),

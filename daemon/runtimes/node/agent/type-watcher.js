@@ -109,7 +109,7 @@ export class TypeWatcher {
     ]);
     this.#isEnabled = true;
     if (holdsScript) {
-      const at = { urlRegex: '^(?!.*/wick-\\w+\\.cjs$)(file:|/)', lineNumber: 0 };
+      const at = { urlRegex: '^(file:|/)', lineNumber: 0 };
       this.#scriptHold = (await thread.post('Debugger.setBreakpointByUrl', at)).breakpointId;
     }
     await this.#learned;
@@ -170,7 +170,7 @@ export class TypeWatcher {
   /** @param {string} file */
   #covers(file) {
     // Node's own modules run inside the probe and the inspector, where nothing may stop.
-    if (!file.startsWith('/') || /^(\/var)?\/tmp\/wick-\w+\.cjs$/.test(file)) return false;
+    if (!file.startsWith('/')) return false;
     const { internal, include } = this.options;
     return categoryOf(file) === 'own' || internal || include.includes(moduleOf(file));
   }

@@ -5,6 +5,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
+import { Debugger } from './debugger/debugger.js';
 import { ownThreadId } from './probe.js';
 import { Sampler } from './sampler.js';
 import { Sessions } from './sessions.js';
@@ -33,6 +34,10 @@ let sessions;
 const watched = new Map();
 /** @type {import('./type-watcher.js').TypeOptions | undefined} */
 let typeOptions;
+/** @type {Debugger | undefined} */
+let debugging;
+/** @type {Set<string>} what a job that is held at its start still waits for */
+const awaited = new Set(awaitsTypes ? ['samples', 'types'] : ['samples']);
 let isLeaving = false;
 let isJobEnding = false;
 
@@ -40,6 +45,12 @@ let isJobEnding = false;
 function raise(flag, value) {
   Atomics.store(flags, flag, value);
   Atomics.notify(flags, flag);
+}
+
+/** @param {string} part */
+function noteReady(part) {
+  awaited.delete(part);
+  if (!awaited.size) raise(RELEASED, 1);
 }
 
 /** A Wick that is suspended loses batches, rather than the job its memory. @param {object} message */
@@ -54,7 +65,12 @@ async function applyTypeOptions(thread) {
   const previous = parts.types;
   parts.types = typeOptions && new TypeWatcher(thread, typeOptions, send);
   await previous?.stop();
-  const isHeld = awaitsTypes && thread.isMain && !Atomics.load(flags, RELEASED);
+  const isHeld =
+    awaitsTypes &&
+    thread.isMain &&
+    !debugging &&
+    !awaited.has('debugger') &&
+    !Atomics.load(flags, RELEASED);
   // A debugger on the job's own inspector would see that pause.
   await parts.types?.start(Boolean(isHeld) && !(await thread.call('hasInspector')));
 }
@@ -93,6 +109,7 @@ function endThread() {
 async function leave() {
   if (isLeaving) return;
   isLeaving = true;
+  const debuggerClosed = debugging?.close();
   const stops = [...watched].map(async ([thread, { sampler, types }]) => {
     await Promise.allSettled([sampler.stop(), types?.stop()]);
     await thread.call('leave', address);
@@ -100,6 +117,7 @@ async function leave() {
   // The main thread of a job that is ending waits for this, so it is slow at worst.
   if (isJobEnding) await Promise.allSettled(stops.slice(0, 1));
   await Promise.race([Promise.allSettled(stops), sleep(LONGEST_FAREWELL_MS)]);
+  await debuggerClosed;
   sessions?.close();
   if (wick?.writable)
     await Promise.race([new Promise((done) => wick.end(done)), sleep(LONGEST_FAREWELL_MS)]);
@@ -122,14 +140,15 @@ function leaveWithJob() {
 }
 
 const COMMANDS = {
-  /** @param {{periodUs: number}} command */
-  async sample({ periodUs }) {
+  /** @param {{periodUs: number, awaitsDebugger: boolean}} command */
+  async sample({ periodUs, awaitsDebugger }) {
+    if (awaitsDebugger) awaited.add('debugger');
     raise(IN_SESSION, 1);
     sessions = new Sessions(leaveWithJob);
-    await watch(await sessions.main(), periodUs);
-    await sessions.followWorkers((thread) => watch(thread, periodUs));
+    await watch(await sessions.main.install(), periodUs);
+    await sessions.followWorkers(async (thread) => watch(await thread.install(), periodUs));
     send({ kind: 'live' });
-    if (!awaitsTypes) raise(RELEASED, 1);
+    noteReady('samples');
   },
   async flush() {
     await Promise.all([...watched.values()].map(({ sampler }) => sampler.flush()));
@@ -144,8 +163,17 @@ const COMMANDS = {
       error = failure.message;
     }
     send({ kind: 'configured', error });
-    raise(RELEASED, 1);
+    noteReady('types');
   },
+  /** @param {{serial: number, atStart: boolean, limitMs: number}} command */
+  async startDebugger({ serial, ...terms }) {
+    if (isLeaving) return;
+    debugging = new Debugger(terms, (body) => send({ kind: 'debug', serial, body }));
+    await Promise.allSettled([debugging.ready]);
+    noteReady('debugger');
+  },
+  debug: ({ request }) => debugging?.serve(request),
+  stopDebugger: () => debugging?.close(),
   leave,
 };
 
