@@ -120,7 +120,7 @@ wk_gate_verdict wk_judge_start(pid_t pid, wk_start_check *(*check_of)(const wk_r
                                                     : WK_GATE_NEVER;
     wk_start_check *can_start = check_of(attachment.runtime);
     if (can_start && can_start(attachment.session))
-        return WK_GATE_HOLD;
+        return wk_attachment_is_native(&attachment) ? WK_GATE_HOLD_AT_ENTRY : WK_GATE_HOLD;
     if (wk_attachment_is_native(&attachment))
         return WK_GATE_NOT_THIS_CODE;
     return can_start ? WK_GATE_NOT_YET : WK_GATE_NEVER;

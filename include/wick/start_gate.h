@@ -12,8 +12,12 @@
 
 #include "wick/launch.h"
 
+/* The fifth argument of the system call in which a process sleeps before its first instruction. */
+#define WK_GATE_SLEEP_MARK 0x5769636b
+
 typedef enum {
     WK_GATE_HOLD,
+    WK_GATE_HOLD_AT_ENTRY, /* the only verdict that counts just after an exec */
     WK_GATE_NOT_YET,
     WK_GATE_NOT_THIS_CODE, /* ask again only once it has loaded another program or library */
     WK_GATE_NEVER,
@@ -22,7 +26,8 @@ typedef enum {
 typedef struct wk_start_gate wk_start_gate;
 
 /* For a child that has yet to call exec. `judge` is asked on another thread, while a process is
- * stopped just after it has looked up a file. A job that cannot be traced simply does not wait. */
+ * stopped just after an exec or a look at a file. A job that cannot be traced simply does not wait.
+ */
 wk_start_gate *wk_start_gate_new(pid_t pid, bool follow_forks, wk_gate_verdict (*judge)(pid_t pid));
 
 /* Dropping the last reference lets every process go on, which may block for a moment. */

@@ -77,3 +77,11 @@ bool wk_cpu_divert_to_call(pid_t tid, wk_registers *registers, uint64_t stub, ui
 /* Makes one more system call, and adds its count to the result of the one that just ended. */
 bool wk_cpu_divert_to_finish(pid_t tid, wk_registers *registers, uint64_t stub,
                              const wk_syscall *rest);
+
+/* The bytes of a system call and a return, none of them zero. */
+extern const char wk_cpu_syscall_and_return[];
+
+/* For a thread at its program's entry point: sleeps through those bytes at `code`, with `mark` as
+ * the call's fifth argument, and then starts. It needs no stub. */
+bool wk_cpu_divert_to_sleep(pid_t tid, wk_registers *registers, uint64_t code, int seconds,
+                            uint64_t mark);

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <sys/xattr.h>
 
+#include "entry_sleep.h"
 #include "gate_sleep.h"
 #include "wick/cleanup.h"
 #include "wick/clock.h"
@@ -38,7 +39,7 @@ struct wk_start_gate {
     _Atomic bool is_over;
     GArray *tracees; /* the tracer's own */
     GMutex lock;
-    GHashTable *sleepers; /* pid -> wk_gate_sleep, under the lock */
+    GHashTable *sleepers; /* pid -> wk_gate_sleep, or NULL for an entry sleep; under the lock */
 };
 
 static bool request(pid_t pid, int what, uintptr_t data) {
@@ -64,11 +65,18 @@ static bool gains_rights(pid_t pid, uint64_t path_address) {
 static bool before_syscall(wk_start_gate *gate, pid_t pid, const wk_syscall *call) {
     /* A debugger or a leak checker in the job must find nothing traced. */
     if (call->number == SYS_ptrace ||
-        (call->number == SYS_prctl && call->arguments[0] == PR_SET_PTRACER))
+        (call->number == SYS_prctl && call->arguments[0] == PR_SET_PTRACER &&
+         call->arguments[1] != (uint64_t)getpid()))
         gate->is_over = true;
     if (call->number == SYS_execve)
         return !gains_rights(pid, call->arguments[0]);
     return call->number != SYS_execveat && call->number != SYS_exit_group;
+}
+
+static void add_sleeper(wk_start_gate *gate, pid_t pid, wk_gate_sleep *sleep) {
+    g_mutex_lock(&gate->lock);
+    g_hash_table_insert(gate->sleepers, GINT_TO_POINTER(pid), sleep);
+    g_mutex_unlock(&gate->lock);
 }
 
 static bool at_syscall(wk_start_gate *gate, tracee *each) {
@@ -81,6 +89,11 @@ static bool at_syscall(wk_start_gate *gate, tracee *each) {
     if (call.result == -ENOSYS)
         return before_syscall(gate, each->pid, &call);
     each->may_have_new_code |= number == SYS_execve || number == SYS_mprotect;
+    if (number == SYS_execve && !call.result && gate->judge(each->pid) == WK_GATE_HOLD_AT_ENTRY) {
+        if (wk_entry_sleep_begin(each->pid, registers))
+            add_sleeper(gate, each->pid, NULL);
+        return false;
+    }
     /* The C library holds none of its locks in these. */
     if (!each->may_have_new_code ||
         (number != SYS_openat && number != SYS_newfstatat && number != SYS_statx))
@@ -89,11 +102,8 @@ static bool at_syscall(wk_start_gate *gate, tracee *each) {
     each->may_have_new_code = verdict == WK_GATE_NOT_YET;
     wk_gate_sleep *sleep =
         verdict == WK_GATE_HOLD ? wk_gate_sleep_begin(each->pid, &registers) : NULL;
-    if (sleep) {
-        g_mutex_lock(&gate->lock);
-        g_hash_table_insert(gate->sleepers, GINT_TO_POINTER(each->pid), sleep);
-        g_mutex_unlock(&gate->lock);
-    }
+    if (sleep)
+        add_sleeper(gate, each->pid, sleep);
     return verdict != WK_GATE_HOLD && verdict != WK_GATE_NEVER;
 }
 
@@ -175,7 +185,7 @@ wk_start_gate *wk_start_gate_new(pid_t pid, bool follow_forks,
     gate->follow_forks = follow_forks;
     gate->judge = judge;
     gate->tracees = g_array_new(false, false, sizeof(tracee));
-    gate->sleepers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)wk_gate_sleep_end);
+    gate->sleepers = g_hash_table_new(NULL, NULL);
     g_mutex_init(&gate->lock);
     gate->tracer = g_thread_try_new("wick-gate", trace, gate, NULL);
     while (gate->tracer && !gate->tracer_id)
@@ -187,10 +197,18 @@ wk_start_gate *wk_start_gate_ref(wk_start_gate *gate) {
     return g_atomic_rc_box_acquire(gate);
 }
 
+static void wake_sleeper(void *pid, void *sleep, void *unused G_GNUC_UNUSED) {
+    if (sleep)
+        wk_gate_sleep_end(sleep);
+    else
+        wk_entry_sleep_end(GPOINTER_TO_INT(pid));
+}
+
 static void clear_gate(void *data) {
     wk_start_gate *gate = data;
     gate->is_over = true;
     g_clear_pointer(&gate->tracer, g_thread_join);
+    g_hash_table_foreach(gate->sleepers, wake_sleeper, NULL);
     g_hash_table_unref(gate->sleepers);
     g_array_unref(gate->tracees);
     g_mutex_clear(&gate->lock);
@@ -208,10 +226,10 @@ void wk_start_gate_wait(wk_start_gate *gate, pid_t pid) {
 void wk_start_gate_open(wk_start_gate *gate, pid_t pid) {
     void *sleep = NULL;
     g_mutex_lock(&gate->lock);
-    g_hash_table_steal_extended(gate->sleepers, GINT_TO_POINTER(pid), NULL, &sleep);
+    bool sleeps = g_hash_table_steal_extended(gate->sleepers, GINT_TO_POINTER(pid), NULL, &sleep);
     g_mutex_unlock(&gate->lock);
-    if (sleep)
-        wk_gate_sleep_end(sleep);
+    if (sleeps)
+        wake_sleeper(GINT_TO_POINTER(pid), sleep, NULL);
 }
 
 bool wk_start_gate_holds(wk_start_gate *gate, pid_t pid) {

@@ -256,4 +256,26 @@ bool wk_cpu_divert_to_finish(pid_t tid, wk_registers *registers, uint64_t stub,
     return true;
 }
 
+const char wk_cpu_syscall_and_return[] = "\x0f\x05\xc3";
+
+/* Of the registers, a program's start needs only the stack pointer, and a zero in rdx. */
+bool wk_cpu_divert_to_sleep(pid_t tid, wk_registers *registers, uint64_t code, int seconds,
+                            uint64_t mark) {
+    struct {
+        uint64_t seconds, nanoseconds, return_address;
+    } frame = {seconds, 0, registers->rip};
+    uint64_t address = registers->rsp - sizeof frame;
+    struct iovec local = {&frame, sizeof frame}, remote = {(void *)address, sizeof frame};
+    if (registers->cs != USER_CODE_SEGMENT ||
+        process_vm_writev(tid, &local, 1, &remote, 1, 0) != sizeof frame)
+        return false;
+    registers->rax = SYS_nanosleep;
+    registers->rdi = address;
+    registers->rsi = 0;
+    registers->r8 = mark;
+    registers->rsp -= sizeof frame.return_address;
+    registers->rip = code;
+    return true;
+}
+
 #endif

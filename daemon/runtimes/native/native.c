@@ -1,6 +1,7 @@
 /* The runtime's row. It has no stacks of its own to read: see wick/native.h for those. */
 #include "native.h"
 
+#include "debugger/debugger.h"
 #include "wick/procfs.h"
 
 static void *attach(pid_t pid, const GArray *mappings, wk_stack_table *table, GError **error) {
@@ -32,4 +33,5 @@ const wk_runtime wk_native_runtime = {
     .version = version,
     .script_name = script_name,
     .sampler = &SAMPLER,
+    .debugger = &native_debugger,
 };

@@ -1,0 +1,118 @@
+"""Expressions and assignments. Their text goes to gdb's expression parser, and nowhere else."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import threading
+from typing import Iterator
+
+import gdb
+
+from .job import FAULTS, Job, Refusal, run, start_quietly
+from .places import stack
+from .values import REFERENCES, Member
+
+
+class NoShell(gdb.Function):
+    """Takes the place of the function that runs a command. A macro of the job's could name it."""
+
+    def __init__(self) -> None:
+        super().__init__("_shell")
+
+    def invoke(self, *_arguments: gdb.Value) -> gdb.Value:
+        raise gdb.GdbError("an expression cannot run a command")
+
+
+def needs_a_call(error: Exception) -> bool:
+    return "may-call-functions" in str(error)
+
+
+@contextlib.contextmanager
+def language(name: str) -> Iterator[None]:
+    run(f"set language {name}")
+    try:
+        yield
+    finally:
+        run("set language auto")
+
+
+@contextlib.contextmanager
+def calls_allowed(job: Job, timeout_ms: int) -> Iterator[None]:
+    """A call runs its thread alone. One that faults or takes too long is abandoned."""
+    timer = threading.Timer(timeout_ms / 1000, job.halt)
+    run("set may-call-functions on")
+    run("set scheduler-locking on")
+    run(f"handle {FAULTS} stop nopass")
+    job.in_call = True
+    start_quietly(timer)
+    try:
+        yield
+    except gdb.error as error:
+        if not timer.is_alive() and "signaled" in str(error):
+            raise gdb.error(f"the call did not return within {timeout_ms} ms, and was abandoned") from error
+        if "signaled" in str(error):
+            raise gdb.error("the call got a signal, and was abandoned") from error
+        raise
+    finally:
+        timer.cancel()
+        timer.join()
+        job.in_call = False
+        run("set may-call-functions off")
+        job.stop_on_faults(job.stops_on_faults)
+        if job.attached:
+            run("set scheduler-locking off")
+
+
+@contextlib.contextmanager
+def global_context() -> Iterator[None]:
+    """The outermost frame is the C library's, where no local of the program hides a global."""
+    frames = list(stack())
+    spoken = next((frame.language() for frame in reversed(frames) if frame.find_sal().symtab), "c++")
+    run("set backtrace past-main on")
+    try:
+        list(stack())[-1].select()
+        with language({"c": "c", "rust": "rust"}.get(spoken, "c++")):
+            yield
+    finally:
+        run("set backtrace past-main off")
+
+
+def evaluate(expression: str) -> gdb.Value:
+    if not expression.strip() or "\0" in expression:
+        raise gdb.error("this is not an expression")
+    return gdb.parse_and_eval(expression)
+
+
+def new_value(expression: str, wanted: gdb.Type) -> gdb.Value:
+    """DevTools sends a literal as JSON, whatever the language."""
+    try:
+        literal = json.loads(expression)
+    except ValueError:
+        return evaluate(expression)
+    if literal is None or isinstance(literal, bool):
+        return gdb.Value(int(bool(literal)))
+    if isinstance(literal, str) and len(literal) == 1 and wanted.strip_typedefs().code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR):
+        return gdb.Value(ord(literal))
+    return evaluate(expression)
+
+
+def assign(member: Member, value: gdb.Value) -> None:
+    target = member.fetch()
+    if not isinstance(target, gdb.Value):
+        raise Refusal(f"{member.name} cannot be set")
+    if target.type.strip_typedefs().code in REFERENCES:
+        target = target.referenced_value()
+    gdb.set_convenience_variable("wick_new", value)
+    if member.record is not None and member.record.address is not None:
+        gdb.set_convenience_variable("wick_target", member.record.address)
+        place = f"$wick_target->{member.name}"
+    elif member.record is None and target.address is not None:
+        gdb.set_convenience_variable("wick_target", target.address)
+        place = "*$wick_target"
+    elif member.is_variable and not target.is_optimized_out:
+        place = member.name
+    else:
+        raise Refusal(f"{member.name} has no place in memory, so it cannot be set; build with -O0")
+    with language("c"):
+        gdb.parse_and_eval(f"{place} = $wick_new")

@@ -1,0 +1,180 @@
+"""The process as gdb holds it: attaching, halting, and the signals that are its own."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import threading
+
+import gdb
+
+# What a program dies of when it goes wrong.
+FAULTS = "SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGSYS"
+JOB_CONTROL = "SIGSTOP SIGTSTP SIGTTIN SIGTTOU"
+SYSCALL = b"\x0f\x05"
+TRAP = b"\xcc"
+SI_KERNEL = 0x80
+
+
+class Refusal(Exception):
+    """A request cannot be served. The text is for the user."""
+
+
+def run(command: str) -> str:
+    """Only constants and numbers may go into a command, never a client's or a target's text."""
+    return gdb.execute(command, to_string=True)
+
+
+def start_quietly(thread: threading.Thread) -> None:
+    """gdb hangs if a signal that it waits for goes to another thread."""
+    thread.daemon = True
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    thread.start()
+    signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def status_field(path: str, key: str) -> str:
+    """The value of a line of /proc/PATH/status, or "" if the process is gone."""
+    try:
+        with open(f"/proc/{path}/status", encoding="utf-8", errors="replace") as status:
+            return next((line.split(":", 1)[1].strip() for line in status if line.startswith(key + ":")), "")
+    except OSError:
+        return ""
+
+
+def is_stopped(pid: int) -> bool:
+    return status_field(str(pid), "State").startswith("T")
+
+
+def read_memory(address: int, length: int) -> bytes:
+    return bytes(gdb.selected_inferior().read_memory(address, length))
+
+
+def read_word(address: int) -> int:
+    return int.from_bytes(read_memory(address, 8), "little")
+
+
+def register(frame: gdb.Frame, name: str) -> int:
+    return int(frame.read_register(name)) % 2**64
+
+
+def has_own_trap() -> bool:
+    """A stop event leaves SIGTRAP out, since gdb's own breakpoints and steps use it."""
+    try:
+        cause = gdb.convenience_variable("_siginfo")
+        number, code = int(cause["si_signo"]), int(cause["si_code"])
+        is_instruction = code == SI_KERNEL and read_memory(gdb.newest_frame().pc() - 1, 1) == TRAP
+    except (gdb.error, TypeError):
+        return False
+    return number == signal.SIGTRAP and (code <= 0 or is_instruction)
+
+
+class Job:
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+        self.attached = False
+        self.has_ended = False
+        self.signal: str | None = None
+        self.is_at_breakpoint = False
+        self.lock = threading.Lock()
+        self.suspended = False  # by job control; it must stay so until its SIGCONT
+        self.owes_halt = False  # a SIGSTOP of ours has yet to arrive
+        self.in_call = False  # of a function, for an expression
+        self.stops_on_faults = False
+        gdb.events.stop.connect(self.on_stop)
+        gdb.events.exited.connect(self.on_exit)
+        run("handle all nostop noprint pass")
+        run("handle SIGINT nostop noprint pass")
+        run(f"handle {JOB_CONTROL} stop nopass")
+
+    def load_symbols(self) -> None:
+        """Before attaching, so that the job runs meanwhile."""
+        run(f"file /proc/{self.pid}/exe")
+        gdb.lookup_global_symbol("main")
+
+    def attach(self) -> None:
+        if self.attached:
+            return
+        self.suspended = is_stopped(self.pid)
+        tracer = status_field(str(self.pid), "TracerPid")
+        if tracer not in ("", "0"):
+            raise Refusal(f"process {self.pid} is already traced by {tracer}; end that debugger, or leave out --ptrace")
+        try:
+            run(f"attach {self.pid}")
+        except gdb.error as error:
+            raise Refusal(f"gdb cannot attach to process {self.pid} ({error}); `wick doctor {self.pid}` says what to change") from error
+        self.attached = True
+
+    def wake_at_gate(self, mark: int) -> None:
+        """Ends the sleep in which Wick holds a job before its first instruction, begun or not."""
+        frame = gdb.newest_frame()
+        if register(frame, "r8") != mark:
+            return
+        if read_memory(frame.pc(), len(SYSCALL)) == SYSCALL:
+            run(f"set var $pc = {frame.pc() + len(SYSCALL):#x}")
+        run("set var $orig_rax = -1")
+
+    def detach(self) -> None:
+        self.attached = False
+        run("detach")
+
+    def on_stop(self, event: gdb.StopEvent) -> None:
+        name = getattr(event, "stop_signal", None)
+        with self.lock:
+            is_ours = name == "SIGSTOP" and self.owes_halt
+            self.owes_halt &= not is_ours
+        self.signal = None if is_ours else name
+        self.is_at_breakpoint = isinstance(event, gdb.BreakpointEvent)
+
+    def on_exit(self, _event: gdb.ExitedEvent) -> None:
+        """gdb tells of a detach in the same way."""
+        self.has_ended |= self.attached
+        self.attached = False
+
+    def go(self, command: str) -> str | None:
+        """Runs it until it halts or ends. Returns the signal of its own that it has halted for."""
+        self.signal = None
+        self.is_at_breakpoint = False
+        run(command)
+        if self.attached and not self.signal and not self.is_at_breakpoint and has_own_trap():
+            return "SIGTRAP"
+        return self.signal
+
+    def halt(self) -> None:
+        """For any thread. gdb's own interrupt is a SIGINT, which the job may block or wait for."""
+        with self.lock, contextlib.suppress(ProcessLookupError):
+            if not self.owes_halt:
+                self.owes_halt = True
+                os.kill(self.pid, signal.SIGSTOP)
+
+    def is_gone(self) -> bool:
+        """gdb learns of a death only while it lets the job run."""
+        try:
+            tasks = os.listdir(f"/proc/{self.pid}/task")
+        except OSError:
+            tasks = []
+        return self.has_ended or all(status_field(f"{self.pid}/task/{each}", "State")[:1] in "ZX" for each in tasks)
+
+    def stop_on_faults(self, stops: bool) -> None:
+        self.stops_on_faults = stops
+        run(f"handle {FAULTS} {'stop' if stops else 'nostop noprint'} pass")
+
+    def has_signal_in(self, mask: str, number: int) -> bool:
+        return bool(int(status_field(str(self.pid), mask) or "0", 16) >> (number - 1) & 1)
+
+    def handles(self, name: str) -> bool:
+        return self.has_signal_in("SigCgt", signal.Signals[name])
+
+    def suspend(self, name: str) -> None:
+        """gdb would run a stopped job on, so the signal is sent again for after a detach."""
+        number = signal.Signals[name]
+        if self.has_signal_in("SigIgn", number) or self.has_signal_in("ShdPnd", signal.SIGCONT):
+            return
+        self.suspended = True
+        os.kill(self.pid, number)
+        self.detach()
+
+    def inner_id(self, thread: gdb.InferiorThread) -> int:
+        tid = thread.ptid[1] or self.pid
+        return int((status_field(f"{self.pid}/task/{tid}", "NSpid").split() or [tid])[-1])

@@ -1,0 +1,226 @@
+"""Serves the model's requests (include/wick/debug_backend.h) from inside gdb.
+
+A thread reads them and halts the job, and gdb's own thread serves them in order. The end of the
+socket, whether Wick closed it or was killed, makes gdb let go of the job and quit.
+"""
+
+from __future__ import annotations
+
+import collections
+import json
+import os
+import socket
+import threading
+import time
+from typing import BinaryIO, Callable
+
+import gdb
+
+from . import containers
+from .breakpoints import LineBreakpoint
+from .control import Control
+from .evaluation import NoShell
+from .inspection import one_line
+from .job import Job, Refusal, is_stopped, run, start_quietly
+from .values import Json
+
+OLDEST_GDB = 13
+TICK_SECONDS = 0.2
+SETTINGS = (
+    "set confirm off",
+    "set pagination off",
+    "set width 0",
+    "set breakpoint pending on",
+    "set may-call-functions off",
+    "set unwindonsignal on",
+    "set suppress-cli-notifications on",
+    "set source open off",
+    "set print thread-events off",
+    "set print inferior-events off",
+    "set print frame-arguments none",
+    "set print finish off",
+    "set python print-stack none",
+    "set host-charset UTF-8",
+    "set target-charset UTF-8",
+    # By default gdb leaves the job's breakpoints in it, and dies.
+    "maint set internal-error quit no",
+    "maint set internal-error corefile no",
+    "maint set internal-warning quit no",
+    "maint set internal-warning corefile no",
+)
+
+
+class Driver:
+    def __init__(self, channel: socket.socket, terms: Json) -> None:
+        self.channel, self.terms = channel, terms
+        self.job = Job(terms["pid"])
+        self.control = Control(self.job, self.send)
+        self.requests: collections.deque[Json] = collections.deque()
+        self.changed = threading.Condition()  # guards the requests and the next two
+        self.is_running = False
+        self.is_leaving = False
+        self.held_back: list[Json] | None = None  # events that must follow a reply
+        self.last_request = time.monotonic()
+        self.wick = os.getppid()
+
+    def send(self, message: Json) -> None:
+        if self.held_back is not None:
+            self.held_back.append(message)
+            return
+        try:
+            self.channel.sendall(json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n", socket.MSG_NOSIGNAL)
+        except OSError:
+            self.is_leaving = True
+
+    def wake(self) -> None:
+        """With `changed` held."""
+        if self.is_running:
+            self.job.halt()
+        self.changed.notify()
+
+    def read_requests(self, lines: BinaryIO) -> None:
+        try:
+            for line in lines:
+                with self.changed:
+                    self.requests.append(json.loads(line))
+                    self.last_request = time.monotonic()
+                    self.wake()
+        finally:
+            with self.changed:
+                self.is_leaving = True
+                self.wake()
+
+    def watch_time(self) -> None:
+        while True:
+            time.sleep(TICK_SECONDS)
+            with self.changed:
+                if self.is_leaving or self.control.wants_pause or not self.control.is_needed():
+                    self.wake()
+
+    def has_frozen_wick(self) -> bool:
+        """Then nothing else would end a pause."""
+        limit = self.terms["pause_limit_ms"] / 1000
+        return bool(limit and self.control.stop) and time.monotonic() - self.last_request > limit and is_stopped(self.wick)
+
+    def set_breakpoint(self, request: Json) -> Json:
+        added = LineBreakpoint(self.job, request, self.send)
+        self.control.breakpoints[added.key] = added
+        self.control.watch_calls()
+        added.told_line = added.bound_line()
+        return {"line": added.told_line} if added.told_line else {}
+
+    def remove_breakpoint(self, request: Json) -> None:
+        removed = self.control.breakpoints.pop(request["breakpoint"], None)
+        if removed:
+            removed.delete()
+        if not self.control.breakpoints and not self.control.stop:
+            self.control.calls.forget()
+
+    def serve(self, request: Json) -> None:
+        control, inspection = self.control, self.control.inspection
+        servers: dict[str, Callable[[Json], Json | None]] = {
+            "break": self.set_breakpoint,
+            "unbreak": self.remove_breakpoint,
+            "exceptions": lambda request: control.exceptions.set_mode(request["mode"]),
+            "pause": lambda _: setattr(control, "wants_pause", control.stop is None),
+            "resume": lambda request: control.resume(request.get("step")),
+            "restart": lambda request: control.restart(request["frame"]),
+            "pop": lambda request: control.pop(request["frame"]),
+            "threads": lambda _: inspection.threads(control.stop),
+            "members": inspection.members,
+            "evaluate": inspection.evaluate,
+            "set": inspection.set,
+        }
+        self.held_back = []
+        try:
+            if request["do"] != "resume":
+                self.job.attach()
+            reply = servers[request["do"]](request) or {}
+        except Exception as error:  # a request must never leave the job halted
+            reply = {"error": one_line(error)}
+        events, self.held_back = self.held_back, None
+        control.last_needed = time.monotonic()
+        for message in [{**reply, "id": request["id"]}, *events]:
+            self.send(message)
+
+    def run_job(self, command: str) -> None:
+        with self.changed:
+            self.is_running = True
+            if self.requests or self.is_leaving:
+                self.job.halt()
+        try:
+            signal = self.job.go(command)
+        finally:
+            with self.changed:
+                self.is_running = False
+        if self.job.attached:
+            self.control.on_halt(signal)
+
+    def advance(self) -> None:
+        job, control = self.job, self.control
+        while self.requests and not self.is_leaving:
+            self.serve(self.requests.popleft())
+        if not job.attached and control.wants_to_attach():
+            job.attach()
+        command = control.next_command() if job.attached and not self.is_leaving else None
+        if command:
+            self.run_job(command)
+            return
+        # No event tells of the job's SIGCONT or death while gdb is not running it.
+        with self.changed:
+            self.changed.wait_for(lambda: self.requests or self.is_leaving, TICK_SECONDS)
+
+    def leave(self) -> None:
+        """A SIGSTOP of ours has to arrive first, or it would stop the job for good."""
+        job, control = self.job, self.control
+        control.breakpoints.clear()
+        for each in gdb.breakpoints():
+            each.delete()
+        while job.attached and (job.owes_halt or control.signal_to_pass):
+            if control.thread and control.thread.is_valid():
+                control.thread.switch()
+            job.halt()
+            control.take_signal(job.go(control.take_continuation()))
+        if job.attached:
+            job.detach()
+
+    def work(self) -> None:
+        try:
+            while not self.is_leaving and not self.job.is_gone() and not self.has_frozen_wick():
+                self.advance()
+        except Exception as error:
+            if not self.job.is_gone():
+                self.send({"event": "closed", "error": f"gdb has let go of the job: {one_line(error)}"})
+        self.leave()
+
+    def begin(self) -> None:
+        if self.terms["at_start"]:
+            self.job.attach()
+            self.job.wake_at_gate(self.terms["gate_mark"])
+            self.control.watches_traps = self.terms["for_trace"]
+            self.control.await_entry_point()
+        else:
+            self.job.load_symbols()
+
+
+def serve(lines: BinaryIO, terms: Json) -> None:
+    """The first message says whether the driver is ready."""
+    channel = socket.socket(fileno=os.dup(lines.fileno()))
+    os.dup2(os.pipe()[0], 0)  # gdb would quit at the end of its input
+    try:
+        if int(gdb.VERSION.split(".")[0].split()[-1]) < OLDEST_GDB:
+            raise Refusal(f"gdb {gdb.VERSION} is too old; install gdb {OLDEST_GDB} or later")
+        for setting in SETTINGS:
+            run(setting)
+        NoShell()
+        containers.load_printers()
+        driver = Driver(channel, terms)
+        driver.begin()
+    except Exception as error:
+        channel.sendall(json.dumps({"error": one_line(error)}).encode() + b"\n", socket.MSG_NOSIGNAL)
+        return
+    gdb.events.breakpoint_modified.connect(lambda _: driver.control.tell_bound_lines())
+    driver.send({})
+    start_quietly(threading.Thread(target=driver.read_requests, args=(lines,)))
+    start_quietly(threading.Thread(target=driver.watch_time))
+    driver.work()

@@ -1,0 +1,172 @@
+// C, C++ and Rust jobs that are already running, debugged over the protocol.
+import assert from 'node:assert/strict';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { connect } from './support/cdp.mjs';
+import { ORDINARY, openDir, startReady } from './support/native.mjs';
+import { serveWick, until, workloadPath } from './support/processes.mjs';
+import { buildNative, markedLine } from './support/traces.mjs';
+
+const status = (pid, key) =>
+  readFileSync(`/proc/${pid}/status`, 'utf8').match(new RegExp(`^${key}:\\s*(\\S+)`, 'm'))[1];
+const untilDetached = (job) => until(() => status(job.pid, 'TracerPid') === '0');
+
+async function debug(t, command, source, options) {
+  const job = await startReady(t, command);
+  const wick = await serveWick(t, ['attach', job.pid], options);
+  const client = await connect(t, wick.controlUrl);
+  await client.send('Runtime.enable');
+  await client.send('Debugger.enable');
+  let seen = 0;
+  const session = {
+    job,
+    wick,
+    client,
+    line: (mark) => markedLine(workloadPath(source), mark),
+    breakAt: async (mark, condition) => {
+      const url = pathToFileURL(workloadPath(source)).href;
+      const where = { url, lineNumber: session.line(mark) - 1, condition };
+      const { breakpointId } = await client.send('Debugger.setBreakpointByUrl', where);
+      return () => client.send('Debugger.removeBreakpoint', { breakpointId });
+    },
+    /** Gives [function, line] of the next stop. */
+    next: async (method, params) => {
+      if (method) await client.send(`Debugger.${method}`, params);
+      session.stop = await until(() => client.events('Debugger.paused')[seen], { what: 'a stop' });
+      seen++;
+      [session.frame] = session.stop.callFrames;
+      return [session.frame.functionName, session.frame.location.lineNumber + 1];
+    },
+    evaluate: async (expression) => {
+      const { callFrameId } = session.frame;
+      const answer = await client.send('Debugger.evaluateOnCallFrame', { callFrameId, expression });
+      return answer.result;
+    },
+    text: async (expression) => shown(await session.evaluate(expression)),
+    /** Follows names down from a value or scope, and gives the texts of the members there. */
+    members: async ({ objectId }, ...path) => {
+      const { result } = await client.send('Runtime.getProperties', { objectId });
+      if (path.length === 0) return Object.fromEntries(result.map((m) => [m.name, shown(m.value)]));
+      return session.members(result.find((m) => m.name === path[0]).value, ...path.slice(1));
+    },
+    finish: () => {
+      job.process.stdin.end('\n');
+      return job.result();
+    },
+  };
+  return session;
+}
+
+const shown = (value) => value.description ?? String(value.value);
+
+test('C', async (t) => {
+  const ledger = await buildNative(t, workloadPath('ledger.c'));
+
+  await t.test('is stopped, read, changed and stepped, and is right afterwards', async (t) => {
+    const s = await debug(t, [ledger], 'ledger.c');
+    assert.equal(status(s.job.pid, 'TracerPid'), '0');
+    const remove = await s.breakAt('post', 'item->number % 5 == 0');
+    assert.deepEqual(await s.next(), ['post', s.line('post')]);
+    assert.equal(await s.text('item->number % 5'), '0');
+    const [local, global] = s.frame.scopeChain;
+    assert.deepEqual(await s.members(local.object, 'item', 'amount'), { cents: '21', flags: '5' });
+    assert.equal(await s.text('twice(table[2499])'), '14');
+    assert.match(await s.text('crash(0)'), /got a signal, and was abandoned/);
+    assert.match(await s.text('absent'), /No symbol "absent"/);
+    await s.client.send('Debugger.setVariableValue', {
+      callFrameId: s.frame.callFrameId,
+      scopeNumber: 1,
+      variableName: 'bonus',
+      newValue: { value: 9 },
+    });
+    assert.equal((await s.members(global.object)).bonus, '9');
+
+    assert.deepEqual(await s.next('stepInto'), ['twice', s.line('twice')]);
+    assert.deepEqual(await s.next('stepOut'), ['post', s.line('post')]);
+    assert.deepEqual(await s.next('stepOver'), ['post', s.line('add')]);
+    await s.evaluate('item = 0');
+    const restart = { callFrameId: s.frame.callFrameId, mode: 'StepInto' };
+    assert.deepEqual(await s.next('restartFrame', restart), ['post', s.line('post')]);
+    assert.equal(await s.text('item->amount.cents'), '21');
+
+    await remove();
+    await s.breakAt('count', 'twice(posted) % 6 == 0');
+    assert.deepEqual(await s.next('resume'), ['post', s.line('count')]);
+    assert.equal(await s.text('posted % 3'), '0');
+    await s.client.stock.close();
+    await untilDetached(s.job);
+    assert.deepEqual(await s.finish(), { balanced: true, signals: 0, bonus: 9 });
+  });
+
+  await t.test('gets its own signals, and runs on when Wick is killed in a pause', async (t) => {
+    const s = await debug(t, [ledger], 'ledger.c');
+    await s.breakAt('add', '/** DEVTOOLS_LOGPOINT */ console.log("doubled", doubled)');
+    const logs = () => s.client.events('Runtime.consoleAPICalled');
+    const runsOn = (count = logs().length) => until(() => logs().length > count + 20);
+    await until(() => logs().some(({ args }) => args[0].value === 'doubled 42'));
+    for (const signal of ['SIGUSR1', 'SIGINT']) s.job.kill(signal);
+    await runsOn();
+    s.job.kill('SIGSTOP');
+    await until(() => status(s.job.pid, 'State') === 'T');
+    s.job.kill('SIGCONT');
+    await runsOn();
+    await s.next('pause');
+    assert.equal(s.stop.callFrames.at(-1).functionName, 'main');
+    await s.wick.stop('SIGKILL');
+    await untilDetached(s.job);
+    assert.deepEqual(await s.finish(), { balanced: true, signals: 2, bonus: 0 });
+  });
+
+  await t.test('when optimised, and of another user, makes gdb run nothing', async (t) => {
+    const home = openDir(t);
+    const witness = join(home, 'ran');
+    const optimised = await buildNative(t, workloadPath('ledger.c'), ['-O2']);
+    for (const script of [join(home, '.gdbinit'), `${optimised}-gdb.gdb`])
+      writeFileSync(script, `set auto-load safe-path /\nshell touch ${witness}\n`);
+    const options = { cwd: home, env: { HOME: home } };
+    const prefix = process.getuid() === 0 ? ORDINARY : [];
+    const s = await debug(t, [...prefix, optimised], 'ledger.c', options);
+    await s.breakAt('count', `0\nshell touch ${witness}`);
+    await s.next();
+    assert.equal((await s.members(s.frame.scopeChain[0].object)).spare, '<unavailable>');
+    assert.match(await s.text(`1\nshell touch ${witness}`), /syntax error|Invalid character/);
+    assert.match(await s.text(`$_shell("touch ${witness}")`), /cannot run a command/);
+    assert.ok(!existsSync(witness));
+    await s.wick.stop();
+    assert.equal((await s.finish()).balanced, true);
+  });
+});
+
+test('C++ stops at a throw, and at one that nothing catches', async (t) => {
+  const s = await debug(t, [await buildNative(t, workloadPath('thrower.cpp'))], 'thrower.cpp');
+  const thrower = ['withdraw', s.line('throw')];
+  assert.deepEqual(await s.next('setPauseOnExceptions', { state: 'all' }), thrower);
+  assert.match(s.stop.data.description, /Overdrawn: no funds/);
+  assert.deepEqual(await s.members(s.frame.scopeChain[0].object, 'limits'), { '[daily]': '50' });
+  assert.equal(await s.text('history[1]'), '5');
+  assert.deepEqual(await s.next('stepOver'), ['main', s.line('catch')]);
+  await s.client.send('Debugger.setPauseOnExceptions', { state: 'uncaught' });
+  s.job.process.stdin.end('\n');
+  assert.deepEqual(await s.next('resume'), thrower);
+  assert.equal((await s.members(s.stop.data)).by, '99');
+  await s.client.send('Debugger.resume');
+  assert.equal((await s.job.wait()).signal, 'SIGABRT');
+});
+
+test('Rust shows its containers, and stops at a panic', async (t) => {
+  const s = await debug(t, [await buildNative(t, workloadPath('panicker.rs'))], 'panicker.rs');
+  const remove = await s.breakAt('fill', 'wanted == 2usize');
+  assert.deepEqual(await s.next(), ['panicker::fill', s.line('fill')]);
+  assert.deepEqual(await s.members(s.frame.scopeChain[0].object, 'order', 'stock'), {
+    '[bolts]': String(2n ** 128n - 1n),
+  });
+  assert.equal(await s.text('wanted as u8 + 1'), '3');
+  assert.deepEqual(await s.next('stepInto'), ['panicker::fill', s.line('spare')]);
+  await remove();
+  await s.client.send('Debugger.setPauseOnExceptions', { state: 'uncaught' });
+  assert.deepEqual(await s.next('resume'), ['panicker::fill', s.line('panic')]);
+  await s.client.stock.close();
+  assert.deepEqual(await s.finish(), { balanced: true });
+});
