@@ -34,6 +34,10 @@ static void begin(wk_upload *upload, wk_call *call, int64_t size) {
 }
 
 void wk_upload_add(wk_upload *upload, wk_call *call) {
+    /* Beyond loopback the view token is a scraper's, which has no business with Wick's readers. */
+    if (call->service->options.host &&
+        !wk_call_require_control(call, "Wick.uploadFile under --host"))
+        return;
     int64_t offset = wk_call_integer(call, "offset");
     if (offset == 0)
         begin(upload, call, wk_call_integer(call, "size"));

@@ -161,3 +161,13 @@ test('a path that a saved profile names is opened only under --source-root', asy
     /no such file/,
   );
 });
+
+test('under --host the view token may not upload', async (t) => {
+  const wick = await serveWick(t, ['serve', '--host', '127.0.0.2']);
+  const piece = { size: 3, offset: 0, data: 'AAAA' };
+  assert.match(
+    (await (await connect(t, viewUrl(wick))).refusal('Wick.uploadFile', piece)).message,
+    /under --host/,
+  );
+  assert.deepEqual(await (await connect(t, wick.controlUrl)).send('Wick.uploadFile', piece), {});
+});

@@ -56,6 +56,8 @@ async function pausesAndSaves(t, browser) {
   await client.press('s');
   await client.waitForText('#code', /def spin\(\):.* \d+ x = \(x \+ 7\) & 127/);
 
+  assert.equal(await client.text('#source-caveat'), '');
+
   await client.press('f', ']', '.');
   const before = await client.text('#range-name');
   assert.match(before, /^Latest /);
@@ -77,20 +79,20 @@ async function pausesAndSaves(t, browser) {
   assert.deepEqual(await look(saved), paused);
   assert.equal((await wickJson(['report', '--json', path])).samples, await saved.fact('Samples'));
   await saved.press('s');
-  assert.match(await saved.text('#source-absence'), /--sources/);
+  assert.match(await saved.text('#source-caveat'), /--sources/);
 }
 
 async function startsFromAList(t, browser) {
   const job = await startWorkload(t, 'threads.py', [600, 3]);
   const wick = await serveWick(t, ['serve']);
-  const token = new URL(wick.controlUrl).pathname.slice(1);
+  const [, startPage] = await wick.waitFor('stderr', /Start page: (\S+)\s/);
   const viewer = await openClient(t, browser, `${wick.origin}/`);
   assert.match(await viewer.text('#start'), /This page may only view/);
   await viewer.page.type('#control-url', `${wick.controlUrl}\n`);
   await viewer.waitForText('#process-rows', /threads\.py/);
   await viewer.page.goto('about:blank');
 
-  const client = await openClient(t, browser, `${wick.clientUrl}#control=${token}`);
+  const client = await openClient(t, browser, startPage);
   const { page } = client;
   assert.equal(await page.evaluate(() => location.href), wick.clientUrl);
   assert.equal(await page.$eval('#devtools-url', (input) => input.value), wick.devtoolsUrl);

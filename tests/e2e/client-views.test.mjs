@@ -27,7 +27,13 @@ function jobFile() {
     stream.types([
       { ...PARSE, parameters: [{ name: 'text', types: { str: 1 } }], returns: { dict: 1 } },
     ]),
-    { attachments: { kind: ['source'], name: ['/app/job.py'], text: [SOURCE] } },
+    {
+      attachments: {
+        kind: ['source', 'digest'],
+        name: ['/app/job.py', '/app/job.py'],
+        text: [SOURCE, '0'.repeat(64)],
+      },
+    },
   );
 }
 
@@ -138,9 +144,10 @@ async function showsSource(client) {
     await client.text('#code'),
     /500 ms 3 write\(\) 4 def parse\(textstr\)→ dict: 500 ms 100 ms 5 return loads\(text\)$/,
   );
+  await client.waitForText('#source-caveat', /has changed since the job started/);
   await client.press('f');
   await client.page.mouse.click(...(await client.point(3, 0.2)), { count: 2 });
-  assert.match(await client.text('#source-absence'), /does not hold this source/);
+  assert.match(await client.text('#source-caveat'), /does not hold this source/);
   assert.equal(await client.text('#code'), '400 ms 400 ms 1');
 }
 

@@ -136,16 +136,18 @@ export class Chart implements Graph {
   /** Gives, for a path, its outermost ancestor that is wanted, or the root. Each path is walked once. */
   private pathsUnder(isWanted: (path: number) => boolean): (path: number) => number {
     const { paths } = this;
-    const known = new Int32Array(paths.length).fill(NOTHING, 1);
+    // An answer plus one, so that a new array is ready as it is.
+    const known = new Uint32Array(paths.length);
+    known[ROOT] = ROOT + 1;
     const trail: number[] = [];
     return (path) => {
       if (path === NOTHING) return ROOT;
       let at = path;
-      for (; known[at] === NOTHING; at = paths.parent(at)) trail.push(at);
-      let found = known[at];
+      for (; known[at] === 0; at = paths.parent(at)) trail.push(at);
+      let found = known[at] - 1;
       for (let next = trail.pop(); next !== undefined; next = trail.pop()) {
         if (found === ROOT && isWanted(next)) found = next;
-        known[next] = found;
+        known[next] = found + 1;
       }
       return found;
     };

@@ -107,7 +107,8 @@ function sortPart(
 
 /** The index of the first box from `low` up to `high` that ends after `ns`, or `high`. */
 function firstEndingAfter({ rightNs }: FlameLayout, low: number, high: number, ns: number): number {
-  let [from, to] = [low, high];
+  let from = low;
+  let to = high;
   while (from < to) {
     const middle = (from + to) >>> 1;
     if (rightNs[middle] > ns) to = middle;
@@ -183,14 +184,14 @@ export class FlameGraph implements Graph {
 
   /** Matches go from the widest to the narrowest. */
   stepToMatch(frames: Uint8Array, from: Spot | undefined, step: 1 | -1): Spot | undefined {
-    const { order, tree } = this.layout;
-    const { totalNs } = tree;
+    const { totalNs } = this.layout.tree;
     const follows = (a: number, b: number): boolean =>
       step * (totalNs[b] - totalNs[a] || a - b) > 0;
     const current = from && frames[this.paths.frame(from.path)] ? from.path : ROOT;
     let [first, next] = [ROOT, ROOT];
-    for (const path of order) {
-      if (!frames[this.paths.frame(path)]) continue;
+    const { frameIds } = this.paths.columns;
+    for (let path = ROOT + 1; path < totalNs.length; path++) {
+      if (frames[frameIds[path]] === 0 || totalNs[path] === 0) continue;
       if (first === ROOT || follows(first, path)) first = path;
       if (current && follows(path, current) && (next === ROOT || follows(next, path))) next = path;
     }

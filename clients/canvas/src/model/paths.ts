@@ -50,6 +50,11 @@ export class Paths {
     return this.frames[this.frame(path)];
   }
 
+  /** The columns behind `parent` and `frame`, for a loop that must be quick the first time it runs. */
+  get columns(): Record<'parents' | 'frameIds', Uint32Array> {
+    return { parents: this.pairs.first.cells, frameIds: this.pairs.second.cells };
+  }
+
   /** Not defined for the root. */
   parent(path: number): number {
     return this.pairs.first.cells[path];

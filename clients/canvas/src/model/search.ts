@@ -21,21 +21,27 @@ export function frameMatcher(query: string): ((frame: Frame) => boolean) | undef
   return isMatch && ((frame) => frame.category !== 'root' && isMatch(frame[field]));
 }
 
-export function search({ paths, totalNs }: FlameTree, query: string): Matches | undefined {
+function tallyMatches(matches: Matches, { paths, totalNs }: FlameTree): void {
+  const { parents, frameIds } = paths.columns;
+  const { frames } = matches;
+  const covered = new Uint8Array(totalNs.length);
+  // It has no branches: the engine compiles the loop while it runs, and would start over at a new one.
+  for (let path = ROOT + 1; path < totalNs.length; path++) {
+    const match = frames[frameIds[path]];
+    const underMatch = covered[parents[path]];
+    covered[path] = match | underMatch;
+    matches.count += match * Math.sign(totalNs[path]);
+    matches.totalNs += (match & ~underMatch) * totalNs[path];
+  }
+}
+
+export function search(tree: FlameTree, query: string): Matches | undefined {
   const isMatch = frameMatcher(query);
   if (!isMatch) return undefined;
-  const frames = new Uint8Array(paths.frames.length);
-  for (let frame = 0; frame < frames.length; frame++)
-    frames[frame] = isMatch(paths.frames[frame]) ? 1 : 0;
-  const covered = new Uint8Array(totalNs.length);
-  let [count, matchedNs] = [0, 0];
-  for (let path = ROOT + 1; path < totalNs.length; path++) {
-    if (totalNs[path] === 0) continue;
-    const match = frames[paths.frame(path)];
-    const underMatch = covered[paths.parent(path)];
-    covered[path] = match | underMatch;
-    count += match;
-    if (match > underMatch) matchedNs += totalNs[path];
-  }
-  return { frames, count, totalNs: matchedNs };
+  const matches = { frames: new Uint8Array(tree.paths.frames.length), count: 0, totalNs: 0 };
+  tree.paths.frames.forEach((frame, id) => {
+    matches.frames[id] = isMatch(frame) ? 1 : 0;
+  });
+  tallyMatches(matches, tree);
+  return matches;
 }

@@ -20,10 +20,13 @@ export class Track {
 
   /** `length` if there is none. */
   firstEndingAfter(ns: number): number {
-    let [low, high] = [0, this.length];
+    const start = this.start.cells;
+    const wall = this.wall.cells;
+    let low = 0;
+    let high = this.length;
     while (low < high) {
       const middle = (low + high) >>> 1;
-      if (this.end(middle) > ns) high = middle;
+      if (start[middle] + wall[middle] > ns) high = middle;
       else low = middle + 1;
     }
     return low;

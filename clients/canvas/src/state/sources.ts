@@ -1,3 +1,4 @@
+import { hasChanged } from '../model/digest';
 import type { Recording } from '../model/recording';
 import type { Session } from './session';
 import type { Store } from './store';
@@ -5,11 +6,16 @@ import type { Store } from './store';
 /** With neither member, it is on its way. */
 export interface SourceText {
   text?: string;
-  absence?: string;
+  /** Why there is no text, or why it may mislead. */
+  caveat?: string;
 }
 
+const NO_FILE = 'The recording names no file for this function.';
 const NOT_IN_FILE =
   'This recording does not hold this source. Make it with --sources, or run: wick view --source-root DIRECTORY FILE';
+const DISPUTED = 'The merged recordings hold different texts of this file. Open one alone.';
+const CHANGED =
+  'This file has changed since the job started, so times may stand beside the wrong lines.';
 
 /** Source text from the recording, or else from the daemon that serves it. */
 export class Sources {
@@ -21,27 +27,27 @@ export class Sources {
   ) {}
 
   of(recording: Recording, file: string): SourceText {
-    if (!file) return { absence: 'The recording names no file for this function.' };
-    const text = recording.sources.get(file);
-    if (text !== undefined) return { text };
-    if (recording.disputedSources.has(file))
-      return {
-        absence: 'The merged recordings hold different texts of this file. Open one alone.',
-      };
-    if (!this.session || recording !== this.store.state.home.recording)
-      return { absence: NOT_IN_FILE };
     const files = this.known.get(recording) ?? new Map<string, SourceText>();
     this.known.set(recording, files);
     if (!files.has(file)) {
-      files.set(file, {});
-      this.session
-        .send('Wick.getSource', { file })
-        .then(
-          (reply) => files.set(file, reply),
-          (error: Error) => files.set(file, { absence: error.message }),
-        )
-        .then(() => this.store.update({}));
+      files.set(file, { text: recording.sources.get(file) });
+      void this.read(recording, file)
+        .catch((error: Error) => ({ caveat: error.message }))
+        .then((source) => {
+          files.set(file, source);
+          this.store.update({});
+        });
     }
     return files.get(file) ?? {};
+  }
+
+  private async read(recording: Recording, file: string): Promise<SourceText> {
+    if (!file) return { caveat: NO_FILE };
+    if (recording.disputedSources.has(file)) return { caveat: DISPUTED };
+    const server = recording === this.store.state.home.recording ? this.session : undefined;
+    const text =
+      recording.sources.get(file) ?? (await server?.send('Wick.getSource', { file }))?.text;
+    if (text === undefined) return { caveat: NOT_IN_FILE };
+    return { text, caveat: (await hasChanged(recording, file, text)) ? CHANGED : undefined };
   }
 }

@@ -246,6 +246,8 @@ export class GraphView implements View {
     } else {
       return;
     }
+    // A tooltip for each box that slides by would only flicker.
+    this.pointer = undefined;
     event.preventDefault();
   }
 

@@ -92,14 +92,14 @@ export class SourceView implements View {
     // A function with types may have no samples, and so no row.
     const chosen = recording.frames[state.selected];
     const frame = chosen?.file ? chosen : scene.selectedRow?.frame;
-    const { text, absence } = this.sources.of(recording, frame?.file ?? '');
+    const { text, caveat } = this.sources.of(recording, frame?.file ?? '');
     const place = `${frame?.id} ${state.line} ${text !== undefined}`;
     const hasMoved = place !== this.revealed;
     this.revealed = place;
     this.renderList(scene, frame, hasMoved, palette);
     setText(byId('source-name'), abridge(frame?.name ?? '', NAME_LIMIT));
     setText(byId('source-file'), frame ? placeName(frame) : '');
-    setText(byId('source-absence'), absence ?? '');
+    setText(byId('source-caveat'), caveat ?? '');
     if (frame) this.renderLines(scene, frame, text, hasMoved);
     else byId('code-lines').replaceChildren();
   }
