@@ -58,7 +58,7 @@ const cli_command cli_run_command = {
     .summary = "start a job and serve it live",
     .details = "Starts a job and serves it live. Input, output, signals and the exit status pass\n"
                "through. On a terminal it serves on after the job has ended, until Ctrl-C.",
-    .syntax = {CLI_SAMPLING_OPTIONS | CLI_PORT | CLI_BREAK | CLI_PAUSE_LIMIT, CLI_OPERANDS_JOB, 1,
-               CLI_ANY_NUMBER},
+    .syntax = {CLI_SAMPLING_OPTIONS | CLI_SERVER_OPTIONS | CLI_BREAK | CLI_PAUSE_LIMIT,
+               CLI_OPERANDS_JOB, 1, CLI_ANY_NUMBER},
     .run = run,
 };

@@ -113,6 +113,7 @@ static void free_debuggee(void *data) {
 static void end_hold(wk_debugger *debugger, const GError *failure) {
     if (!debugger->hold)
         return;
+    debug_hold_give_up(debugger->hold);
     g_clear_pointer(&debugger->hold, debug_hold_unref);
     if (!failure)
         return;
@@ -139,8 +140,12 @@ static void take_event(wk_debugger *debugger, debuggee *process, json_t *event) 
     } else if (g_str_equal(name, "output")) {
         TELL_CLIENTS(debugger, output, debug_text(event, "text"))
     } else if (g_str_equal(name, "closed")) {
-        if (*debug_text(event, "error"))
-            debug_notice(debugger, "%.1000s", debug_text(event, "error"));
+        g_autoptr(GError) why = NULL;
+        if (*debug_text(event, "error")) {
+            wk_fail(&why, WK_ERROR_FAILED, "%.1000s", debug_text(event, "error"));
+            debug_notice(debugger, "%s", why->message);
+            debug_abandon_requests(debugger, process, why);
+        }
         let_go(debugger, process);
     }
 }

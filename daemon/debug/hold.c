@@ -43,8 +43,9 @@ void debug_hold_unref(debug_hold *hold) {
 
 bool debug_hold_claim(debug_hold *hold, pid_t pid, wk_stack_table *table,
                       wk_attachment *attachment) {
-    wk_start_gate_wait(hold->gate, pid);
-    if (!wk_attach(pid, table, attachment, NULL))
+    while (!hold->is_taken && wk_start_gate_is_undecided(hold->gate, pid))
+        g_usleep(1000);
+    if (hold->is_taken || !wk_attach(pid, table, attachment, NULL))
         return false;
     const wk_debugger_operations *debugger = attachment->runtime->debugger;
     return debugger && (!debugger->can_start || wk_start_gate_holds(hold->gate, pid)) &&

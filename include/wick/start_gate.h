@@ -36,6 +36,7 @@ void wk_start_gate_unref(wk_start_gate *gate);
 
 /* Blocks until the process is asleep at the gate, or never will be. */
 void wk_start_gate_wait(wk_start_gate *gate, pid_t pid);
+bool wk_start_gate_is_undecided(const wk_start_gate *gate, pid_t pid);
 
 /* Lets it go on, if it is asleep there. */
 void wk_start_gate_open(wk_start_gate *gate, pid_t pid);

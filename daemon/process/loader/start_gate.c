@@ -218,8 +218,12 @@ void wk_start_gate_unref(wk_start_gate *gate) {
     g_atomic_rc_box_release_full(gate, clear_gate);
 }
 
+bool wk_start_gate_is_undecided(const wk_start_gate *gate, pid_t pid) {
+    return gate->tracer && wk_procfs_status_number(pid, "TracerPid") == gate->tracer_id;
+}
+
 void wk_start_gate_wait(wk_start_gate *gate, pid_t pid) {
-    while (gate->tracer && wk_procfs_status_number(pid, "TracerPid") == gate->tracer_id)
+    while (wk_start_gate_is_undecided(gate, pid))
         g_usleep(1000);
 }
 

@@ -173,6 +173,7 @@ static py_code *load(const py_interpreter *python, uint64_t address) {
     if (!code->name || !code->file || !table || !load_bytecode(python, code, header) ||
         !watch_contents(python, code->identity, extents))
         return NULL;
+    code->is_debuggers = g_str_has_prefix(code->file, "<wick ");
     code->lines = g_new(uint32_t, code->unit_count);
     py_decode_lines(layout->minor, table, code->first_line, code->lines, code->unit_count);
     return g_steal_pointer(&code);

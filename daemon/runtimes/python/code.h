@@ -31,6 +31,7 @@ typedef struct {
     bool is_coroutine;
     bool makes_generator; /* or a coroutine */
     bool is_trampoline;   /* the interpreter's own glue, which no traceback shows */
+    bool is_debuggers;    /* Wick's own, and what it calls is not the job's work either */
     char *name, *file;
     uint32_t first_line;
     uint64_t constants;

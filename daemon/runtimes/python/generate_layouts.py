@@ -159,6 +159,7 @@ FIELDS: dict[str, dict[int, Optional[str]]] = {
     "thread_profile_function": {9: "PyThreadState.c_profilefunc", 12: None},
     "thread_profile_object": {9: "PyThreadState.c_profileobj", 12: None},
     "thread_trace_function": {9: "PyThreadState.c_tracefunc", 12: None},
+    "interpreter_tracers": {9: "PyInterpreterState.ceval.tracing_possible", 10: None},
     "thread_in_hook": {9: "PyThreadState.tracing", 12: None},
     "thread_switch_holder": {10: "PyThreadState.cframe", 12: None},
     "hook_switch": {

@@ -108,6 +108,8 @@ uint32_t py_intern_path(py_interner *self, const GArray *path, py_thread *thread
         const py_frame *frame = &g_array_index(path, py_frame, i);
         if (frame->code->is_trampoline)
             continue;
+        if (frame->code->is_debuggers)
+            return wk_intern_marker(self->table, stack, "(debugger)");
         uint32_t function = intern_function(self, path, i);
         if (frame->is_detached)
             stack = restore_resumers(self, stack, anchor, function);

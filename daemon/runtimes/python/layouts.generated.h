@@ -129,6 +129,7 @@ typedef struct {
     int32_t thread_profile_function;
     int32_t thread_profile_object;
     int32_t thread_trace_function;
+    int32_t interpreter_tracers;
     int32_t thread_in_hook;
     int32_t thread_switch_holder;
     int32_t hook_switch;

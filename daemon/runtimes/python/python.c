@@ -1,6 +1,7 @@
 /* The runtime's row: attaching, and one round of stacks for a process. */
 #include "python.h"
 
+#include "debugging.h"
 #include "interning.h"
 #include "locals.h"
 #include "mixed.h"
@@ -230,7 +231,7 @@ static void read_task_locals(void *data, wk_task_locals_listener *listener, void
 static const wk_inspection_operations INSPECTION = {find_gil_holders, read_locals,
                                                     read_task_locals};
 
-static bool can_start_types(void *data) {
+static bool can_start(void *data) {
     return py_types_can_start(&((const session *)data)->python);
 }
 
@@ -239,12 +240,25 @@ static void *connect_types(void *data, GError **error) {
 }
 
 static const wk_types_operations TYPES = {
-    .can_start = can_start_types,
+    .can_start = can_start,
     .connect = connect_types,
     .configure = py_types_configure,
     .read = py_types_read,
     .disconnect = py_types_disconnect,
     .free = py_types_free,
+};
+
+static void *connect_debugger(void *data, const wk_debug_terms *terms, GError **error) {
+    return py_debugging_connect(&((const session *)data)->python, terms, error);
+}
+
+static const wk_debugger_operations DEBUGGER = {
+    .wants_file = py_debugging_wants_file,
+    .can_start = can_start,
+    .connect = connect_debugger,
+    .send = py_debugging_send,
+    .disconnect = py_debugging_disconnect,
+    .silence = "a thread has not released the GIL, as in a long call to C code",
 };
 
 const wk_runtime wk_python_runtime = {
@@ -255,5 +269,6 @@ const wk_runtime wk_python_runtime = {
     .script_name = py_script_name,
     .sampler = &SAMPLER,
     .types = &TYPES,
+    .debugger = &DEBUGGER,
     .inspection = &INSPECTION,
 };

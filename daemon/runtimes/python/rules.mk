@@ -9,3 +9,15 @@ python-layouts: pythons
 check-generated: check-generated-python
 check-generated-python:
 	@python3 daemon/runtimes/python/generate_layouts.py --check $(LAYOUT_ARGUMENTS)
+
+$(eval $(call agent,python,daemon/runtimes/python/agent))
+$(BUILD)/daemon/runtimes/python/channel.o: $(BUILD)/agents/python.so
+
+# The loader, and then each module with its name, in the order in which they import each other.
+PYTHON_DEBUGGER := $(patsubst %,daemon/runtimes/python/agent/debugger/%.py,loader wire values \
+	frames breakpoints hooks inspection session)
+$(BUILD)/daemon/runtimes/python/debugging.o: $(BUILD)/agents/python-debugger
+$(BUILD)/agents/python-debugger: $(PYTHON_DEBUGGER)
+	@mkdir -p $(@D)
+	$(call show,bundle $@) for file in $^; do \
+		[ $$file = $< ] || printf '%s\0' $$(basename $$file .py); cat $$file; printf '\0'; done > $@

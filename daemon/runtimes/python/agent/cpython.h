@@ -53,7 +53,8 @@ enum {
  */
 extern py_object PyCell_Type, PyCode_Type, PyDict_Type, PyFrozenSet_Type, PyFunction_Type,
     PyList_Type, PyModule_Type, PySet_Type, PyTuple_Type, _Py_NoneStruct;
-extern py_object *PyExc_DeprecationWarning, *PyExc_GeneratorExit;
+extern py_object *PyExc_DeprecationWarning, *PyExc_GeneratorExit, *PyExc_RecursionError,
+    *PyExc_RuntimeError, *PyExc_TimeoutError;
 extern char _PyRuntime[];
 
 const char *Py_GetVersion(void);
@@ -99,6 +100,29 @@ py_object *PyUnicode_InternFromString(const char *text);
 ptrdiff_t PyUnicode_GetLength(py_object *string);
 uint32_t PyUnicode_ReadChar(py_object *string, ptrdiff_t index);
 int PyUnicode_CompareWithASCIIString(py_object *string, const char *text);
+
+/* For the debugger. */
+int PyGILState_Ensure(void);
+void PyGILState_Release(int state);
+unsigned long PyThread_get_thread_ident(void);
+unsigned long PyThread_start_new_thread(void (*function)(void *), void *argument);
+int PyThreadState_SetAsyncExc(unsigned long thread, py_object *exception);
+int PyErr_ExceptionMatches(py_object *exception);
+void PyErr_SetString(py_object *exception, const char *message);
+py_object *Py_CompileStringExFlags(const char *source, const char *file, int start, void *flags,
+                                   int optimize);
+py_object *PyEval_EvalCode(py_object *code, py_object *globals, py_object *locals);
+py_object *PyEval_GetBuiltins(void);
+py_object *PyEval_GetFrame(void);
+py_object *PyFrame_GetCode(py_object *frame);
+int PyFrame_GetLineNumber(py_object *frame);
+py_object *PyBytes_FromStringAndSize(const char *bytes, ptrdiff_t size);
+const char *PyBytes_AsString(py_object *bytes);
+py_object *PySequence_Concat(py_object *first, py_object *second);
+py_object *PyTuple_GetSlice(py_object *tuple, ptrdiff_t start, ptrdiff_t end);
+WK_AGENT_WEAK void PyFrame_LocalsToFast(py_object *frame, int clear);
+WK_AGENT_WEAK void PyThreadState_EnterTracing(py_thread_state *thread);
+WK_AGENT_WEAK void PyThreadState_LeaveTracing(py_thread_state *thread);
 
 WK_AGENT_WEAK py_object *_PyType_Lookup(py_object *type, py_object *name);
 

@@ -1,8 +1,7 @@
 /* What Wick and the Python agent say to each other. Its configuration is a py_layout's numbers.
  *
- *     agent:  py_reply, naming the descriptor of its journal
- *     Wick:   py_request and its payload     } any number of times
- *     agent:  py_reply                       }
+ * Wick sends a py_request and its payload, and the agent answers with a py_reply. The debugger's
+ * requests get none: it sends its own messages whenever it has any.
  *
  * Types do not travel on the channel. The agent writes them into the journal, a piece of shared
  * memory that Wick can read without the GIL and even after the job has been killed.
@@ -12,19 +11,29 @@
 #include <stdint.h>
 
 typedef enum {
-    PY_REQUEST_TYPES, /* start collecting, or change what is collected */
+    PY_REQUEST_JOURNAL, /* a new one; the reply's `number` is its descriptor */
+    /* Start collecting, or change what is collected. The payload is the included packages, each
+     * with a NUL after it. */
+    PY_REQUEST_TYPES,
+    PY_REQUEST_END_TYPES,
+    PY_REQUEST_DEBUGGER,  /* the payload is its source; see debugger.h */
+    PY_REQUEST_DEBUGGING, /* the payload is a request of wick/debug_backend.h */
+    PY_REQUEST_END_DEBUGGING,
 } py_request_kind;
 
 enum {
     PY_TYPES_EVERY_CALL = 1 << 0,
     PY_TYPES_INTERNAL = 1 << 1,
-    PY_LONGEST_PAYLOAD = 16384,
+    PY_DEBUG_AT_START = 1 << 2,
+    PY_LONGEST_PACKAGES = 16384,
 };
 
 typedef struct {
     uint32_t kind;
+    uint32_t serial; /* comes back in the reply */
     uint32_t flags;
-    uint32_t payload_size; /* the included packages, each with a NUL after it */
+    uint32_t pause_limit_ms;
+    uint32_t payload_size;
 } py_request;
 
 typedef enum {
@@ -34,10 +43,12 @@ typedef enum {
     PY_REPLY_TOOLS_TAKEN,    /* `detail` names their owners */
     PY_REPLY_OTHER_PROFILER, /* `detail` names its class, if it has one */
     PY_REPLY_PYTHON_ERROR,   /* `detail` names the exception's class */
+    PY_REPLY_DEBUGGING,      /* no reply: `number` bytes of JSON follow */
 } py_reply_status;
 
 typedef struct {
     uint32_t status;
+    uint32_t serial;
     int32_t number;
     char detail[120];
 } py_reply;

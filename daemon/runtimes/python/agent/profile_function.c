@@ -4,7 +4,6 @@
  * until they have used a few milliseconds of CPU, and then left alone for many times as long. A job
  * that is mostly idle is thus hooked nearly all the time.
  *
- * The thread states are written directly, since _PyEval_SetProfile would run the job's audit hooks.
  * A thread that has another profile function is never touched. */
 #include <time.h>
 
@@ -13,6 +12,7 @@
 #include "interpreter.h"
 #include "journal.h"
 #include "recorder.h"
+#include "thread_list.h"
 #include "value_types.h"
 
 enum {
@@ -32,7 +32,6 @@ enum {
 
 static profile_function on_event;
 
-static void *interpreter;
 static bool sampling;
 static _Atomic bool window_open;
 static _Atomic int64_t due_ns;
@@ -45,36 +44,7 @@ static profile_function **hook_of(py_thread_state *thread) {
 
 static void set_hook(py_thread_state *thread, profile_function *hook) {
     *hook_of(thread) = hook;
-    /* Python works the switch out anew when a hook returns. */
-    if (MEMBER(int, thread, thread_in_hook))
-        return;
-    bool on = hook || MEMBER(void *, thread, thread_trace_function);
-    void *holder = layout.thread_switch_holder == PY_ABSENT
-                       ? thread
-                       : MEMBER(void *, thread, thread_switch_holder);
-    if (layout.minor >= 11)
-        MEMBER(uint8_t, holder, hook_switch) = on ? UINT8_MAX : 0;
-    else
-        MEMBER(int, holder, hook_switch) = on;
-}
-
-static py_thread_state *newest_thread(void) {
-    return MEMBER(py_thread_state *, interpreter, interpreter_threads);
-}
-
-/* False if the list is locked. Waiting could deadlock, since its holder may be running the very
- * finaliser that fired the hook. */
-static bool for_each_thread(void (*action)(py_thread_state *thread)) {
-    void *lock = MEMBER(void *, runtime_state(), runtime_thread_lock);
-    if (!PyThread_acquire_lock(lock, false))
-        return false;
-    for (py_thread_state *thread = newest_thread(); thread;
-         thread = MEMBER(py_thread_state *, thread, thread_next))
-        action(thread);
-    if (newest_thread())
-        newest_serial = MEMBER(uint64_t, newest_thread(), thread_serial);
-    PyThread_release_lock(lock);
-    return true;
+    refresh_hook_switch(thread);
 }
 
 static void hook_thread(py_thread_state *thread) {
@@ -118,7 +88,7 @@ static void close_window(void) {
     int64_t pause_ns = jittered(PAUSE_FACTOR * window_cpu_ns());
     due_ns = opened_ns + (pause_ns < LONGEST_PAUSE_NS ? pause_ns : LONGEST_PAUSE_NS);
     window_open = false;
-    for_each_thread(unhook_thread);
+    for_each_thread(unhook_thread, &newest_serial);
 }
 
 /* Where the frame is in its code; negative before its first instruction. */
@@ -188,8 +158,8 @@ static int on_event(py_object *self __attribute__((unused)), void *frame, int ev
         record_event(layout.minor < 11 ? frame : MEMBER(py_frame *, frame, frame_object_frame),
                      event, argument);
     /* The call that starts a thread makes its state, and returns before the thread can run. */
-    if (event == EVENT_C_RETURN && MEMBER(uint64_t, newest_thread(), thread_serial) > newest_serial)
-        for_each_thread(check_thread);
+    if (event == EVENT_C_RETURN && newest_thread_serial() > newest_serial)
+        for_each_thread(check_thread, &newest_serial);
     if (--events_left <= 0)
         close_window();
     return 0;
@@ -208,12 +178,11 @@ static void look_for_profiler(py_thread_state *thread) {
 
 /* Only the agent's thread may do this, as it lets go of the GIL. */
 static void for_each_thread_surely(void (*action)(py_thread_state *thread)) {
-    while (!for_each_thread(action))
+    while (!for_each_thread(action, &newest_serial))
         interpreter_pause();
 }
 
 static bool install(bool every_call, py_reply *reply) {
-    interpreter = PyInterpreterState_Main();
     pending_reply = reply;
     /* One that has started since the first request only costs the calls of its own thread. */
     if (!recording)
@@ -230,7 +199,7 @@ static void remove_hooks(bool in_child) {
     window_open = false;
     if (in_child)
         unhook_thread(PyThreadState_Get());
-    else if (interpreter)
+    else
         for_each_thread_surely(unhook_thread);
 }
 
@@ -247,11 +216,11 @@ static int64_t patience_ns(void) {
 
 static void tend(void) {
     if (!sampling) {
-        for_each_thread(check_thread);
+        for_each_thread(check_thread, &newest_serial);
         due_ns = wk_agent_now_ns() + 5 * CHECK_PERIOD_NS;
     } else if (window_open) {
         close_window();
-    } else if (wk_agent_now_ns() >= due_ns && for_each_thread(hook_thread)) {
+    } else if (wk_agent_now_ns() >= due_ns && for_each_thread(hook_thread, &newest_serial)) {
         open_window(1);
     }
 }

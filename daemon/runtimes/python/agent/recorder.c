@@ -31,7 +31,7 @@ typedef struct {
 _Atomic bool recording;
 uint32_t recorder_generation;
 static bool wants_internal;
-static char included[PY_LONGEST_PAYLOAD + 2]; /* ends with an empty string */
+static char included[PY_LONGEST_PACKAGES + 2]; /* ends with an empty string */
 static py_object *name_key, *package_key;
 static cached_row rows[1 << ROW_BITS];
 static shortcut shortcuts[1 << SHORTCUT_BITS];

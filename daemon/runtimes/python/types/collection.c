@@ -3,25 +3,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "../channel.h"
 #include "journal_reader.h"
-#include "wick/agent_loader.h"
 #include "wick/cleanup.h"
-#include "wick/embed.h"
 #include "wick/procfs.h"
 
-WK_EMBED(agent_image, "agents/python.so");
-
 enum {
-    ANSWER_SECONDS = 5,
-    FAREWELL_SECONDS = 1
+    ANSWER_SECONDS = 5
 };
 
 typedef struct {
     pid_t pid;
-    int channel;
+    py_channel *channel; /* NULL once disconnected */
     py_journal *journal;
     py_journal_reader *reader;
 } collection;
@@ -34,12 +29,6 @@ bool py_types_can_start(const py_interpreter *python) {
         return false;
     return (int32_t)py_read_word(python, python->runtime + python->layout.runtime_initialized) &&
            !(int32_t)py_read_word(python, python->gil + python->layout.gil_locked);
-}
-
-static void set_patience(const collection *self, int seconds) {
-    struct timeval limit = {.tv_sec = seconds};
-    setsockopt(self->channel, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-    setsockopt(self->channel, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
 }
 
 static bool fail_ended(const collection *self, GError **error) {
@@ -77,14 +66,16 @@ static bool explain(const collection *self, const py_reply *reply, GError **erro
     }
 }
 
-static bool receive_reply(const collection *self, py_reply *reply, GError **error) {
-    ssize_t size = TEMP_FAILURE_RETRY(recv(self->channel, reply, sizeof *reply, MSG_WAITALL));
-    if (size < 0 && errno == EAGAIN)
+static bool ask(const collection *self, py_request request, const void *payload, py_reply *reply,
+                GError **error) {
+    uint32_t serial = py_channel_send(self->channel, request, payload);
+    py_answer answer = py_channel_await(self->channel, serial, ANSWER_SECONDS, reply);
+    if (answer == PY_SILENT)
         return wk_fail(error, WK_ERROR_FAILED,
                        "cannot collect types from process %d: the GIL has not been released for %d "
                        "seconds; `wick dump %d` shows what holds it",
                        self->pid, ANSWER_SECONDS, self->pid);
-    if (size != sizeof *reply)
+    if (answer == PY_GONE)
         return fail_ended(self, error);
     return reply->status == PY_REPLY_DONE || explain(self, reply, error);
 }
@@ -113,19 +104,14 @@ static bool map_journal(collection *self, int descriptor, GError **error) {
 }
 
 void *py_types_connect(const py_interpreter *python, GError **error) {
-    wk_agent_request request = {.image = agent_image,
-                                .image_size = (size_t)(agent_image_end - agent_image),
-                                .configuration = &python->layout,
-                                .configuration_size = offsetof(py_layout, opcode_kinds),
-                                .preferred_library = python->runtime};
-    int channel = wk_agent_load(python->pid, &request, error);
-    if (channel < 0)
+    py_channel *channel = py_channel_open(python, error);
+    if (!channel)
         return NULL;
     collection *self = g_new(collection, 1);
     *self = (collection){.pid = python->pid, .channel = channel};
-    set_patience(self, ANSWER_SECONDS);
     py_reply greeting;
-    if (!receive_reply(self, &greeting, error) || !map_journal(self, greeting.number, error)) {
+    if (!ask(self, (py_request){.kind = PY_REQUEST_JOURNAL}, NULL, &greeting, error) ||
+        !map_journal(self, greeting.number, error)) {
         py_types_free(self);
         return NULL;
     }
@@ -140,20 +126,16 @@ bool py_types_configure(void *data, const wk_types_options *options, bool *scrip
     for (char *const *package = options->include; package && *package; package++)
         if (**package)
             g_byte_array_append(message, (const guint8 *)*package, (guint)strlen(*package) + 1);
-    if (message->len > PY_LONGEST_PAYLOAD)
+    if (message->len > PY_LONGEST_PACKAGES)
         return wk_fail(error, WK_ERROR_INVALID,
                        "the included packages' names pass %d bytes; name their parents instead",
-                       PY_LONGEST_PAYLOAD);
+                       PY_LONGEST_PACKAGES);
     py_request request = {.kind = PY_REQUEST_TYPES,
                           .flags = (options->every_call ? PY_TYPES_EVERY_CALL : 0) |
                                    (options->internal ? PY_TYPES_INTERNAL : 0),
                           .payload_size = message->len};
-    g_byte_array_prepend(message, (const guint8 *)&request, sizeof request);
-    if (TEMP_FAILURE_RETRY(send(self->channel, message->data, message->len, MSG_NOSIGNAL)) !=
-        message->len)
-        return fail_ended(self, error);
     py_reply reply;
-    if (!receive_reply(self, &reply, error))
+    if (!ask(self, request, message->data, &reply, error))
         return false;
     *script_has_begun = reply.number;
     return true;
@@ -163,20 +145,16 @@ void py_types_read(void *data, wk_recording *recording, bool sampled) {
     py_journal_read(((collection *)data)->reader, recording, sampled);
 }
 
-/* The agent hangs up once its hooks are gone. If the GIL is stuck, it removes them later. */
 void py_types_disconnect(void *data) {
     collection *self = data;
-    py_reply late;
     py_journal_expect_closing(self->reader);
-    set_patience(self, FAREWELL_SECONDS);
-    shutdown(self->channel, SHUT_WR);
-    TEMP_FAILURE_RETRY(recv(self->channel, &late, sizeof late, MSG_WAITALL));
-    wk_close(&self->channel);
+    py_channel_close(g_steal_pointer(&self->channel), PY_REQUEST_END_TYPES);
 }
 
 void py_types_free(void *data) {
     collection *self = data;
-    wk_close(&self->channel);
+    if (self->channel)
+        py_channel_close(self->channel, PY_REQUEST_END_TYPES);
     g_clear_pointer(&self->reader, py_journal_reader_free);
     if (self->journal)
         munmap(self->journal, sizeof *self->journal);
