@@ -8,6 +8,7 @@
 #include <pwd.h>
 #include <signal.h>
 #include <stdint.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -89,6 +90,8 @@ static bool prepare_child(const wk_launch_options *options, const identity *job)
     if (job->changes_user && (setgroups((size_t)job->group_count, job->groups) != 0 ||
                               setgid(job->group) != 0 || setuid(job->user) != 0))
         return false;
+    if (options->may_debug) /* Yama otherwise lets only the job's ancestors attach */
+        prctl(PR_SET_PTRACER, getppid());
     restore_signals();
     return true;
 }

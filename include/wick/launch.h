@@ -16,6 +16,7 @@ typedef struct {
     char *const *arguments;          /* ends with NULL; the first is looked up in PATH */
     const struct rlimit *open_files; /* the limit before Wick raised its own; NULL to inherit */
     bool stdout_to_stderr;           /* when Wick's standard output carries a profile */
+    bool may_debug;                  /* a child of Wick may attach to it */
     /* If not NULL, it takes the job's environment and returns the one to use. */
     char **(*edit_environment)(char **environment, const void *terms);
     const void *terms;
