@@ -4,14 +4,14 @@ CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
 
 .DELETE_ON_ERROR:
-.PHONY: all install clean demo test test-corpus test-sanitized bench pythons javas nodes lint format FORCE
+.PHONY: all install clean demo test test-corpus test-sanitized bench pythons javas nodes neovim lint format FORCE
 all: $(BUILD)/wick
 
 # The goals that install what they lack do the rest in a second make, which sees the new packages.
 SET_UP_GOALS := demo test test-corpus test-sanitized bench lint format
 AGAIN = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-ifneq ($(filter-out $(SET_UP_GOALS) pythons javas nodes clean,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out $(SET_UP_GOALS) pythons javas nodes neovim clean,$(or $(MAKECMDGOALS),all)),)
 MISSING := $(shell CC='$(CC)' .ci/packages missing build)
 ifneq ($(MISSING),)
 $(error Missing Debian packages: $(MISSING). Install them, or run `make demo`, which does)
@@ -115,7 +115,7 @@ test-corpus:
 # One or two files for each part of the C. The others repeat those paths on more versions, or spend
 # their time in Chromium or in make.
 SANITIZED := $(patsubst %,tests/e2e/%.test.mjs,access cli-inspect cli-record hangs jvm native node \
-	protocol protocol-transport python-builds types-cli types-protocol types-stubs trace-cli)
+	protocol protocol-transport python-builds types-cli types-protocol types-stubs trace-cli lsp)
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 # GLib's slice allocator would hide leaks and overruns.
 test-sanitized: export G_SLICE := always-malloc
@@ -134,6 +134,9 @@ javas:
 
 nodes:
 	@.ci/conda-forge nodejs
+
+neovim:
+	@.ci/conda-forge nvim=0.12
 
 bench: pythons javas nodes
 	@.ci/packages install build demo bench

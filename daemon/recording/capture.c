@@ -16,11 +16,14 @@ static void pin_batch(const wk_batch *batch, void *data) {
 }
 
 wk_capture *wk_capture_new(wk_recording *recording) {
-    wk_recording_flush(recording);
+    g_autoptr(wk_profile) so_far = wk_recording_snapshot(recording);
     wk_capture *capture = g_new0(wk_capture, 1);
     capture->recording = recording;
     capture->pinned =
         wk_batch_new(wk_recording_table(recording), wk_recording_origin_unix_us(recording));
+    /* A file has its digest once, from when it was first sampled. */
+    g_array_append_vals(capture->pinned->attachments, so_far->attachments->data,
+                        so_far->attachments->len);
     wk_recording_listen(recording, pin_batch, capture);
     return capture;
 }
