@@ -45,7 +45,7 @@ static void write_stacks(document *file, const GArray *tree, const GArray *spans
     wk_json_end_array(&file->json);
 }
 
-/* Returns the weight. `tree` is not read if there are no spans. */
+/* Returns the weight. */
 static int64_t write_profile(document *file, const char *name, const GArray *tree,
                              const GArray *spans) {
     wk_json *json = &file->json;
@@ -88,8 +88,10 @@ static void write_profiles(document *file) {
         }
         written++;
     }
-    if (!written) /* speedscope refuses a file without a profile */
-        write_profile(file, "(no samples)", NULL, spans);
+    if (!written) { /* speedscope refuses a file without a profile */
+        g_autoptr(GArray) no_tree = g_array_new(false, false, sizeof(wk_flame_node));
+        write_profile(file, "(no samples)", no_tree, spans);
+    }
     wk_json_end_array(&file->json);
     wk_json_int(&file->json, "activeProfileIndex", heaviest);
 }
