@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/eventfd.h>
 
+#include "digester.h"
 #include "mailbox.h"
 #include "type_collector.h"
 #include "wick/cleanup.h"
@@ -31,6 +32,7 @@ struct wk_engine {
     GArray *accesses; /* known_access, oldest first */
     wk_type_collector *types;
     wk_debugger *debugger;
+    wk_digester *digester;
     bool closing;
     wk_engine_callback *closed;
     void *closed_data;
@@ -73,9 +75,14 @@ static void finish_closing(void *data) {
         engine->closed(NULL, engine->closed_data);
 }
 
+static void close_digester(void *data) {
+    wk_engine *engine = data;
+    wk_digester_close(engine->digester, finish_closing, engine);
+}
+
 static void close_types(void *data) {
     wk_engine *engine = data;
-    wk_type_collector_close(engine->types, finish_closing, engine);
+    wk_type_collector_close(engine->types, close_digester, engine);
 }
 
 static void flush(wk_engine *engine) {
@@ -172,6 +179,7 @@ wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
     engine->feed = wk_feed_new(recording);
     engine->types = wk_type_collector_new(loop, recording, options);
     engine->debugger = wk_debugger_new(loop, recording, options, note_pause, engine);
+    engine->digester = wk_digester_new(loop, recording, engine);
     engine->accesses = g_array_new(false, false, sizeof(known_access));
     g_array_set_clear_func(engine->accesses, clear_access);
     wk_mailbox *mailbox = &engine->mailbox;
