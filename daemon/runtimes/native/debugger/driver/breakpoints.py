@@ -14,7 +14,12 @@ from .values import Json, Member, form_of_member
 def logged_text(expression: str, may_call: bool) -> str:
     """DevTools passes on a log message's literals, which need not be the language's."""
     bare = expression.strip()
-    if len(bare) > 1 and bare[0] == bare[-1] and bare[0] in "\"'`" and not {bare[0], "\\"} & set(bare[1:-1]):
+    if (
+        len(bare) > 1
+        and bare[0] == bare[-1]
+        and bare[0] in "\"'`"
+        and not {bare[0], "\\"} & set(bare[1:-1])
+    ):
         return bare[1:-1]
     try:
         value = evaluate(expression)
@@ -38,10 +43,18 @@ class LineBreakpoint(gdb.Breakpoint):
         self.told_line = 0
 
     def addresses(self) -> list[int]:
-        return [location.address for location in self.locations if location.enabled] if not self.pending else []
+        return (
+            [location.address for location in self.locations if location.enabled]
+            if not self.pending
+            else []
+        )
 
     def bound_line(self) -> int:
-        sources = [location.source for location in self.locations if location.source] if not self.pending else []
+        sources = (
+            [location.source for location in self.locations if location.source]
+            if not self.pending
+            else []
+        )
         return min((line for _, line in sources), default=0)
 
     def decide(self, may_call: bool) -> None:

@@ -72,18 +72,27 @@ class Calls:
         except gdb.error:
             stack = read_memory(registers["rsp"], -registers["rsp"] % 4096)
         vectors = [vector_half(frame, name, half) for name, half in VECTOR_HALVES]
-        self.entries[gdb.selected_thread().global_num, registers["rsp"]] = Entry(frame.pc(), registers, vectors, stack)
+        self.entries[gdb.selected_thread().global_num, registers["rsp"]] = Entry(
+            frame.pc(), registers, vectors, stack
+        )
         self.notes_left -= 1
         return self.notes_left > 0
 
     def entry_for(self, frame: gdb.Frame) -> Entry:
         caller = frame.older()
-        if frame.type() != gdb.NORMAL_FRAME or caller is None or caller.type() == gdb.TAILCALL_FRAME:
+        if (
+            frame.type() != gdb.NORMAL_FRAME
+            or caller is None
+            or caller.type() == gdb.TAILCALL_FRAME
+        ):
             raise Refusal("this frame has no call of its own to go back to; build with -O0")
         function = function_at(frame.pc() - (frame.level() > 0))
         entry = self.entries.get((gdb.selected_thread().global_num, register(caller, "rsp") - 8))
         if not function or not entry or entry.address != entry_of(function):
-            raise Refusal("the arguments that this call began with are not known; stop in a later call of the function, or step into one")
+            raise Refusal(
+                "the arguments that this call began with are not known; "
+                "stop in a later call of the function, or step into one"
+            )
         return entry
 
     def restart(self, frame: gdb.Frame) -> gdb.Symbol:
@@ -127,7 +136,11 @@ def stack_arguments(frame: gdb.Frame, entry: Entry) -> list[tuple[int, bytes]]:
 def restore(frame: gdb.Frame, entry: Entry, pc: int, sp: int) -> None:
     arguments = stack_arguments(frame, entry)
     newest = gdb.newest_frame()
-    changes = {f"{name}.v2_int64[{half}]": value for (name, half), value in zip(VECTOR_HALVES, entry.vectors) if vector_half(newest, name, half) != value}
+    changes = {
+        f"{name}.v2_int64[{half}]": value
+        for (name, half), value in zip(VECTOR_HALVES, entry.vectors)
+        if vector_half(newest, name, half) != value
+    }
     # The last keeps the kernel from restarting a system call that the thread was in.
     changes.update(entry.registers, rsp=sp, rip=pc, orig_rax=2**64 - 1)
     with language("c"):

@@ -44,12 +44,19 @@ def load_printers() -> None:
 
 def text_at(pointer: gdb.Value, length: gdb.Value) -> View:
     size = int(length)
-    text = read_memory(int(pointer), min(size, LONGEST_STRING)).decode(errors="replace") if size else ""
+    text = (
+        read_memory(int(pointer), min(size, LONGEST_STRING)).decode(errors="replace")
+        if size
+        else ""
+    )
     return View(text=text + "…" * (size > LONGEST_STRING))
 
 
 def elements_at(pointer: gdb.Value, length: gdb.Value) -> View:
-    return View(count=max(0, min(int(length), MOST_ELEMENTS)), element=lambda index: (pointer + index).dereference())
+    return View(
+        count=max(0, min(int(length), MOST_ELEMENTS)),
+        element=lambda index: (pointer + index).dereference(),
+    )
 
 
 def first_pointer(value: gdb.Value) -> gdb.Value:
@@ -75,8 +82,12 @@ def rust_map(value: gdb.Value) -> View:
     control = first_pointer(table["table"]["ctrl"])
 
     def entries() -> Entries:
-        marks = read_memory(int(control), min(int(table["table"]["bucket_mask"]) + 1, 8 * MOST_ENTRIES))
-        full = itertools.islice((index for index, mark in enumerate(marks) if mark < 128), MOST_ENTRIES)
+        marks = read_memory(
+            int(control), min(int(table["table"]["bucket_mask"]) + 1, 8 * MOST_ENTRIES)
+        )
+        full = itertools.islice(
+            (index for index, mark in enumerate(marks) if mark < 128), MOST_ENTRIES
+        )
         pairs = ((control.cast(pair.pointer()) - index - 1).dereference() for index in full)
         return keyed((each["__0"], each["__1"]) for each in pairs)
 
@@ -106,22 +117,48 @@ def printed(printer: Any) -> View | None:
         return None
 
     def entries() -> Entries:
-        children = list(itertools.islice(printer.children(), MOST_ENTRIES * (2 if hint == "map" else 1)))
-        values = [child if isinstance(child, gdb.Value) else gdb.Value(child) for _, child in children]
-        return keyed(zip(values[::2], values[1::2])) if hint == "map" else [(name, value) for (name, _), value in zip(children, values)]
+        children = list(
+            itertools.islice(printer.children(), MOST_ENTRIES * (2 if hint == "map" else 1))
+        )
+        values = [
+            child if isinstance(child, gdb.Value) else gdb.Value(child) for _, child in children
+        ]
+        return (
+            keyed(zip(values[::2], values[1::2]))
+            if hint == "map"
+            else [(name, value) for (name, _), value in zip(children, values)]
+        )
 
     return View(entries=entries)
 
 
 VIEWS: list[tuple[str, Callable[[gdb.Value], View]]] = [
-    (r"&(mut )?str$|alloc::boxed::Box<str[,>]", lambda value: text_at(value["data_ptr"], value["length"])),
-    (r"&(mut )?\[|alloc::boxed::Box<\[", lambda value: elements_at(value["data_ptr"], value["length"])),
-    (r"alloc::string::String$", lambda value: text_at(first_pointer(value["vec"]["buf"]), value["vec"]["len"])),
+    (
+        r"&(mut )?str$|alloc::boxed::Box<str[,>]",
+        lambda value: text_at(value["data_ptr"], value["length"]),
+    ),
+    (
+        r"&(mut )?\[|alloc::boxed::Box<\[",
+        lambda value: elements_at(value["data_ptr"], value["length"]),
+    ),
+    (
+        r"alloc::string::String$",
+        lambda value: text_at(first_pointer(value["vec"]["buf"]), value["vec"]["len"]),
+    ),
     (r"alloc::vec::Vec<", rust_vector),
     (r"std::collections::hash::map::HashMap<", rust_map),
-    (r"std::__cxx11::basic_string<char,.*>$", lambda value: text_at(value["_M_dataplus"]["_M_p"], value["_M_string_length"])),
+    (
+        r"std::__cxx11::basic_string<char,.*>$",
+        lambda value: text_at(value["_M_dataplus"]["_M_p"], value["_M_string_length"]),
+    ),
     (r"std::basic_string_view<char,.*>$", lambda value: text_at(value["_M_str"], value["_M_len"])),
-    (r"std::vector<(?!bool,).*>$", lambda value: elements_at(value["_M_impl"]["_M_start"], value["_M_impl"]["_M_finish"] - value["_M_impl"]["_M_start"])),
+    (
+        r"std::vector<(?!bool,).*>$",
+        lambda value: elements_at(
+            value["_M_impl"]["_M_start"],
+            value["_M_impl"]["_M_finish"] - value["_M_impl"]["_M_start"],
+        ),
+    ),
 ]
 
 

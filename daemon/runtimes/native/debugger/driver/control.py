@@ -104,19 +104,36 @@ class Control:
             self.show("step" if self.main_source is None else "start")
         elif signal == "SIGTRAP" and not self.signal_to_pass:
             self.show("pause", is_after=True)
-        elif self.step and self.step.has_just_returned() and places.is_own(gdb.newest_frame().find_sal()):
+        elif (
+            self.step
+            and self.step.has_just_returned()
+            and places.is_own(gdb.newest_frame().find_sal())
+        ):
             self.show("step", hits, is_after=True)
         elif hits:
             self.show("breakpoint", hits)
 
-    def show(self, reason: str, hits: list[int] | None = None, is_after: bool = False, thrown: Thrown | None = None) -> None:
-        """After a call or a trap, the thread may be at the next line's first instruction already."""
+    def show(
+        self,
+        reason: str,
+        hits: list[int] | None = None,
+        is_after: bool = False,
+        thrown: Thrown | None = None,
+    ) -> None:
+        """After a call or a trap, the thread may be at the start of the next line already."""
         newest = gdb.newest_frame()
         before = newest.pc() - 1
-        self.is_between_lines = is_after and newest.type() != gdb.INLINE_FRAME and gdb.find_pc_line(before).line not in (0, newest.find_sal().line)
+        self.is_between_lines = (
+            is_after
+            and newest.type() != gdb.INLINE_FRAME
+            and gdb.find_pc_line(before).line not in (0, newest.find_sal().line)
+        )
         self.thread = gdb.selected_thread()
         self.inspection.held.clear()
-        self.stop = self.inspection.describe_thread(before if self.is_between_lines else None, from_own_code=bool(thrown) or self.is_after_raise(reason, is_after))
+        self.stop = self.inspection.describe_thread(
+            before if self.is_between_lines else None,
+            from_own_code=bool(thrown) or self.is_after_raise(reason, is_after),
+        )
         self.origin = self.inspection.held[self.stop["frames"][0]["handle"]].frame
         event: Json = {"event": "stopped", "reason": reason, "thread": self.stop}
         if hits and not self.is_between_lines:
@@ -147,7 +164,9 @@ class Control:
 
     def watch_calls(self) -> None:
         stoppers = (each for each in self.breakpoints.values() if each.log is None)
-        self.calls.watch(places.function_at(address) for each in stoppers for address in each.addresses())
+        self.calls.watch(
+            places.function_at(address) for each in stoppers for address in each.addresses()
+        )
 
     def hits_here(self) -> list[int]:
         """gdb passes over a breakpoint that a thread resumes from."""
@@ -193,7 +212,15 @@ class Control:
                 self.send({"event": "bound", "breakpoint": each.key, "line": line})
 
     def is_needed(self) -> bool:
-        if self.breakpoints or self.exceptions.panics or self.watches_traps or self.step or self.arrivals or self.entry_point or self.stop:
+        if (
+            self.breakpoints
+            or self.exceptions.panics
+            or self.watches_traps
+            or self.step
+            or self.arrivals
+            or self.entry_point
+            or self.stop
+        ):
             self.last_needed = time.monotonic()
         return time.monotonic() - self.last_needed < LINGER_SECONDS
 
@@ -202,7 +229,9 @@ class Control:
         threads = sorted(gdb.selected_inferior().threads(), key=lambda each: each.num)
         for thread in threads:
             thread.switch()
-            if int(gdb.newest_frame().read_register("orig_rax")) < 0 and any(places.is_own(frame.find_sal()) for frame in places.stack(50)):
+            if int(gdb.newest_frame().read_register("orig_rax")) < 0 and any(
+                places.is_own(frame.find_sal()) for frame in places.stack(50)
+            ):
                 return
         threads[0].switch()
 
@@ -213,7 +242,11 @@ class Control:
             self.show("pause")
         if self.stop is not None:
             return None
-        if not self.job.owes_halt and (self.job.suspended or not self.is_needed()) and not self.signal_to_pass:
+        if (
+            not self.job.owes_halt
+            and (self.job.suspended or not self.is_needed())
+            and not self.signal_to_pass
+        ):
             self.calls.forget()
             self.job.detach()
             return None
@@ -238,4 +271,6 @@ class Control:
         return f"signal {name}" if name else "continue"
 
     def wants_to_attach(self) -> bool:
-        return self.wants_pause or (bool(self.breakpoints or self.exceptions.panics) and not is_stopped(self.job.pid))
+        return self.wants_pause or (
+            bool(self.breakpoints or self.exceptions.panics) and not is_stopped(self.job.pid)
+        )

@@ -50,7 +50,9 @@ def calls_allowed(job: Job, timeout_ms: int) -> Iterator[None]:
         yield
     except gdb.error as error:
         if not timer.is_alive() and "signaled" in str(error):
-            raise gdb.error(f"the call did not return within {timeout_ms} ms, and was abandoned") from error
+            raise gdb.error(
+                f"the call did not return within {timeout_ms} ms, and was abandoned"
+            ) from error
         if "signaled" in str(error):
             raise gdb.error("the call got a signal, and was abandoned") from error
         raise
@@ -68,7 +70,9 @@ def calls_allowed(job: Job, timeout_ms: int) -> Iterator[None]:
 def global_context() -> Iterator[None]:
     """The outermost frame is the C library's, where no local of the program hides a global."""
     frames = list(stack())
-    spoken = next((frame.language() for frame in reversed(frames) if frame.find_sal().symtab), "c++")
+    spoken = next(
+        (frame.language() for frame in reversed(frames) if frame.find_sal().symtab), "c++"
+    )
     run("set backtrace past-main on")
     try:
         list(stack())[-1].select()
@@ -92,7 +96,11 @@ def new_value(expression: str, wanted: gdb.Type) -> gdb.Value:
         return evaluate(expression)
     if literal is None or isinstance(literal, bool):
         return gdb.Value(int(bool(literal)))
-    if isinstance(literal, str) and len(literal) == 1 and wanted.strip_typedefs().code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR):
+    if (
+        isinstance(literal, str)
+        and len(literal) == 1
+        and wanted.strip_typedefs().code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR)
+    ):
         return gdb.Value(ord(literal))
     return evaluate(expression)
 

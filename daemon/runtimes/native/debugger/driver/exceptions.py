@@ -81,10 +81,16 @@ class Exceptions:
             if hits and hits[0] is self.throws[0]:
                 frame = gdb.newest_frame()
                 return cpp_exception(register(frame, "rdi"), register(frame, "rsi"))
-            if hits or (fault == "SIGABRT" and any(frame.name() in THROWERS for frame in stack(16))):
+            if hits or (
+                fault == "SIGABRT" and any(frame.name() in THROWERS for frame in stack(16))
+            ):
                 return self.being_handled()
         except UNREADABLE:
             return {"kind": "other", "type": "exception", "text": "exception"}, None
         if fault and not self.job.handles(fault):
-            return {"kind": "other", "type": fault, "text": f"{fault}: {signal.strsignal(signal.Signals[fault])}"}, None
+            return {
+                "kind": "other",
+                "type": fault,
+                "text": f"{fault}: {signal.strsignal(signal.Signals[fault])}",
+            }, None
         return None

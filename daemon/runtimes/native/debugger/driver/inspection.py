@@ -57,7 +57,9 @@ class Inspection:
         form, inside = form_of_member(member)
         if inside is not None:
             value = None if isinstance(inside, Group) else inside
-            form["handle"] = self.hold(Held(owner.thread, owner.frame, lambda: members_of(inside), value))
+            form["handle"] = self.hold(
+                Held(owner.thread, owner.frame, lambda: members_of(inside), value)
+            )
         return form
 
     def describe_frame(self, frame: gdb.Frame, address: int | None) -> Json:
@@ -65,17 +67,33 @@ class Inspection:
         place = frame.find_sal() if address is None else gdb.find_pc_line(address)
         frame.select()
         scopes = [
-            {"handle": self.hold(Held(thread, frame, scope.members)), "kind": scope.kind, "name": scope.name}
+            {
+                "handle": self.hold(Held(thread, frame, scope.members)),
+                "kind": scope.kind,
+                "name": scope.name,
+            }
             for scope in scopes_of(frame, place.line, address)
         ]
-        return {"handle": self.hold(Held(thread, frame)), "function": function_name(frame), "file": path_of(place.symtab), "line": place.line, "scopes": scopes}
+        return {
+            "handle": self.hold(Held(thread, frame)),
+            "function": function_name(frame),
+            "file": path_of(place.symtab),
+            "line": place.line,
+            "scopes": scopes,
+        }
 
     def describe_thread(self, address: int | None = None, from_own_code: bool = False) -> Json:
         """The selected one. `address` is in the line to show for its innermost frame."""
         thread, frames = gdb.selected_thread(), list(stack(MOST_FRAMES))
         if from_own_code:
-            frames = list(itertools.dropwhile(lambda frame: not is_own(frame.find_sal()), frames)) or frames
-        described = [self.describe_frame(frame, None if index else address) for index, frame in enumerate(frames)]
+            frames = (
+                list(itertools.dropwhile(lambda frame: not is_own(frame.find_sal()), frames))
+                or frames
+            )
+        described = [
+            self.describe_frame(frame, None if index else address)
+            for index, frame in enumerate(frames)
+        ]
         return {"id": self.job.inner_id(thread), "name": thread.name or "", "frames": described}
 
     def threads(self, stopped: Json | None) -> Json:
@@ -89,8 +107,16 @@ class Inspection:
     def members(self, request: Json) -> Json:
         held = self.select(request["handle"])
         members = held.members() if held.members else []
-        page = (members[index] for index in range(request["start"], min(len(members), request["start"] + request["count"])))
-        return {"members": [{**self.describe(member, held), "name": member.name} for member in page], "total": len(members)}
+        page = (
+            members[index]
+            for index in range(
+                request["start"], min(len(members), request["start"] + request["count"])
+            )
+        )
+        return {
+            "members": [{**self.describe(member, held), "name": member.name} for member in page],
+            "total": len(members),
+        }
 
     @contextlib.contextmanager
     def context(self, handle: int | None) -> Iterator[Held]:
@@ -106,7 +132,10 @@ class Inspection:
                 if value.type.strip_typedefs().is_scalar and value.type.code != gdb.TYPE_CODE_FUNC:
                     value.fetch_lazy()
             except gdb.error as error:
-                return {"value": {"kind": "other", "type": "error", "text": one_line(error)}, "threw": True}
+                return {
+                    "value": {"kind": "other", "type": "error", "text": one_line(error)},
+                    "threw": True,
+                }
             return {"value": self.describe(Member("", lambda: value), held)}
 
     def set(self, request: Json) -> Json:
@@ -116,7 +145,12 @@ class Inspection:
             if "expression" not in request and (source is None or source.value is None):
                 raise Refusal("that value cannot be assigned")
             with calls_allowed(self.job, ASSIGNMENT_TIMEOUT_MS):
-                assign(member, source.value if source else new_value(request["expression"], member.type or member.fetch().type))
+                assign(
+                    member,
+                    source.value
+                    if source
+                    else new_value(request["expression"], member.type or member.fetch().type),
+                )
             return {"value": self.describe(find_member(held, request["name"]), held)}
 
 

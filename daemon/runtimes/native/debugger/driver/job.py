@@ -38,7 +38,9 @@ def status_field(path: str, key: str) -> str:
     """The value of a line of /proc/PATH/status, or "" if the process is gone."""
     try:
         with open(f"/proc/{path}/status", encoding="utf-8", errors="replace") as status:
-            return next((line.split(":", 1)[1].strip() for line in status if line.startswith(key + ":")), "")
+            return next(
+                (line.split(":", 1)[1].strip() for line in status if line.startswith(key + ":")), ""
+            )
     except OSError:
         return ""
 
@@ -99,11 +101,17 @@ class Job:
         self.suspended = is_stopped(self.pid)
         tracer = status_field(str(self.pid), "TracerPid")
         if tracer not in ("", "0"):
-            raise Refusal(f"process {self.pid} is already traced by {tracer}; end that debugger, or leave out --ptrace")
+            raise Refusal(
+                f"process {self.pid} is already traced by {tracer}; "
+                "end that debugger, or leave out --ptrace"
+            )
         try:
             run(f"attach {self.pid}")
         except gdb.error as error:
-            raise Refusal(f"gdb cannot attach to process {self.pid} ({error}); `wick doctor {self.pid}` says what to change") from error
+            raise Refusal(
+                f"gdb cannot attach to process {self.pid} ({error}); "
+                f"`wick doctor {self.pid}` says what to change"
+            ) from error
         self.attached = True
 
     def wake_at_gate(self, mark: int) -> None:
@@ -154,7 +162,9 @@ class Job:
             tasks = os.listdir(f"/proc/{self.pid}/task")
         except OSError:
             tasks = []
-        return self.has_ended or all(status_field(f"{self.pid}/task/{each}", "State")[:1] in "ZX" for each in tasks)
+        return self.has_ended or all(
+            status_field(f"{self.pid}/task/{each}", "State")[:1] in "ZX" for each in tasks
+        )
 
     def stop_on_faults(self, stops: bool) -> None:
         self.stops_on_faults = stops

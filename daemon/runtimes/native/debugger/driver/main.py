@@ -68,7 +68,10 @@ class Driver:
             self.held_back.append(message)
             return
         try:
-            self.channel.sendall(json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n", socket.MSG_NOSIGNAL)
+            self.channel.sendall(
+                json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n",
+                socket.MSG_NOSIGNAL,
+            )
         except OSError:
             self.is_leaving = True
 
@@ -100,7 +103,11 @@ class Driver:
     def has_frozen_wick(self) -> bool:
         """Then nothing else would end a pause."""
         limit = self.terms["pause_limit_ms"] / 1000
-        return bool(limit and self.control.stop) and time.monotonic() - self.last_request > limit and is_stopped(self.wick)
+        return (
+            bool(limit and self.control.stop)
+            and time.monotonic() - self.last_request > limit
+            and is_stopped(self.wick)
+        )
 
     def set_breakpoint(self, request: Json) -> Json:
         added = LineBreakpoint(self.job, request, self.send)
@@ -190,7 +197,9 @@ class Driver:
                 self.advance()
         except Exception as error:
             if not self.job.is_gone():
-                self.send({"event": "closed", "error": f"gdb has let go of the job: {one_line(error)}"})
+                self.send(
+                    {"event": "closed", "error": f"gdb has let go of the job: {one_line(error)}"}
+                )
         self.leave()
 
     def begin(self) -> None:
@@ -217,7 +226,9 @@ def serve(lines: BinaryIO, terms: Json) -> None:
         driver = Driver(channel, terms)
         driver.begin()
     except Exception as error:
-        channel.sendall(json.dumps({"error": one_line(error)}).encode() + b"\n", socket.MSG_NOSIGNAL)
+        channel.sendall(
+            json.dumps({"error": one_line(error)}).encode() + b"\n", socket.MSG_NOSIGNAL
+        )
         return
     gdb.events.breakpoint_modified.connect(lambda _: driver.control.tell_bound_lines())
     driver.send({})

@@ -13,7 +13,9 @@ from .job import read_word, run
 # A file with more gets no breakpoint on each.
 MOST_FUNCTIONS = 256
 LIBRARY_SOURCES = ("/usr/include/", "/usr/lib/", "/rustc/", "/rust/deps/", "/usr/src/rustc-")
-LIBRARY_CODE = re.compile(r"/(ld-linux[^/]*|ld-musl[^/]*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+|c\+\+abi))\.so")
+LIBRARY_CODE = re.compile(
+    r"/(ld-linux[^/]*|ld-musl[^/]*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+|c\+\+abi))\.so"
+)
 COMPILER_MADE = ("_GLOBAL__", "__static_initialization", "__cxx_global")
 
 
@@ -113,4 +115,7 @@ def first_statement(function: gdb.Symbol) -> int:
     probe = gdb.Breakpoint(function=function.name, qualified=True, internal=True)
     addresses = [] if probe.pending else [location.address for location in probe.locations]
     probe.delete()
-    return next((each for each in addresses if (found := function_at(each)) and entry_of(found) == entry), entry)
+    return next(
+        (each for each in addresses if (found := function_at(each)) and entry_of(found) == entry),
+        entry,
+    )

@@ -1,4 +1,4 @@
-"""A frame's scopes: its lexical blocks, its function, the namespaces around that, and the globals."""
+"""A frame's scopes: its blocks, its function, the namespaces around that, and the globals."""
 
 from __future__ import annotations
 
@@ -13,7 +13,9 @@ from .places import is_own_file
 from .values import RECORDS, Member
 
 ANONYMOUS = "(anonymous namespace)"
-COMPILER_MADE = re.compile(r"__(for_|range|begin|end|in_chrg|vtt_parm|func__|FUNCTION|PRETTY_|vla_|\d+$)")
+COMPILER_MADE = re.compile(
+    r"__(for_|range|begin|end|in_chrg|vtt_parm|func__|FUNCTION|PRETTY_|vla_|\d+$)"
+)
 
 
 @dataclass
@@ -59,7 +61,9 @@ def holds_data(symbol: gdb.Symbol) -> bool:
     if symbol.addr_class == gdb.SYMBOL_LOC_LABEL or is_extern(symbol):
         return False
     if symbol.is_constant:  # an enumerator, or a variable that the compiler knew the value of
-        return symbol.type.code != gdb.TYPE_CODE_ENUM or all(field.name != symbol.name for field in symbol.type.fields())
+        return symbol.type.code != gdb.TYPE_CODE_ENUM or all(
+            field.name != symbol.name for field in symbol.type.fields()
+        )
     return symbol.is_variable or symbol.is_argument
 
 
@@ -77,18 +81,33 @@ def has_been_declared(symbol: gdb.Symbol, block: gdb.Block, frame: gdb.Frame, li
 def variables(block: gdb.Block, frame: gdb.Frame, line: int) -> list[Member]:
     found: dict[str, Member] = {}
     for symbol in block:
-        if holds_data(symbol) and not COMPILER_MADE.match(symbol.name) and has_been_declared(symbol, block, frame, line):
+        if (
+            holds_data(symbol)
+            and not COMPILER_MADE.match(symbol.name)
+            and has_been_declared(symbol, block, frame, line)
+        ):
             name = path_parts(symbol.name)[-1]
-            declared = symbol.type.unqualified() if name == "this" else symbol.type  # gcc adds a const
-            found[name] = Member(name, lambda symbol=symbol: symbol.value(frame), declared, is_variable=True)
+            declared = (
+                symbol.type.unqualified() if name == "this" else symbol.type
+            )  # gcc adds a const
+            found[name] = Member(
+                name, lambda symbol=symbol: symbol.value(frame), declared, is_variable=True
+            )
     return list(found.values())
 
 
 def unit_variables(block: gdb.Block, namespace: list[str]) -> list[Member]:
     """Those of the block's compilation unit that are right in a namespace, or in its classes."""
     found: dict[str, Member] = {}
-    declared = (each for outer in (block.static_block, block.global_block) for each in outer if each.is_variable or is_extern(each))
-    defined = (gdb.lookup_global_symbol(each.name) if is_extern(each) else each for each in declared)
+    declared = (
+        each
+        for outer in (block.static_block, block.global_block)
+        for each in outer
+        if each.is_variable or is_extern(each)
+    )
+    defined = (
+        gdb.lookup_global_symbol(each.name) if is_extern(each) else each for each in declared
+    )
     symbols = [each for each in defined if each and holds_data(each) and is_own_file(each.symtab)]
     for symbol in sorted(symbols, key=lambda each: (len(path_parts(each.name)), each.line)):
         if "{vtable" in symbol.name or namespaces_of(symbol.name) != namespace:
@@ -105,7 +124,9 @@ def scopes_of(frame: gdb.Frame, line: int, address: int | None) -> Iterator[Scop
         block = frame.block() if address is None else gdb.block_for_pc(address)
     except RuntimeError:
         return
-    while block is not None and block.function is None and not block.is_static and not block.is_global:
+    while (
+        block is not None and block.function is None and not block.is_static and not block.is_global
+    ):
         if variables(block, frame, line):
             yield Scope("block", "", functools.partial(variables, block, frame, line))
         block = block.superblock
@@ -114,5 +135,9 @@ def scopes_of(frame: gdb.Frame, line: int, address: int | None) -> Iterator[Scop
     yield Scope("local", "", functools.partial(variables, block, frame, line))
     namespace = namespaces_of(block.function.name)
     for count in range(len(namespace), 0, -1):
-        yield Scope("namespace", "namespace " + "::".join(namespace[:count]), functools.partial(unit_variables, block, namespace[:count]))
+        yield Scope(
+            "namespace",
+            "namespace " + "::".join(namespace[:count]),
+            functools.partial(unit_variables, block, namespace[:count]),
+        )
     yield Scope("global", "<static>", functools.partial(unit_variables, block, []))

@@ -28,7 +28,9 @@ class Step:
 
     def has_just_returned(self) -> bool:
         """Whether it has come out of a call, whose line is then the one to show."""
-        return gdb.selected_thread() == self.thread and gdb.newest_frame().pc() == self.return_address
+        return (
+            gdb.selected_thread() == self.thread and gdb.newest_frame().pc() == self.return_address
+        )
 
     def leave(self, frame: gdb.Frame, is_goal: bool) -> str:
         caller = frame.older()
@@ -55,7 +57,11 @@ class Step:
 
     def within_origin(self, has_begun: bool) -> str | None:
         if not self.began_in_own_code:
-            if has_begun and self.kind != "out" and not any(is_own(frame.find_sal()) for frame in stack()):
+            if (
+                has_begun
+                and self.kind != "out"
+                and not any(is_own(frame.find_sal()) for frame in stack())
+            ):
                 return None
             return self.back_to_own_code({"into": "stepi", "over": "nexti"}.get(self.kind))
         if self.kind == "out":
@@ -69,7 +75,12 @@ class Step:
         place = newest.find_sal()
         if self.kind == "into" and is_own(place):
             return None if place.line else "step"
-        if self.kind == "into" and place.symtab and is_library_source(place.symtab) and self.library_steps:
+        if (
+            self.kind == "into"
+            and place.symtab
+            and is_library_source(place.symtab)
+            and self.library_steps
+        ):
             self.library_steps -= 1
             return "step"
         return self.leave(self.origin.newer(), is_goal=False)

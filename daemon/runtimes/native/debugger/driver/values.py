@@ -59,7 +59,12 @@ def as_it_is_now(value: gdb.Value) -> gdb.Value:
     """gdb keeps the bytes that it has read, which an assignment makes stale."""
     if value.type.strip_typedefs().code in REFERENCES:
         value = value.referenced_value()
-    if value.is_lazy or value.address is None or value.type.dynamic or containers.is_variant(value.type):
+    if (
+        value.is_lazy
+        or value.address is None
+        or value.type.dynamic
+        or containers.is_variant(value.type)
+    ):
         return value
     return value.address.dereference()
 
@@ -71,13 +76,22 @@ def field_members(value: gdb.Value) -> list[Member]:
         if field.artificial:
             continue
         if field.is_base_class:
-            members.append(Member(f"super ({name})", lambda field=field: value.cast(field.type), field.type))
+            members.append(
+                Member(f"super ({name})", lambda field=field: value.cast(field.type), field.type)
+            )
         elif not hasattr(field, "bitpos"):
             statics.append(Member(name, lambda name=name: value[name], field.type))
         else:
             # Rust's tuples and tuple structs.
             shown = name[2:] if re.fullmatch(r"__\d+", name) else name
-            members.append(Member(shown, lambda field=field: value[field], field.type, value if field.bitsize else None))
+            members.append(
+                Member(
+                    shown,
+                    lambda field=field: value[field],
+                    field.type,
+                    value if field.bitsize else None,
+                )
+            )
     if statics:
         members.append(Member("<static>", lambda: Group(statics)))
     return members
@@ -127,7 +141,9 @@ def shortest_float(number: float, width: int) -> str:
     if width == 4:
         for digits in range(1, 10):
             rounded = float(f"{number:.{digits}g}")
-            if abs(rounded) <= 3.4028235e38 and struct.pack("f", rounded) == struct.pack("f", number):
+            if abs(rounded) <= 3.4028235e38 and struct.pack("f", rounded) == struct.pack(
+                "f", number
+            ):
                 return repr(rounded)
     return repr(number)
 
@@ -142,13 +158,25 @@ def wide_float(value: gdb.Value) -> str:
 
 
 def integer_form(value: gdb.Value, plain: gdb.Type) -> Json:
-    number = int(value.format_string(format="d" if plain.is_signed else "u")) if plain.sizeof <= 8 else int(value.format_string(format="x"), 16)
+    number = (
+        int(value.format_string(format="d" if plain.is_signed else "u"))
+        if plain.sizeof <= 8
+        else int(value.format_string(format="x"), 16)
+    )
     if plain.sizeof > 8 and plain.is_signed and number >> (8 * plain.sizeof - 1):
         number -= 1 << 8 * plain.sizeof
     is_text = plain.unqualified().name in CHARACTERS or value.type.unqualified().name == "wchar_t"
-    if not is_text or not 0 <= number < (128 if plain.sizeof == 1 else 0x110000) or 0xD800 <= number < 0xE000:
+    if (
+        not is_text
+        or not 0 <= number < (128 if plain.sizeof == 1 else 0x110000)
+        or 0xD800 <= number < 0xE000
+    ):
         return {"kind": "integer", "text": str(number)}
-    return {"kind": "character", "text": f"{number} {quoted(chr(number), chr(39))}", "exact": chr(number)}
+    return {
+        "kind": "character",
+        "text": f"{number} {quoted(chr(number), chr(39))}",
+        "exact": chr(number),
+    }
 
 
 def pointer_form(value: gdb.Value, plain: gdb.Type, depth: int) -> Json:
@@ -160,7 +188,9 @@ def pointer_form(value: gdb.Value, plain: gdb.Type, depth: int) -> Json:
         try:
             read_memory(address, 1)
             if is_char(target):
-                form["text"] += " " + quoted(c_string(address, PREVIEW_LENGTH if depth else LONGEST_STRING))
+                form["text"] += " " + quoted(
+                    c_string(address, PREVIEW_LENGTH if depth else LONGEST_STRING)
+                )
             form["opens"] = True
         except UNREADABLE:
             pass
@@ -176,7 +206,11 @@ def preview(value: gdb.Value, brackets: str) -> str:
             is_named = brackets == "{}" and not member.name.isdigit()
             parts.append(f"{member.name}: {text}" if is_named else text)
     shown = ", ".join(parts) + (", …" if len(members) > PREVIEW_MEMBERS else "")
-    return brackets[0] + (shown if len(shown) <= PREVIEW_LENGTH else shown[:PREVIEW_LENGTH] + "…") + brackets[1]
+    return (
+        brackets[0]
+        + (shown if len(shown) <= PREVIEW_LENGTH else shown[:PREVIEW_LENGTH] + "…")
+        + brackets[1]
+    )
 
 
 def array_form(value: gdb.Value, plain: gdb.Type, depth: int) -> Json:
@@ -200,7 +234,11 @@ def record_form(value: gdb.Value, depth: int) -> Json:
         if not fields:
             return {"kind": "other", "text": view.name}
         brackets = "()" if fields[0].name == "__0" else "{}"
-        return {"kind": "structure", "text": view.name + ("…".join(brackets) if depth else preview(value, brackets)), "opens": True}
+        return {
+            "kind": "structure",
+            "text": view.name + ("…".join(brackets) if depth else preview(value, brackets)),
+            "opens": True,
+        }
     return {"kind": "structure", "text": "{…}" if depth else preview(value, "{}"), "opens": True}
 
 
@@ -211,9 +249,17 @@ def form_of(value: gdb.Value, depth: int) -> Json:
         plain = value.type.strip_typedefs()
     if plain.code in (*RECORDS, gdb.TYPE_CODE_ARRAY):
         # Asking whether it is optimised out would read all of it, and say so if any part is.
-        if value.address is None and value.is_optimized_out and value.format_string(max_depth=1) == "<optimized out>":
+        if (
+            value.address is None
+            and value.is_optimized_out
+            and value.format_string(max_depth=1) == "<optimized out>"
+        ):
             raise gdb.error("optimised out")
-        return array_form(value, plain, depth) if plain.code == gdb.TYPE_CODE_ARRAY else record_form(value, depth)
+        return (
+            array_form(value, plain, depth)
+            if plain.code == gdb.TYPE_CODE_ARRAY
+            else record_form(value, depth)
+        )
     if plain.code in (gdb.TYPE_CODE_FUNC, gdb.TYPE_CODE_METHOD):
         return {"kind": "function", "text": value.format_string()}
     if plain.code != gdb.TYPE_CODE_VOID and value.is_optimized_out:
@@ -221,7 +267,12 @@ def form_of(value: gdb.Value, depth: int) -> Json:
     if plain.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR):
         return integer_form(value, plain)
     if plain.code == gdb.TYPE_CODE_FLT:
-        return {"kind": "float", "text": shortest_float(float(value), plain.sizeof) if plain.sizeof <= 8 else wide_float(value)}
+        return {
+            "kind": "float",
+            "text": shortest_float(float(value), plain.sizeof)
+            if plain.sizeof <= 8
+            else wide_float(value),
+        }
     if plain.code == gdb.TYPE_CODE_BOOL:
         return {"kind": "boolean", "text": "true" if value else "false"}
     if plain.code == gdb.TYPE_CODE_PTR:
