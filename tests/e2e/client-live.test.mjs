@@ -98,6 +98,7 @@ async function startsFromAList(t, browser) {
   assert.equal(await page.$eval('#devtools-url', (input) => input.value), wick.devtoolsUrl);
   const row = `#process-rows tr:has([data-pid="${job.pid}"])`;
   const click = () => page.locator(`${row} button`).click();
+  await page.type('#process-filter', String(job.pid));
   await page.waitForSelector(row);
   await client.waitForText(
     row,

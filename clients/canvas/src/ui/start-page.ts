@@ -23,8 +23,8 @@ export class StartPage implements View {
   readonly root = byId('start');
   private readonly filter = byId<HTMLInputElement>('process-filter');
   private candidates: WickCandidate[] | undefined;
-  /** By pid. A row keeps its place while the page is open, so that none moves under a click. */
-  private readonly places = new Map<number, number>();
+  /** By pid, in their order. None may move under a click, or the wrong process would be attached. */
+  private readonly listed = new Map<number, Row>();
   private isListing = false;
 
   constructor(
@@ -54,8 +54,9 @@ export class StartPage implements View {
     byId('process-search').hidden = !hasControl;
     if (hasControl && !this.isListing) void this.list();
     const part = this.filter.value.trim().toLowerCase();
-    const rows = this.rows(scene).filter(({ pid, name, runtime }) =>
-      `${pid} ${name} ${runtime}`.toLowerCase().includes(part),
+    const rows = this.rows(scene).filter(
+      ({ pid, name, runtime }) =>
+        String(pid) === part || `${name} ${runtime}`.toLowerCase().includes(part),
     );
     setRows(
       byId('process-rows'),
@@ -69,7 +70,7 @@ export class StartPage implements View {
   }
 
   hide(): void {
-    this.places.clear();
+    this.listed.clear();
   }
 
   private rows({ recording }: Scene): Row[] {
@@ -94,8 +95,14 @@ export class StartPage implements View {
     const weight = ({ attached, ending, cpuPercent = 0 }: Row): number =>
       attached || ending ? 1e9 : cpuPercent;
     const sorted = [...rows.values()].sort((a, b) => weight(b) - weight(a) || b.pid - a.pid);
-    for (const { pid } of sorted) if (!this.places.has(pid)) this.places.set(pid, this.places.size);
-    return sorted.sort((a, b) => (this.places.get(a.pid) ?? 0) - (this.places.get(b.pid) ?? 0));
+    const isInUse = byId('process-table').matches(':hover, :focus-within');
+    for (const [pid, { name, runtime }] of this.listed) {
+      if (rows.has(pid)) continue;
+      if (isInUse) this.listed.set(pid, { pid, name, runtime, ending: 'Ended' });
+      else this.listed.delete(pid);
+    }
+    for (const row of sorted) this.listed.set(row.pid, row);
+    return [...this.listed.values()];
   }
 
   private cellsOf({ pid, name, runtime, cpuPercent, attached, ending }: Row): HTMLElement[] {
@@ -143,6 +150,7 @@ export class StartPage implements View {
   }
 
   private async act(pid: number, attaches: boolean): Promise<void> {
+    this.store.remark(`${attaches ? 'Attaching to' : 'Detaching from'} process ${pid}…`);
     try {
       await this.session.send(attaches ? 'Wick.attach' : 'Wick.detach', { pid });
       if (this.store.state.paused) await this.session.togglePause();

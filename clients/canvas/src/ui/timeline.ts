@@ -39,7 +39,7 @@ function label(
   const { pid, endNs } = recording.processes[lane.process];
   const note =
     lane.kind === 'process' && pid
-      ? `${pid}${endNs !== undefined && !recording.ended ? ' ended' : ''}`
+      ? `pid ${pid}${endNs !== undefined && !recording.ended ? ' ended' : ''}`
       : '';
   const cpu = lane.cpu ? formatTime(lane.cpu) : '';
   const made = button(
