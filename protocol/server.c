@@ -94,9 +94,10 @@ static void make_urls(const wk_service *service, wk_server_urls *urls) {
     urls->devtools = wk_service_devtools_url(service, port);
     urls->control = g_strdup_printf("ws://127.0.0.1:%u/%s", port, service->control_token);
     urls->start_page = g_strdup_printf("%s#control=%s", urls->client, service->control_token);
-    urls->debugger = g_strdup_printf(
-        "devtools://devtools/bundled/devtools_app.html?panel=sources&ws=127.0.0.1:%u/%s", port,
-        service->control_token);
+    /* With this panel, devtools_app would pause the job as it opens. */
+    urls->debugger =
+        g_strdup_printf("devtools://devtools/bundled/js_app.html?panel=sources&ws=127.0.0.1:%u/%s",
+                        port, service->control_token);
     if (!service->options.host)
         return;
     g_autofree char *host = wk_host_in_url(service->options.host);
