@@ -11,14 +11,14 @@ import { atLeast, atMost, Table } from './support/table.mjs';
 import { writeCallTrace, writeProfiledTrace } from './support/traces.mjs';
 
 const MEGABYTES = QUICK ? [5, 50] : [50, 200, 500];
-const SPEEDSCOPE_LIMIT = Number(process.env.SPEEDSCOPE_LIMIT ?? 30);
+const SPEEDSCOPE_LIMIT = Number(process.env.SPEEDSCOPE_LIMIT ?? 40);
 const SHAPES = [
   { name: 'calls', write: writeCallTrace },
   { name: 'samples', write: writeProfiledTrace },
 ];
 
 /** `wick report`, which also sums the profile and prints it. */
-async function openInWick(path, member, expected, runs = 3) {
+async function openInWick(path, member, expected, runs) {
   const results = [];
   while (results.length < runs) {
     const result = await runMeasured([WICK, 'report', '--json', path], 120);
@@ -41,8 +41,12 @@ async function measureShape(table, path, { name, write }) {
   const rows = [];
   for (const megabytes of MEGABYTES) {
     const count = write(path, megabytes * 1e6);
-    const wick = await openInWick(path, name, count);
-    const gaveUp = rows.some(({ peer }) => peer.failure);
+    const wick = await openInWick(path, name, count, megabytes > 100 ? 1 : 5);
+    // It is at best linear, so a smaller file can show that this one would take too long.
+    const gaveUp = rows.some(
+      (row) =>
+        row.peer.failure || (row.peer.seconds * megabytes) / row.megabytes > SPEEDSCOPE_LIMIT,
+    );
     const peer = gaveUp
       ? { failure: 'not tried' }
       : await importInSpeedscope(path, SPEEDSCOPE_LIMIT);

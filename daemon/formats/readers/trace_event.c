@@ -107,10 +107,7 @@ static void read_member(wk_trace_event *event, wk_cursor *json) {
     } else if (wk_at_key(json, "ts")) {
         event->time_ns = take_time_ns(json);
         event->has_time = true;
-    } else if (wk_at_key(json, "dur")) {
-        event->duration_ns = take_time_ns(json);
-        event->has_duration = true;
-    } else if (wk_at_key(json, "tdur") && !event->has_duration) {
+    } else if (wk_at_key(json, "dur") || (wk_at_key(json, "tdur") && !event->has_duration)) {
         event->duration_ns = take_time_ns(json);
         event->has_duration = true;
     } else if (wk_at_key(json, "cat") && wk_peek(json) == WK_TOKEN_STRING) {
