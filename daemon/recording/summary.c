@@ -151,6 +151,7 @@ static void sum_functions(stack_node *nodes, const GArray *weights, function_tab
 /* `latest` is each stack's position in the weights of the thread that had it last. Summing there
  * keeps the lists about as long as the stacks are many, and not the samples. */
 static void add_weight(GArray *weights, uint32_t *latest, stack_weight weight) {
+    g_assert(weights);
     uint32_t position = latest[weight.stack];
     stack_weight *sum =
         position < weights->len ? &g_array_index(weights, stack_weight, position) : NULL;
