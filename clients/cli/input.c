@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "terminal.h"
+#include "wick/digest.h"
 
 #define LEFT_OUT UINT32_MAX
 
@@ -72,6 +73,18 @@ static void copy_types(const selection *copy) {
     }
 }
 
+static void copy_digests(const selection *copy) {
+    const wk_stack_table *table = wk_recording_table(copy->to);
+    g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t id = 0; id < wk_frame_count(table); id++)
+        g_hash_table_add(files, (void *)wk_frame_at(table, id)->file);
+    const wk_attachment_row *rows = (const wk_attachment_row *)copy->from->attachments->data;
+    for (guint i = 0; i < copy->from->attachments->len; i++)
+        if (g_str_equal(rows[i].kind, WK_ATTACHMENT_DIGEST) &&
+            g_hash_table_contains(files, rows[i].name))
+            wk_recording_add_attachment(copy->to, &rows[i]);
+}
+
 static void copy_caveats(const selection *copy) {
     for (guint i = 0; i < copy->from->gaps->len; i++) {
         wk_gap gap = g_array_index(copy->from->gaps, wk_gap, i);
@@ -102,6 +115,7 @@ wk_profile *cli_select_threads(const wk_profile *profile, const char *glob, GErr
     copy_stacks(&copy);
     copy_weight(&copy);
     copy_types(&copy);
+    copy_digests(&copy);
     copy_caveats(&copy);
     return wk_recording_snapshot(recording);
 }

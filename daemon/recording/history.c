@@ -14,6 +14,7 @@ struct wk_history {
     GHashTable *gaps;   /* wk_gap, by thread and cause */
     GArray *types;      /* wk_type_row, of all batches: they have no place in time */
     GPtrArray *notices;
+    GArray *attachments; /* wk_attachment_row */
     wk_sampler_stats stats;
     bool cut_off, untimed;
 };
@@ -46,6 +47,7 @@ wk_history *wk_history_new(size_t window) {
     history->gaps = g_hash_table_new_full(hash_gap, gaps_match, g_free, NULL);
     history->types = g_array_new(false, false, sizeof(wk_type_row));
     history->notices = g_ptr_array_new();
+    history->attachments = g_array_new(false, false, sizeof(wk_attachment_row));
     return history;
 }
 
@@ -55,6 +57,7 @@ void wk_history_free(wk_history *history) {
     g_hash_table_unref(history->gaps);
     g_array_unref(history->types);
     g_ptr_array_unref(history->notices);
+    g_array_unref(history->attachments);
     g_free(history);
 }
 
@@ -89,6 +92,7 @@ static void fold_batch(wk_history *history, const wk_batch *batch) {
             g_hash_table_add(history->gaps, g_memdup2(gap, sizeof *gap));
     }
     g_ptr_array_extend(history->notices, batch->notices, NULL, NULL);
+    g_array_append_vals(history->attachments, batch->attachments->data, batch->attachments->len);
     wk_stats_add(&history->stats, &batch->stats);
     history->cut_off |= batch->cut_off;
     history->untimed |= batch->untimed;
@@ -124,6 +128,8 @@ void wk_history_copy(const wk_history *history, wk_profile *profile) {
     g_hash_table_foreach(history->gaps, append_row, profile->gaps);
     wk_types_add(profile->types, history->types);
     g_ptr_array_extend(profile->notices, history->notices, NULL, NULL);
+    g_array_append_vals(profile->attachments, history->attachments->data,
+                        history->attachments->len);
     wk_stats_add(&profile->stats, &history->stats);
     profile->cut_off |= history->cut_off;
     profile->untimed |= history->untimed;
