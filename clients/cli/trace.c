@@ -59,7 +59,7 @@ static int check(const char *path, const cli_options *options, GError **error) {
         g_clear_error(error);
         wk_fail(error, WK_ERROR_FAILED, "interrupted before %s was checked", path);
     }
-    if (*error)
+    if (!report || *error)
         return CLI_EXIT_ERROR;
     print_report(report, path);
     g_autoptr(GString) xml =

@@ -8,7 +8,7 @@
 #include "wick/procfs.h"
 
 enum {
-    RATE_HZ = 10 /* nobody looks at the samples */
+    RATE_HZ = 100 /* enough to find new processes; nobody looks at the samples */
 };
 
 static bool step(void *data) {

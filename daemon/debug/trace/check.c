@@ -75,7 +75,7 @@ static bool is_at(const wk_debug_stop *stop, const trace_stop *expected) {
 
 /* Returns whether the program is still where the trace has it. */
 static bool check_stop(checker *self, const trace_stop *expected, GPtrArray *mismatches) {
-    const wk_debug_stop *stop;
+    const wk_debug_stop *stop = NULL;
     if (!move_on(self, &stop, mismatches))
         return false;
     if (!stop || !is_at(stop, expected)) {
@@ -93,7 +93,7 @@ static bool check_stop(checker *self, const trace_stop *expected, GPtrArray *mis
 }
 
 static void check_end(checker *self, GPtrArray *mismatches) {
-    const wk_debug_stop *stop;
+    const wk_debug_stop *stop = NULL;
     if (!move_on(self, &stop, mismatches) || !stop)
         return;
     g_autofree char *found = describe_place(stop);

@@ -162,8 +162,8 @@ bool trace_run_begin(wk_trace_run *run, const GArray *lines, bool suspends, GErr
     const wk_debug_stop *first = trace_run_next_stop(run, error);
     if (!first)
         return !*error && wk_fail(error, WK_ERROR_UNSUPPORTED,
-                                  "the program ended without reaching a line that Wick can debug; "
-                                  "build native code with -g");
+                                  "the program ended before Wick could hold it at a line; start it "
+                                  "without a wrapper, and build native code with -g");
     g_autofree char *file = g_strdup(run->host.source ? run->host.source : first->main_source);
     g_autoptr(GHashTable) set = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < lines->len; i++) {

@@ -49,6 +49,8 @@ class Calls:
         self.watchers: dict[int, Watcher] = {}
         self.entries: dict[tuple[int, int], Entry] = {}  # by thread and stack pointer
         self.notes_left = NOTES_BETWEEN_STOPS
+        # After an exec or a dlclose, gdb would put their traps into whatever code is there then.
+        gdb.events.free_objfile.connect(lambda _: self.forget())
 
     def watch(self, functions: Iterable[gdb.Symbol | None]) -> None:
         self.notes_left = NOTES_BETWEEN_STOPS
