@@ -73,14 +73,17 @@ static void add(wk_call *call, const char *file, setting wanted) {
     g_hash_table_insert(debugging->files, GUINT_TO_POINTER(wanted.number), g_strdup(file));
 }
 
+/* DevTools sends a file's URL as a pattern without anchors, which also matches longer ones. */
 static char *file_matching(const wk_scripts *scripts, const char *pattern) {
     g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+    const char *shortest = NULL;
     for (uint32_t i = 0; regex && i < wk_scripts_count(scripts); i++) {
-        g_autofree char *url = wk_script_url(wk_scripts_at(scripts, i)->file);
-        if (g_regex_match(regex, url, 0, NULL))
-            return g_strdup(wk_scripts_at(scripts, i)->file);
+        const char *file = wk_scripts_at(scripts, i)->file;
+        g_autofree char *url = wk_script_url(file);
+        if ((!shortest || strlen(file) < strlen(shortest)) && g_regex_match(regex, url, 0, NULL))
+            shortest = file;
     }
-    return NULL;
+    return g_strdup(shortest);
 }
 
 void wk_set_breakpoint_by_url(wk_call *call) {
