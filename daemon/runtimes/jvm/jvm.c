@@ -1,5 +1,6 @@
 #include "jvm.h"
 
+#include "debugger/debugger.h"
 #include "launch.h"
 #include "names.h"
 #include "sampler.h"
@@ -52,4 +53,5 @@ const wk_runtime wk_jvm_runtime = {
     .script_name = jvm_script_name,
     .sampler = &jvm_sampler,
     .types = &TYPES,
+    .debugger = &jvm_debugger,
 };

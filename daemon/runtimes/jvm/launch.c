@@ -84,10 +84,11 @@ char **jvm_prepare_command(const wk_launch_terms *terms, int *file) {
     wk_autoclose int image = jvm_agent_open();
     if (image < 0 || !can_run(image) || (*file = fcntl(image, F_DUPFD, STDERR_FILENO + 1)) < 0)
         return NULL;
-    unsigned awaited = 1U << JVM_SERVICE_STACKS | terms->wants_types << JVM_SERVICE_TYPES;
-    g_autofree char *option =
-        g_strdup_printf("%s" JVM_AGENT_OPTION "%d=%d,%u",
-                        g_str_has_suffix(program, "/java") ? "" : "-J", *file, *file, awaited);
+    unsigned awaited = 1U << JVM_SERVICE_STACKS | terms->wants_types << JVM_SERVICE_TYPES |
+                       terms->holds_start << JVM_SERVICE_DEBUG;
+    g_autofree char *option = g_strdup_printf(
+        "%s" JVM_AGENT_OPTION "%d=%d,%u,%d", g_str_has_suffix(program, "/java") ? "" : "-J", *file,
+        *file, awaited, terms->may_debug || terms->holds_start);
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
     g_strv_builder_add_many(command, terms->arguments[0], option, NULL);
     g_strv_builder_addv(command, (const char **)terms->arguments + 1);

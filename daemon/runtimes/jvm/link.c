@@ -212,6 +212,20 @@ void jvm_link_ring(const jvm_link *link) {
     syscall(SYS_futex, &link->shared->doorbell, FUTEX_WAKE, INT32_MAX);
 }
 
+bool jvm_link_await(const jvm_link *link, const jvm_vm *vm, const uint32_t *answered,
+                    uint32_t asked, int64_t patience_ns, GError **error) {
+    jvm_link_ring(link);
+    for (int64_t start_ns = wk_now_ns(); JVM_LOAD(*answered) != asked; g_usleep(2000)) {
+        if (!jvm_is_there(vm))
+            return wk_fail_process(error, vm->pid, ESRCH);
+        if (wk_now_ns() - start_ns > patience_ns)
+            return wk_fail(error, WK_ERROR_NOT_READY,
+                           "the agent in process %d does not answer; try again when the JVM runs",
+                           vm->pid);
+    }
+    return true;
+}
+
 void jvm_link_close(jvm_link *link) {
     if (!link->shared)
         return;

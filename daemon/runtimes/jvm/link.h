@@ -40,5 +40,9 @@ void jvm_link_release(const jvm_link *link);
 /* Has the agent look at the shared memory now. */
 void jvm_link_ring(const jvm_link *link);
 
+/* Rings, and blocks until the agent has put `asked` in `*answered`. */
+bool jvm_link_await(const jvm_link *link, const jvm_vm *vm, const uint32_t *answered,
+                    uint32_t asked, int64_t patience_ns, GError **error);
+
 /* The agent then stops the service. Closing twice is harmless. */
 void jvm_link_close(jvm_link *link);

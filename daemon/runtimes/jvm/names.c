@@ -20,14 +20,36 @@ char *jvm_class_name(const char *internal) {
     return g_strdelimit(name ? name : g_strdup(internal), "/", '.');
 }
 
-uint32_t jvm_intern_method(wk_stack_table *table, const char *class_name, const char *method,
+const char *jvm_primitive_name(char letter) {
+    static const char LETTERS[] = "ZBCSIJFDV";
+    static const char *const NAMES[] = {"boolean", "byte",  "char",   "short", "int",
+                                        "long",    "float", "double", "void",  NULL};
+    const char *found = strchr(LETTERS, letter);
+    return found ? NAMES[found - LETTERS] : NULL;
+}
+
+char *jvm_type_name(const char *descriptor) {
+    if (!*descriptor)
+        return g_strdup("null");
+    size_t dimensions = strspn(descriptor, "[");
+    const char *element = descriptor + dimensions, *primitive = jvm_primitive_name(*element);
+    g_autofree char *internal =
+        *element == 'L' ? g_strndup(element + 1, strcspn(element + 1, ";")) : NULL;
+    g_autofree char *class_name = internal ? jvm_class_name(internal) : NULL;
+    GString *name = g_string_new(class_name ? class_name : primitive ? primitive : "Any");
+    while (dimensions-- > 0)
+        g_string_append(name, "[]");
+    return g_string_free(name, false);
+}
+
+uint32_t jvm_intern_method(wk_stack_table *table, jvm_sources *sources, const char *class_name, const char *method,
                            const char *source, uint32_t first_line) {
     g_autofree char *shown_class = jvm_class_name(class_name);
     g_autofree char *name = g_strconcat(shown_class, ".", method, NULL);
     const char *slash = strrchr(class_name, '/');
     int folder_length = slash && *source ? (int)(slash + 1 - class_name) : 0;
     g_autofree char *file = g_strdup_printf("%.*s%s", folder_length, class_name, source);
-    wk_frame frame = {name, file, "java", first_line,
+    wk_frame frame = {name, jvm_sources_find(sources, file), "java", first_line,
                       .category =
                           jvm_is_jdk_class(class_name) ? WK_CATEGORY_STDLIB : WK_CATEGORY_OWN};
     return wk_intern_frame(table, &frame);

@@ -2,7 +2,8 @@
 JVM_INCLUDE ?= $(patsubst %/jvmti.h,%,$(firstword \
 	$(wildcard $(JAVA_HOME:=/include/jvmti.h) /usr/lib/jvm/*/include/jvmti.h)))
 JVM_HEADERS := -isystem $(JVM_INCLUDE) -isystem $(JVM_INCLUDE)/linux
-JVM_AGENT_OBJECTS := $(patsubst %.c,$(BUILD)/agents/%.o,$(wildcard daemon/runtimes/jvm/agent/*.c))
+JVM_AGENT_OBJECTS := $(patsubst %.c,$(BUILD)/agents/%.o,\
+	$(wildcard daemon/runtimes/jvm/agent/*.c daemon/runtimes/jvm/agent/debug/*.c))
 
 $(BUILD)/agents/jvm.headers: FORCE
 	$(call remember,$(JVM_INCLUDE))

@@ -1,7 +1,5 @@
 #include "types.h"
 
-#include <errno.h>
-
 #include "link.h"
 #include "names.h"
 #include "wick/clock.h"
@@ -22,6 +20,7 @@ typedef struct {
     jvm_link link;
     GArray *counts; /* uint64_t: each counter as it was last read */
     GHashTable *functions;
+    jvm_sources *sources;
     uint32_t classes_refused, classes_left_out;
     bool told_of_limit, told_of_loaders;
 } collection;
@@ -37,41 +36,19 @@ static char *text_at(const jvm_shared_types *types, uint32_t offset) {
                      strnlen(types->text + offset, MIN(JVM_TEXT_BYTES - offset, UINT16_MAX)));
 }
 
-static const char *primitive_name(char letter) {
-    static const char LETTERS[] = "ZBCSIJFDV";
-    static const char *const NAMES[] = {"boolean", "byte",  "char",   "short", "int",
-                                        "long",    "float", "double", "void",  NULL};
-    const char *found = strchr(LETTERS, letter);
-    return found ? NAMES[found - LETTERS] : NULL;
-}
-
-static char *type_name(const char *descriptor) {
-    if (!*descriptor)
-        return g_strdup("null");
-    size_t dimensions = strspn(descriptor, "[");
-    const char *element = descriptor + dimensions, *primitive = primitive_name(*element);
-    g_autofree char *internal =
-        *element == 'L' ? g_strndup(element + 1, strcspn(element + 1, ";")) : NULL;
-    g_autofree char *class_name = internal ? jvm_class_name(internal) : NULL;
-    GString *name = g_string_new(class_name ? class_name : primitive ? primitive : "Any");
-    while (dimensions-- > 0)
-        g_string_append(name, "[]");
-    return g_string_free(name, false);
-}
-
 static GPtrArray *declared_types(const char *descriptor) {
     GPtrArray *declared = g_ptr_array_new();
     const char *end = strchrnul(descriptor, ')');
-    g_ptr_array_add(declared, *end ? (void *)primitive_name(end[1]) : NULL);
+    g_ptr_array_add(declared, *end ? (void *)jvm_primitive_name(end[1]) : NULL);
     for (const char *next = descriptor + 1; next < end; next++) {
-        g_ptr_array_add(declared, (void *)primitive_name(*next));
+        g_ptr_array_add(declared, (void *)jvm_primitive_name(*next));
         next += strspn(next, "[");
         next = *next == 'L' ? strchrnul(next, ';') : next;
     }
     return declared;
 }
 
-static function *read_function(const jvm_shared_types *types, jvm_function row,
+static function *read_function(const jvm_shared_types *types, jvm_function row, jvm_sources *sources,
                                wk_stack_table *table) {
     g_autofree char *class_name = text_at(types, row.class_name);
     g_autofree char *name = text_at(types, row.name);
@@ -92,7 +69,7 @@ static function *read_function(const jvm_shared_types *types, jvm_function row,
             i < known && *names[i] ? names[i] : g_string_chunk_insert(made_up, numbered),
             WK_PARAMETER_ORDINARY};
     }
-    wk_function interned = {jvm_intern_method(table, class_name, name, source, row.first_line),
+    wk_function interned = {jvm_intern_method(table, sources, class_name, name, source, row.first_line),
                             module,
                             WK_FUNCTION_PLAIN,
                             row.last_line,
@@ -110,7 +87,7 @@ static void add_rows(collection *self, jvm_counter counter, wk_type_row row,
     function *known = g_hash_table_lookup(self->functions, GUINT_TO_POINTER(counter.function));
     if (!known) {
         known =
-            read_function(types, types->functions[counter.function], wk_recording_table(recording));
+            read_function(types, types->functions[counter.function], self->sources, wk_recording_table(recording));
         g_hash_table_insert(self->functions, GUINT_TO_POINTER(counter.function), known);
     }
     bool is_call = counter.slot == WK_SLOT_CALL;
@@ -118,7 +95,7 @@ static void add_rows(collection *self, jvm_counter counter, wk_type_row row,
         (!is_call && (uint32_t)counter.slot + 1 >= known->declared->len))
         return;
     g_autofree char *descriptor = text_at(types, counter.type);
-    g_autofree char *type = type_name(descriptor);
+    g_autofree char *type = jvm_type_name(descriptor);
     row.function = known->id;
     row.slot = counter.slot;
     row.type = is_call ? "" : type;
@@ -185,8 +162,10 @@ void *jvm_types_connect(const jvm_vm *vm, GError **error) {
                          link,
                          g_array_new(false, true, sizeof(uint64_t)),
                          g_hash_table_new_full(NULL, NULL, NULL, free_function),
+jvm_sources_new(vm->pid),
                          .classes_refused = link.shared->types.classes_refused,
                          .classes_left_out = link.shared->types.classes_left_out};
+    jvm_sources_prepare(self->sources);
     read_counters(self, NULL, false);
     JVM_STORE(link.shared->types.is_wanted, 0);
     if (jvm_link_start(&self->link, vm, &NEVER_CANCELLED, error))
@@ -199,15 +178,8 @@ static bool ask(collection *self, bool is_wanted, int64_t patience_ns, GError **
     jvm_shared_types *types = &self->link.shared->types;
     JVM_STORE(types->is_wanted, is_wanted);
     uint32_t asked = __atomic_add_fetch(&types->asked, 1, __ATOMIC_RELEASE);
-    jvm_link_ring(&self->link);
-    for (int64_t start_ns = wk_now_ns(); JVM_LOAD(types->answered) != asked; g_usleep(2000)) {
-        if (!jvm_is_there(&self->vm))
-            return wk_fail_process(error, self->vm.pid, ESRCH);
-        if (wk_now_ns() - start_ns > patience_ns)
-            return wk_fail(error, WK_ERROR_NOT_READY,
-                           "the agent in process %d does not answer; try again when the JVM runs",
-                           self->vm.pid);
-    }
+    if (!jvm_link_await(&self->link, &self->vm, &types->answered, asked, patience_ns, error))
+        return false;
     return !types->failure ||
            wk_fail(error, WK_ERROR_UNSUPPORTED,
                    "cannot collect types from process %d: its JVM gave JVMTI error %d",
@@ -240,6 +212,7 @@ void jvm_types_free(void *data) {
     collection *self = data;
     jvm_link_close(&self->link);
     g_array_unref(self->counts);
+    jvm_sources_free(self->sources);
     g_hash_table_unref(self->functions);
     g_free(self);
 }

@@ -1,6 +1,6 @@
 // The JDKs on this machine, and the Java workloads.
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { run, runWick, start, startWick, tempDir, until, workloadPath } from './processes.mjs';
 import { CACHE } from './programs.mjs';
@@ -83,4 +83,16 @@ export function untilSpent(file, name, seconds) {
     const found = status === 0 && JSON.parse(stdout).functions.find((each) => each.name === name);
     return found && found.total >= seconds * 1e6;
   });
+}
+
+/** Lays a class of the package `shop` out as Maven does, and compiles it: {source, classes}. */
+export async function buildProject(t, name, options = ['-g']) {
+  const project = tempDir(t);
+  const source = join(project, `src/main/java/shop/${name}.java`);
+  const classes = join(project, 'target/classes');
+  cpSync(workloadPath(`java/src/shop/${name}.java`), source);
+  const fixed = ['-J-XX:TieredStopAtLevel=1', '-encoding', 'UTF-8', '-d', classes];
+  const { status, stderr } = await run(JAVAS[0].tool('javac'), [...fixed, ...options, source]);
+  assert.equal(status, 0, stderr);
+  return { source, classes };
 }

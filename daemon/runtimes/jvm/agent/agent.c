@@ -12,6 +12,7 @@
 
 JavaVM *java_vm;
 jvm_shared *shared;
+uint32_t agent_retransformations;
 
 typedef struct {
     jvm_service id;
@@ -20,7 +21,8 @@ typedef struct {
 } service;
 
 static service services[] = {{JVM_SERVICE_STACKS, .serve = stacks_serve},
-                             {JVM_SERVICE_TYPES, .serve = types_serve}};
+                             {JVM_SERVICE_TYPES, .serve = types_serve},
+{JVM_SERVICE_DEBUG, .serve = debug_serve}};
 static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
 static int memory_file = -1;
 

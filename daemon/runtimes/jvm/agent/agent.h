@@ -8,6 +8,7 @@
 
 extern JavaVM *java_vm;
 extern jvm_shared *shared;
+extern uint32_t agent_retransformations; /* grows after each */
 
 /* Whether a Wick wants the service now. */
 bool agent_is_wanted(jvm_service service);
@@ -26,3 +27,7 @@ void agent_sleep(uint32_t rung, long milliseconds);
 /* Each runs on a daemon thread of its own, until it is no longer wanted, and undoes what it did. */
 void stacks_serve(JNIEnv *jni, jvmtiEnv *jvmti);
 void types_serve(JNIEnv *jni, jvmtiEnv *jvmti);
+void debug_serve(JNIEnv *jni, jvmtiEnv *jvmti);
+
+/* While the JVM loads its first agents: makes it one that can be debugged later. */
+void debug_reserve(jvmtiEnv *jvmti);

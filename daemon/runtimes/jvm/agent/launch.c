@@ -63,8 +63,8 @@ static uint32_t take_number(char **text) {
     return number;
 }
 
-/* The options are the library's descriptor and the services to wait for. Whatever fails, the job
- * must start. */
+/* The options are the library's descriptor, the services to wait for, and whether the job may be
+ * debugged. Whatever fails, it must start. */
 JNIEXPORT jint Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     (void)reserved;
     hide_option();
@@ -76,6 +76,8 @@ JNIEXPORT jint Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     jvmtiEventCallbacks callbacks = {.VMInit = hold};
     if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK || !agent_prepare(vm))
         return JNI_OK;
+    if (take_number(&options))
+        debug_reserve(jvmti);
     shared->library = library;
     shared->is_starting =
         !(*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks) &&

@@ -10,8 +10,10 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "debug/requests.h"
+
 /* The memfd's name. The number changes with this layout. */
-#define JVM_AGENT_NAME "wick-jvm-3"
+#define JVM_AGENT_NAME "wick-jvm-4"
 
 /* Agent_OnAttach is first given the library's own path, and later this, to start services. */
 #define JVM_ORDER_RUN "run"
@@ -22,6 +24,7 @@
 typedef enum {
     JVM_SERVICE_STACKS,
     JVM_SERVICE_TYPES,
+    JVM_SERVICE_DEBUG,
     JVM_SERVICES
 } jvm_service;
 
@@ -125,6 +128,7 @@ typedef struct {
     uint32_t is_held;     /* and the JVM is ready */
     uint32_t released;    /* from Wick: a bit for each service that need not be waited for */
     jvm_shared_types types;
+    jvm_shared_debug debug;
     jvm_shared_stacks stacks;
 } jvm_shared;
 

@@ -141,6 +141,7 @@ static jvmtiError choose(JNIEnv *jni, jvmtiEnv *jvmti, const choice *wanted) {
     /* -Xcheck:jni would count local references against the hook, and warn on the job's output. */
     (*jni)->PopLocalFrame(jni, NULL);
     retransform(jvmti, classes, kept);
+    JVM_STORE(agent_retransformations, agent_retransformations + 1);
     for (jint i = 0; i < kept; i++)
         (*jni)->DeleteGlobalRef(jni, classes[i]);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
