@@ -59,7 +59,7 @@ const EXPRESSIONS = {
   'sum + cents * 2 - -1': '676',
   '(sum + cents) / 4 % 100': '21',
   'this.discounts[i + 1] + discounts.length': '18',
-  'item.name().substring(0, 4) + i + \'!\' + null': 'rice1!null',
+  "item.name().substring(0, 4) + i + '!' + null": 'rice1!null',
   'items.get(0).cents > LIMIT || rate >= .5 && !fails': 'true',
   'i == 1 ? "one" : i == 2 ? "two" : missing': 'one',
   'i < 0 && 1 / 0 > 0': 'false',

@@ -29,7 +29,8 @@ static void free_method(void *data) {
 
 jvm_methods *jvm_methods_new(const jvm_vm *vm, wk_stack_table *table) {
     jvm_methods *methods = g_new(jvm_methods, 1);
-    *methods = (jvm_methods){vm, table, g_hash_table_new_full(NULL, NULL, NULL, free_method), jvm_sources_new(vm->pid)};
+    *methods = (jvm_methods){vm, table, g_hash_table_new_full(NULL, NULL, NULL, free_method),
+                             jvm_sources_new(vm->pid)};
     return methods;
 }
 
@@ -97,7 +98,8 @@ static jvm_method *read_method(jvm_methods *methods, uint64_t constant, const ui
     uint32_t line = FIELD(constant_flags, 1) & HAS_LINE_TABLE
                         ? read_lines(vm, method, constant + 8 * FIELD(constant_size, 4))
                         : 0;
-    method->frame = jvm_intern_method(methods->table, methods->sources, class_name, name, source ? source : "", line);
+    method->frame = jvm_intern_method(methods->table, methods->sources, class_name, name,
+                                      source ? source : "", line);
     return method;
 }
 

@@ -42,8 +42,8 @@ char *jvm_type_name(const char *descriptor) {
     return g_string_free(name, false);
 }
 
-uint32_t jvm_intern_method(wk_stack_table *table, jvm_sources *sources, const char *class_name, const char *method,
-                           const char *source, uint32_t first_line) {
+uint32_t jvm_intern_method(wk_stack_table *table, jvm_sources *sources, const char *class_name,
+                           const char *method, const char *source, uint32_t first_line) {
     g_autofree char *shown_class = jvm_class_name(class_name);
     g_autofree char *name = g_strconcat(shown_class, ".", method, NULL);
     const char *slash = strrchr(class_name, '/');

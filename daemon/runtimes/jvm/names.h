@@ -14,8 +14,8 @@ char *jvm_type_name(const char *descriptor);
 const char *jvm_primitive_name(char letter);
 
 /* `source` is the bare name of the class's source file, or "". */
-uint32_t jvm_intern_method(wk_stack_table *table, jvm_sources *sources, const char *class_name, const char *method,
-                           const char *source, uint32_t first_line);
+uint32_t jvm_intern_method(wk_stack_table *table, jvm_sources *sources, const char *class_name,
+                           const char *method, const char *source, uint32_t first_line);
 
 /* The main class, jar or source file on a command line, for the caller to free, or NULL. */
 char *jvm_script_name(char *const *arguments);

@@ -100,8 +100,8 @@ static void add_launched_file(jvm_sources *self, const char *working, const char
 }
 
 void jvm_sources_prepare(jvm_sources *self) {
-    static const char *const PATH_OPTIONS[] = {"-cp", "-classpath",    "--class-path", "-jar",
-                                               "-p",  "--module-path", NULL};
+    static const char *const PATH_OPTIONS[] = {
+        "-cp", "-classpath", "--class-path", "-jar", "-p", "--module-path", NULL};
     g_autofree char *link = g_strdup_printf("/proc/%d/cwd", self->pid);
     g_autofree char *working = g_hash_table_size(self->tried) ? NULL : g_file_read_link(link, NULL);
     if (!working || !g_path_is_absolute(working))

@@ -48,8 +48,8 @@ static GPtrArray *declared_types(const char *descriptor) {
     return declared;
 }
 
-static function *read_function(const jvm_shared_types *types, jvm_function row, jvm_sources *sources,
-                               wk_stack_table *table) {
+static function *read_function(const jvm_shared_types *types, jvm_function row,
+                               jvm_sources *sources, wk_stack_table *table) {
     g_autofree char *class_name = text_at(types, row.class_name);
     g_autofree char *name = text_at(types, row.name);
     g_autofree char *source = text_at(types, row.source);
@@ -69,12 +69,13 @@ static function *read_function(const jvm_shared_types *types, jvm_function row, 
             i < known && *names[i] ? names[i] : g_string_chunk_insert(made_up, numbered),
             WK_PARAMETER_ORDINARY};
     }
-    wk_function interned = {jvm_intern_method(table, sources, class_name, name, source, row.first_line),
-                            module,
-                            WK_FUNCTION_PLAIN,
-                            row.last_line,
-                            count,
-                            parameters};
+    wk_function interned = {
+        jvm_intern_method(table, sources, class_name, name, source, row.first_line),
+        module,
+        WK_FUNCTION_PLAIN,
+        row.last_line,
+        count,
+        parameters};
     result->id = wk_intern_function(table, &interned);
     return result;
 }
@@ -86,8 +87,8 @@ static void add_rows(collection *self, jvm_counter counter, wk_type_row row,
         return;
     function *known = g_hash_table_lookup(self->functions, GUINT_TO_POINTER(counter.function));
     if (!known) {
-        known =
-            read_function(types, types->functions[counter.function], self->sources, wk_recording_table(recording));
+        known = read_function(types, types->functions[counter.function], self->sources,
+                              wk_recording_table(recording));
         g_hash_table_insert(self->functions, GUINT_TO_POINTER(counter.function), known);
     }
     bool is_call = counter.slot == WK_SLOT_CALL;
@@ -162,7 +163,7 @@ void *jvm_types_connect(const jvm_vm *vm, GError **error) {
                          link,
                          g_array_new(false, true, sizeof(uint64_t)),
                          g_hash_table_new_full(NULL, NULL, NULL, free_function),
-jvm_sources_new(vm->pid),
+                         jvm_sources_new(vm->pid),
                          .classes_refused = link.shared->types.classes_refused,
                          .classes_left_out = link.shared->types.classes_left_out};
     jvm_sources_prepare(self->sources);

@@ -22,7 +22,7 @@ typedef struct {
 
 static service services[] = {{JVM_SERVICE_STACKS, .serve = stacks_serve},
                              {JVM_SERVICE_TYPES, .serve = types_serve},
-{JVM_SERVICE_DEBUG, .serve = debug_serve}};
+                             {JVM_SERVICE_DEBUG, .serve = debug_serve}};
 static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
 static int memory_file = -1;
 

@@ -89,7 +89,8 @@ static bool explain(pid_t pid, jvm_debug_failure failure, GError **error) {
 
 static bool begin(connection *self, GError **error) {
     pid_t pid = self->vm.pid;
-    if (!jvm_agent_is_built(error) || (!jvm_agent_is_loaded(pid) && !explain(pid, JVM_NOT_PREPARED, error)) ||
+    if (!jvm_agent_is_built(error) ||
+        (!jvm_agent_is_loaded(pid) && !explain(pid, JVM_NOT_PREPARED, error)) ||
         !jvm_link_open(&self->link, &self->vm, &NEVER_CANCELLED, error))
         return false;
     if (self->terms->at_start && !JVM_LOAD(self->link.shared->is_starting))
@@ -154,9 +155,9 @@ static bool compile_log(jvm_request *made, const json_t *parts, GError **error) 
 }
 
 static bool translate(const json_t *request, jvm_request *made, GError **error) {
-    static const char *const VERBS[] = {"break", "unbreak", "exceptions", "pause",
-                                        "resume", "restart", "pop", "threads",
-                                        "members", "evaluate", "set", NULL};
+    static const char *const VERBS[] = {"break",   "unbreak",  "exceptions", "pause",
+                                        "resume",  "restart",  "pop",        "threads",
+                                        "members", "evaluate", "set",        NULL};
     static const char *const STEPS[] = {"", "into", "over", "out", NULL};
     static const char *const MODES[] = {"none", "uncaught", "caught", "all", NULL};
     made->verb = index_among(text_of(request, "do"), VERBS);
@@ -167,8 +168,8 @@ static bool translate(const json_t *request, jvm_request *made, GError **error) 
     made->start = number_of(request, "start");
     made->count = number_of(request, "count");
     made->timeout_ms = number_of(request, "timeout_ms") ?: CONDITION_LIMIT_MS;
-    made->choice = index_among(text_of(request, "step"), STEPS) |
-                   index_among(text_of(request, "mode"), MODES);
+    made->choice =
+        index_among(text_of(request, "step"), STEPS) | index_among(text_of(request, "mode"), MODES);
     jvm_builder builder = {made, .program = &made->expression};
     made->name = jvm_add_text(&builder, text_of(request, "file") ?: text_of(request, "name") ?: "");
     if (builder.is_full)
@@ -203,8 +204,9 @@ static void send_request(void *link, const json_t *request) {
     g_autoptr(GError) error = NULL;
     made->id = number_of(request, "id");
     if (!translate(request, made, &error) || !hand_over(self, made, &error))
-        self->terms->deliver(json_pack("{sIss}", "id", (json_int_t)made->id, "error", error->message),
-                             self->terms->data);
+        self->terms->deliver(
+            json_pack("{sIss}", "id", (json_int_t)made->id, "error", error->message),
+            self->terms->data);
 }
 
 const wk_debugger_operations jvm_debugger = {

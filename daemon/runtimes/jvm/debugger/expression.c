@@ -64,7 +64,8 @@ static const char *take_name(parser *self, bool has_dots) {
 static bool fail_here(const parser *self, GError **error) {
     if (!*self->next)
         return wk_fail(error, WK_ERROR_INVALID, "the expression is not complete");
-    g_autofree char *shown = g_utf8_substring(self->next, 0, MIN(g_utf8_strlen(self->next, -1), 20));
+    g_autofree char *shown =
+        g_utf8_substring(self->next, 0, MIN(g_utf8_strlen(self->next, -1), 20));
     return wk_fail(error, WK_ERROR_INVALID,
                    "cannot evaluate '%s'; Wick takes one Java expression, without lambdas, "
                    "generics, ++ or +=",
@@ -79,7 +80,8 @@ static bool wait_for(parser *self, pending added) {
 }
 
 static pending *top(const parser *self) {
-    return self->waiting->len ? &g_array_index(self->waiting, pending, self->waiting->len - 1) : NULL;
+    return self->waiting->len ? &g_array_index(self->waiting, pending, self->waiting->len - 1)
+                              : NULL;
 }
 
 static void land(const parser *self, int64_t jump) {
@@ -209,7 +211,8 @@ static bool read_binary(parser *self, const char *sign, int precedence) {
         land(self, jump);
         jump = end;
     }
-    return wait_for(self, (pending){precedence, .operation = JVM_JUMP, .text = sign, .number = jump});
+    return wait_for(self,
+                    (pending){precedence, .operation = JVM_JUMP, .text = sign, .number = jump});
 }
 
 static bool read_operator(parser *self, GError **error) {

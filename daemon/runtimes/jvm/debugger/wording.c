@@ -28,7 +28,8 @@ static char *format_real(double number, bool is_float) {
     char *end = strchr(text, 'e');
     int exponent = (int)g_ascii_strtoll(end + 1, NULL, 10);
     if (exponent < -3 || exponent >= 7)
-        return g_strdup_printf("%.*s%sE%d", (int)(end - text), text, decimals ? "" : ".0", exponent);
+        return g_strdup_printf("%.*s%sE%d", (int)(end - text), text, decimals ? "" : ".0",
+                               exponent);
     g_snprintf(format, sizeof format, "%%.%df", MAX(decimals - exponent, 1));
     return g_strdup(g_ascii_formatd(text, sizeof text, format, number));
 }

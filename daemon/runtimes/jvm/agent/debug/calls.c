@@ -83,14 +83,15 @@ static value invoke(task *self, const call *wanted, const candidate *chosen, con
     switch (type) {
 #define X(letter, name, member, ours)                                                              \
     case letter:                                                                                   \
-        raw.member = (is_static ? (*jni)->CallStatic##name##MethodA                                \
-                                : (*jni)->Call##name##MethodA)(jni, target, chosen->method, given);\
+        raw.member =                                                                               \
+            (is_static ? (*jni)->CallStatic##name##MethodA                                         \
+                       : (*jni)->Call##name##MethodA)(jni, target, chosen->method, given);         \
         break;
         ALL_TYPES(X)
 #undef X
     default:
-        (is_static ? (*jni)->CallStaticVoidMethodA : (*jni)->CallVoidMethodA)(jni, target,
-                                                                            chosen->method, given);
+        (is_static ? (*jni)->CallStaticVoidMethodA
+                   : (*jni)->CallVoidMethodA)(jni, target, chosen->method, given);
     }
     return from_jvalue(type, raw);
 }

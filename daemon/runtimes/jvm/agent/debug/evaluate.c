@@ -38,7 +38,8 @@ static bool push_place(machine *self, const place *from) {
 }
 
 static bool push_class_or_package(machine *self, jclass class, const char *name) {
-    self->stack[self->size++] = (operand){{.type = 'V'}, .class = class, .package = class ? NULL : name};
+    self->stack[self->size++] =
+        (operand){{.type = 'V'}, .class = class, .package = class ? NULL : name};
     return !self->task->error;
 }
 
@@ -237,7 +238,8 @@ static bool run(task *work, const jvm_request *request, const jvm_program *progr
 /* The Error may not have arrived yet, and must not reach the job. Nor must the interrupt that came
  * with it. */
 static void absorb_ending(task *self, jthread thread, bool was_interrupted) {
-    jmethodID holds = JNI(self, GetStaticMethodID, known.thread, "holdsLock", "(Ljava/lang/Object;)Z");
+    jmethodID holds =
+        JNI(self, GetStaticMethodID, known.thread, "holdsLock", "(Ljava/lang/Object;)Z");
     if (holds)
         JNI(self, CallStaticBooleanMethod, known.thread, holds, thread);
     JNI(self, ExceptionClear);
@@ -278,9 +280,8 @@ void evaluations_limit(task *self, int64_t now_ms) {
     debug_lock();
     for (evaluation *each = under_way; each; each = each->next) {
         /* With no constructor, since no Java code may run under the lock. */
-        jobject error = each->was_ended || now_ms < each->limit_ms
-                            ? NULL
-                            : JNI(self, AllocObject, known.error);
+        jobject error =
+            each->was_ended || now_ms < each->limit_ms ? NULL : JNI(self, AllocObject, known.error);
         each->was_ended |= error && !TI(StopThread, each->thread, error);
     }
     debug_unlock();

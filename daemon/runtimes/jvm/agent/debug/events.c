@@ -125,5 +125,6 @@ bool events_prepare(void) {
 
 void events_choose_exceptions(uint32_t choice) {
     JVM_STORE(exceptions, choice);
-    TI(SetEventNotificationMode, choice ? JVMTI_ENABLE : JVMTI_DISABLE, JVMTI_EVENT_EXCEPTION, NULL);
+    TI(SetEventNotificationMode, choice ? JVMTI_ENABLE : JVMTI_DISABLE, JVMTI_EVENT_EXCEPTION,
+       NULL);
 }

@@ -213,7 +213,8 @@ static void answer_members(task *self, const jvm_request *request, handle of, wr
     places members = has_elements ? (places){.count = JNI(self, GetArrayLength, of.target)}
                                   : list_members(self, of);
     say(to, "\"total\":%d,\"members\":[", members.count);
-    for (int64_t i = request->start; i < members.count && i - request->start < request->count; i++) {
+    for (int64_t i = request->start; i < members.count && i - request->start < request->count;
+         i++) {
         scoped_task each = task_begin(self->jni);
         place member = has_elements ? element_of(&each, of.target, (jint)i) : members.at[i];
         say_place(&each, to, &member);

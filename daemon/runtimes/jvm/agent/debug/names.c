@@ -39,7 +39,8 @@ int list_enclosures(task *self, enclosure result[MOST_ENCLOSURES]) {
 }
 
 const place *find_field(task *self, enclosure of, const char *name) {
-    const place *field = of.object ? find_place(list_fields(self, of.class, of.object), name) : NULL;
+    const place *field =
+        of.object ? find_place(list_fields(self, of.class, of.object), name) : NULL;
     return field ? field : find_place(list_fields(self, of.class, NULL), name);
 }
 

@@ -17,7 +17,7 @@ static char promote(char one, char other) {
 bool apply_unary(task *self, char sign, value operand, value *result) {
     operand = unbox(self, operand);
     if (sign == '!' ? operand.type != 'Z'
-                       : !is_number(operand) || (sign == '~' && is_real(operand)))
+                    : !is_number(operand) || (sign == '~' && is_real(operand)))
         return task_fail(self, "%c does not apply to a value of that type", sign);
     if (sign == '!')
         operand.integer = !operand.integer;
@@ -90,7 +90,8 @@ static bool apply_to_numbers(task *self, const char *sign, value left, value rig
     if (is_comparison(sign))
         *result = compare(sign, one, other);
     else if (is_real(one) && strchr("+-*/%", *sign))
-        *result = cast_number((value){'D', .real = calculate_real(*sign, one.real, other.real)}, type);
+        *result =
+            cast_number((value){'D', .real = calculate_real(*sign, one.real, other.real)}, type);
     else if (is_real(one))
         return task_fail(self, "%s applies only to whole numbers", sign);
     else if (sign[1])
@@ -107,7 +108,8 @@ static bool apply_to_numbers(task *self, const char *sign, value left, value rig
 static bool concatenate(task *self, value left, value right, value *result) {
     jstring start = string_of(self, left);
     value end = reference(string_of(self, right));
-    return task_check(self) && make_call(self, &(call){known.string, start, "concat", &end, 1}, result);
+    return task_check(self) &&
+           make_call(self, &(call){known.string, start, "concat", &end, 1}, result);
 }
 
 bool apply_binary(task *self, const char *sign, value left, value right, value *result) {

@@ -103,8 +103,11 @@ places list_fields(task *self, jclass class, jobject object) {
 
 place element_of(task *self, jobject array, jint index) {
     jclass class = JNI(self, GetObjectClass, array);
-    return (place){ELEMENT,        task_format(self, "[%d]", index), descriptor_of(self, class) + 1,
-                   array,          class,
+    return (place){ELEMENT,
+                   task_format(self, "[%d]", index),
+                   descriptor_of(self, class) + 1,
+                   array,
+                   class,
                    .index = index};
 }
 
@@ -194,9 +197,9 @@ static void store_field(task *self, const place *to, jvalue raw) {
 bool place_load(task *self, const place *from, value *result) {
     if (from->kind == LOCAL)
         return load_local(from, result);
-    *result = from_jvalue(letter_of(from->descriptor), from->kind == ELEMENT
-                                                           ? load_element(self, from)
-                                                           : load_field(self, from));
+    *result =
+        from_jvalue(letter_of(from->descriptor),
+                    from->kind == ELEMENT ? load_element(self, from) : load_field(self, from));
     return task_check(self);
 }
 

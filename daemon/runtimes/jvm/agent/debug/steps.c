@@ -108,7 +108,8 @@ static void run_freely(task *self, jint now, jint depth) {
 
 static bool go_on_popping(jmethodID method, jint depth) {
     if (step.kind == JVM_STEP_ENTER)
-        return method == step.from.method && depth > step.from.depth ? true : depth < step.from.depth;
+        return method == step.from.method && depth > step.from.depth ? true
+                                                                     : depth < step.from.depth;
     if (depth > step.from.depth)
         return TI(PopFrame, step.from.thread) != JVMTI_ERROR_NONE;
     if (step.kind == JVM_STEP_POP)
@@ -122,7 +123,8 @@ bool steps_arrive(task *self, jmethodID method, jlocation location) {
     TI(GetFrameCount, NULL, &depth);
     if (step.kind >= JVM_STEP_POP)
         return go_on_popping(method, depth);
-    jint deepest = step.kind == JVM_STEP_INTO ? depth : step.from.depth - (step.kind == JVM_STEP_OUT);
+    jint deepest =
+        step.kind == JVM_STEP_INTO ? depth : step.from.depth - (step.kind == JVM_STEP_OUT);
     if (depth > deepest) {
         run_freely(self, depth, deepest);
         return false;

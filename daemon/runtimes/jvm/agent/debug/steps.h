@@ -8,7 +8,7 @@ typedef struct {
     jthread thread;
     jmethodID method;
     jlocation location;
-    jint depth; /* how many frames it has */
+    jint depth;     /* how many frames it has */
     bool is_chosen; /* by a user, so steps go on there even if it is the JDK's code */
 } position;
 

@@ -10,8 +10,8 @@ typedef struct question {
     jvm_request request;
 } question;
 
-static uint32_t debugger;  /* a number for each, and 0 while there is none */
-static uint32_t stop;      /* likewise */
+static uint32_t debugger; /* a number for each, and 0 while there is none */
+static uint32_t stop;     /* likewise */
 static uint32_t last_number;
 static position stopped;
 static bool is_hosted; /* by the stopped thread */
@@ -20,7 +20,8 @@ static question *questions;
 static void begin_stop(task *self, jthread thread, const stop_cause *cause) {
     steps_end(self);
     stop = ++last_number;
-    stopped = (position){JNI(self, NewGlobalRef, thread), .is_chosen = is_hosted && !cause->exception};
+    stopped =
+        (position){JNI(self, NewGlobalRef, thread), .is_chosen = is_hosted && !cause->exception};
     TI(GetFrameLocation, thread, 0, &stopped.method, &stopped.location);
     TI(GetFrameCount, thread, &stopped.depth);
     writer event = {0};

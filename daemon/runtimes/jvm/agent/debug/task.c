@@ -70,7 +70,8 @@ bool task_check(task *self) {
     if (JNI(self, ExceptionCheck)) {
         self->thrown = JNI(self, ExceptionOccurred);
         JNI(self, ExceptionClear);
-        task_fail(self, "it threw %s", descriptor_of(self, JNI(self, GetObjectClass, self->thrown)));
+        task_fail(self, "it threw %s",
+                  descriptor_of(self, JNI(self, GetObjectClass, self->thrown)));
     }
     return !self->error;
 }

@@ -18,7 +18,8 @@ void threads_prepare(task *self) {
     ((uint8_t *)&wanted)[VIRTUAL_THREADS_CAPABILITY / 8] = 1 << VIRTUAL_THREADS_CAPABILITY % 8;
     jint count = 0;
     jvmtiExtensionFunctionInfo *functions = NULL;
-    if (get_mounted || TI(AddCapabilities, &wanted) || TI(GetExtensionFunctions, &count, &functions))
+    if (get_mounted || TI(AddCapabilities, &wanted) ||
+        TI(GetExtensionFunctions, &count, &functions))
         return;
     task_keep(self, functions);
     for (jint i = 0; i < count; i++)

@@ -63,7 +63,7 @@ value cast_number(value from, char type) {
         result.real = is_real(from) ? from.real : (double)from.integer;
     } else if (is_real(from)) {
         jlong most = type == 'J' ? INT64_MAX : INT32_MAX;
-        result.integer = __builtin_isnan(from.real)   ? 0
+        result.integer = __builtin_isnan(from.real)  ? 0
                          : from.real >= (double)most ? most
                          : from.real < -(double)most ? -most - 1
                                                      : (jlong)from.real;
