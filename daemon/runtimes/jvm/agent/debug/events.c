@@ -85,12 +85,12 @@ static void on_method_entry(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmetho
 
 static void on_catch(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method,
                      jlocation location, jobject exception) {
-    (void)jvmti, (void)method, (void)location, (void)exception;
+    (void)jvmti, (void)exception;
     if (has_mark(MARK_IS_OURS))
         return;
     debug_lock();
     if (steps_of(&(task){.jni = jni}, thread))
-        steps_return();
+        steps_catch(method, location);
     debug_unlock();
 }
 

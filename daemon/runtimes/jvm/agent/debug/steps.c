@@ -141,13 +141,22 @@ bool steps_arrive(task *self, jmethodID method, jlocation location) {
     return false;
 }
 
-bool steps_return(void) {
+static bool is_back(void) {
     jint depth = 0;
-    TI(GetFrameCount, NULL, &depth);
-    bool is_back = depth <= step.return_depth;
-    if (is_back)
-        follow(true);
-    return is_back;
+    return !TI(GetFrameCount, NULL, &depth) && depth <= step.return_depth;
+}
+
+bool steps_return(void) {
+    if (!is_back())
+        return false;
+    follow(true);
+    return true;
+}
+
+/* Single steps from here on would leave out the handler's first bytecode, which has its line. */
+void steps_catch(jmethodID method, jlocation handler) {
+    if (is_back())
+        breakpoints_mark(FOR_STEP, method, handler);
 }
 
 void steps_enter(task *self, jmethodID method) {

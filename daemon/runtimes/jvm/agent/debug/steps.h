@@ -25,6 +25,7 @@ jvm_step steps_of(task *self, jthread thread);
 /* For the stepping thread, at a bytecode: whether the step ends here. */
 bool steps_arrive(task *self, jmethodID method, jlocation location);
 
-/* It has come back from a call that was not followed, or may have. */
+/* While a call runs freely. The first is for a breakpoint FOR_STEP: whether the call is over. */
 bool steps_return(void);
+void steps_catch(jmethodID method, jlocation handler);
 void steps_enter(task *self, jmethodID method);
