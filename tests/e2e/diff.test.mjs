@@ -87,6 +87,18 @@ test('too few samples, or one heavy one, leave a growth unclear', async (t) => {
   await assertFaults(t, BASE, oneLateTick, ['unclear cpu c']);
 });
 
+test('files with counts alone get their noise from the counts', async (t) => {
+  const folded = (...counts) => counts.map((count, i) => `main;${'abc'[i]} ${count}\n`).join('');
+  await assertFaults(t, folded(600, 300, 100), folded(600, 300, 300), ['failed cpu c']);
+  await assertFaults(t, folded(12, 6, 2), folded(12, 6, 6), ['unclear cpu c']);
+  await assertFaults(t, folded(600, 300, 100), folded(60, 30, 10), []);
+  const mixed = save(t, BASE, folded(600, 300, 100));
+  await assertRefused(
+    ['diff', '--absolute', ...mixed],
+    /new has counts of samples and .*old has times/,
+  );
+});
+
 test('time that was not sampled fails nothing', async (t) => {
   const missed = job({ lost: 300, 'main a': 300, 'main b': 300, 'main c': 100 })
     .replace('"lost"', '"(not sampled)"')

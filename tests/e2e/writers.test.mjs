@@ -7,8 +7,9 @@ import { pathToFileURL } from 'node:url';
 import Ajv from 'ajv';
 import { launchBrowser, newPage } from './support/browser.mjs';
 import { readPprof, runPprof, WITH_GO } from './support/pprof.mjs';
-import { ROOT, runWickOk, tempDir } from './support/processes.mjs';
+import { ROOT, runWickOk, tempDir, wickJson } from './support/processes.mjs';
 import { JOB, streamOf } from './support/scenes.mjs';
+import { stacksOf } from './support/stacks.mjs';
 
 const SPEEDSCOPE = join(ROOT, 'tests/node_modules/speedscope/dist/release');
 const TASK = { name: 'task', kind: 'task', spans: [[0, 77, 'run:2 parse:10']] };
@@ -44,8 +45,18 @@ function add(sums, names, ms) {
   if (ms) sums[names.join(';')] = (sums[names.join(';')] ?? 0) + ms;
 }
 
+test('a round trip keeps stacks and their times, or counts', async (t) => {
+  const timed = await stacksOf('-', { input: STREAM });
+  for (const extension of ['.speedscope.json', '.pb.gz']) {
+    assert.deepEqual(await stacksOf(await write(t, STREAM, extension, 'wall')), timed, extension);
+    const counted = await write(t, 'main;parse 3\nmain 4\n', extension);
+    const { unit, total } = await wickJson(['report', '--json', counted]);
+    assert.deepEqual([unit, total], ['samples', 7], extension);
+  }
+});
+
 test('go tool pprof', WITH_GO, async (t) => {
-  const stacksOf = async (input, clock) => {
+  const timesOf = async (input, clock) => {
     const { samples } = await readPprof(t, await write(t, input, '.pb.gz', clock));
     const sums = {};
     for (const { labels, stack, values } of samples) {
@@ -56,10 +67,10 @@ test('go tool pprof', WITH_GO, async (t) => {
   };
 
   await t.test('has our stacks and times under both clocks', async () => {
-    assert.deepEqual(await stacksOf(STREAM, 'cpu'), CPU_MS);
-    assert.deepEqual(await stacksOf(STREAM, 'wall'), WALL_MS);
-    assert.deepEqual(await stacksOf(DEEP), DEEP_MS);
-    assert.deepEqual(await stacksOf(streamOf([])), {});
+    assert.deepEqual(await timesOf(STREAM, 'cpu'), CPU_MS);
+    assert.deepEqual(await timesOf(STREAM, 'wall'), WALL_MS);
+    assert.deepEqual(await timesOf(DEEP), DEEP_MS);
+    assert.deepEqual(await timesOf(streamOf([])), {});
   });
 
   await t.test('has lines, labels, counts and the date', async () => {
@@ -153,6 +164,19 @@ test('in Chromium', async (t) => {
       const other = await write(t, input, '.speedscope.json');
       assert.deepEqual(replay(await importInSpeedscope(browser, other)), expected);
     }
+  });
+
+  await t.test('the page of a diff opens as a comparison', async () => {
+    const slower = streamOf([{ name: 'MainThread', spans: [[0, 900, 'run:2 parse:10']] }]);
+    const [old, changed] = await Promise.all(
+      [STREAM, slower].map((each) => write(t, each, '.wick')),
+    );
+    await runWickOk(['diff', old, changed, '-o', `${changed}.html`]);
+    const { page: client, errors } = await newPage(browser);
+    await client.goto(pathToFileURL(`${changed}.html`).href);
+    await client.waitForSelector('#stop-comparing', { visible: true });
+    await client.close();
+    assert.deepEqual(errors, []);
   });
 
   const { page } = await newPage(browser);
