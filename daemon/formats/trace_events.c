@@ -39,7 +39,7 @@ typedef struct {
     void *data;
     /* The track being written. Real pids and tids need not be unique, so these are our own. */
     uint32_t pid, tid;
-    bool is_task; /* marked, so that a reader does not count its time twice */
+    bool is_task;    /* marked, so that a reader does not count its time twice */
     int64_t time_us; /* of its latest sample */
     GArray *samples; /* trace_sample, not yet written */
 } tracer;
