@@ -3,11 +3,10 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { pathToFileURL } from 'node:url';
-import { connect } from './support/cdp.mjs';
+import { connectDebugger, lineOf, shown } from './support/debugging.mjs';
 import { ORDINARY, openDir, startReady } from './support/native.mjs';
 import { serveWick, until, workloadPath } from './support/processes.mjs';
-import { buildNative, markedLine } from './support/traces.mjs';
+import { buildNative } from './support/traces.mjs';
 
 const status = (pid, key) =>
   readFileSync(`/proc/${pid}/status`, 'utf8').match(new RegExp(`^${key}:\\s*(\\S+)`, 'm'))[1];
@@ -16,50 +15,35 @@ const untilDetached = (job) => until(() => status(job.pid, 'TracerPid') === '0')
 async function debug(t, command, source, options) {
   const job = await startReady(t, command);
   const wick = await serveWick(t, ['attach', job.pid], options);
-  const client = await connect(t, wick.controlUrl);
-  await client.send('Runtime.enable');
-  await client.send('Debugger.enable');
-  let seen = 0;
+  const client = await connectDebugger(t, wick);
+  const file = workloadPath(source);
   const session = {
     job,
     wick,
     client,
-    line: (mark) => markedLine(workloadPath(source), mark),
-    breakAt: async (mark, condition) => {
-      const url = pathToFileURL(workloadPath(source)).href;
-      const where = { url, lineNumber: session.line(mark) - 1, condition };
-      const { breakpointId } = await client.send('Debugger.setBreakpointByUrl', where);
+    line: (mark) => lineOf(file, source.endsWith('.c') ? `/* ${mark} */` : `// ${mark}`),
+    async breakAt(mark, condition) {
+      const { breakpointId } = await client.setBreakpoint(file, session.line(mark), { condition });
       return () => client.send('Debugger.removeBreakpoint', { breakpointId });
     },
-    /** Gives [function, line] of the next stop. */
-    next: async (method, params) => {
-      if (method) await client.send(`Debugger.${method}`, params);
-      session.stop = await until(() => client.events('Debugger.paused')[seen], { what: 'a stop' });
-      seen++;
-      [session.frame] = session.stop.callFrames;
-      return [session.frame.functionName, session.frame.location.lineNumber + 1];
+    /** Gives [function, line] of the next stop, which becomes `stop`. */
+    async next(method, params) {
+      session.stop = await (method ? client.go(method, params) : client.nextPause());
+      session.frame = session.stop.top;
+      return session.stop.at;
     },
-    evaluate: async (expression) => {
-      const { callFrameId } = session.frame;
-      const answer = await client.send('Debugger.evaluateOnCallFrame', { callFrameId, expression });
-      return answer.result;
+    text: async (expression) => String(await client.evaluate(expression, session.frame)),
+    async members(object, ...path) {
+      const members = Object.entries(await client.members(object, ...path));
+      return Object.fromEntries(members.map(([name, value]) => [name, String(shown(value))]));
     },
-    text: async (expression) => shown(await session.evaluate(expression)),
-    /** Follows names down from a value or scope, and gives the texts of the members there. */
-    members: async ({ objectId }, ...path) => {
-      const { result } = await client.send('Runtime.getProperties', { objectId });
-      if (path.length === 0) return Object.fromEntries(result.map((m) => [m.name, shown(m.value)]));
-      return session.members(result.find((m) => m.name === path[0]).value, ...path.slice(1));
-    },
-    finish: () => {
+    finish() {
       job.process.stdin.end('\n');
       return job.result();
     },
   };
   return session;
 }
-
-const shown = (value) => value.description ?? String(value.value);
 
 test('C', async (t) => {
   const ledger = await buildNative(t, workloadPath('ledger.c'));
@@ -86,7 +70,7 @@ test('C', async (t) => {
     assert.deepEqual(await s.next('stepInto'), ['twice', s.line('twice')]);
     assert.deepEqual(await s.next('stepOut'), ['post', s.line('post')]);
     assert.deepEqual(await s.next('stepOver'), ['post', s.line('add')]);
-    await s.evaluate('item = 0');
+    await s.text('item = 0');
     const restart = { callFrameId: s.frame.callFrameId, mode: 'StepInto' };
     assert.deepEqual(await s.next('restartFrame', restart), ['post', s.line('post')]);
     assert.equal(await s.text('item->amount.cents'), '21');

@@ -1,6 +1,5 @@
 // Builds programs for the debugger, and says how to run each one that has a trace.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import { basename, extname, join } from 'node:path';
 import { JAVAS } from './javas.mjs';
 import { openDir } from './native.mjs';
@@ -23,14 +22,6 @@ export async function buildNative(t, source, flags = []) {
   const { status, stderr } = await run(compiler, [...own, '-g', ...flags, source, '-o', program]);
   assert.equal(status, 0, stderr);
   return program;
-}
-
-/** The number of the line that ends with a comment of this one word. */
-export function markedLine(source, mark) {
-  const lines = readFileSync(source, 'utf8').split('\n');
-  const index = lines.findIndex((line) => new RegExp(`/[/*] ${mark}( \\*/)?$`).test(line));
-  assert.notEqual(index, -1, `${source} has no line marked ${mark}`);
-  return index + 1;
 }
 
 const native = async (t, source) => [[await buildNative(t, source)]];
