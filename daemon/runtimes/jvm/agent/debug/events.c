@@ -83,25 +83,20 @@ static void on_method_entry(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmetho
     debug_unlock();
 }
 
-static void on_catch(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method,
-                     jlocation location, jobject exception) {
-    (void)jvmti, (void)exception;
-    if (has_mark(MARK_IS_OURS))
-        return;
-    debug_lock();
-    if (steps_of(&(task){.jni = jni}, thread))
-        steps_catch(method, location);
-    debug_unlock();
-}
-
 /* The JDK throws and catches a great deal on its own, as in loading any class. */
 static void on_exception(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method,
                          jlocation location, jobject exception, jmethodID catcher,
                          jlocation handler) {
-    (void)jvmti, (void)location, (void)handler;
-    if (!(JVM_LOAD(exceptions) & (catcher ? JVM_CAUGHT : JVM_UNCAUGHT)) || has_mark(MARK_IS_OURS))
+    (void)jvmti, (void)location;
+    if (has_mark(MARK_IS_OURS))
         return;
     scoped_task self = task_begin(jni);
+    debug_lock();
+    if (catcher && steps_of(&self, thread))
+        steps_throw(catcher, handler);
+    debug_unlock();
+    if (!(JVM_LOAD(exceptions) & (catcher ? JVM_CAUGHT : JVM_UNCAUGHT)))
+        return;
     if (!catcher || !is_jdk_method(&self, method) || !is_jdk_method(&self, catcher))
         stop_for(&self, thread, (stop_cause){"exception", .exception = exception});
 }
@@ -117,7 +112,6 @@ bool events_prepare(void) {
                                      .Breakpoint = on_breakpoint,
                                      .MethodEntry = on_method_entry,
                                      .Exception = on_exception,
-                                     .ExceptionCatch = on_catch,
                                      .ClassPrepare = on_class};
     return !TI(SetEventCallbacks, &callbacks, sizeof callbacks) &&
            !TI(SetEventNotificationMode, JVMTI_ENABLE, JVMTI_EVENT_BREAKPOINT, NULL);

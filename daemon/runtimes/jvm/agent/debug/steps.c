@@ -1,6 +1,7 @@
 /* A thread that takes single steps is interpreted, and slow. So a call that is of no interest runs
- * freely, to a breakpoint just after it or until an exception is caught. A request for a frame's
- * pop would do, but cannot be taken back, and the job would stay slow after Wick has left. */
+ * freely, to a breakpoint just after it or at the handler of what it throws. A request for a
+ * frame's pop would do, but cannot be taken back, and the job would stay slow after Wick has left.
+ */
 #include "steps.h"
 
 #include "breakpoints.h"
@@ -22,7 +23,7 @@ static void follow(bool closely) {
     step.return_depth = 0;
     listen(JVMTI_EVENT_SINGLE_STEP, closely);
     listen(JVMTI_EVENT_METHOD_ENTRY, false);
-    listen(JVMTI_EVENT_EXCEPTION_CATCH, false);
+    listen(JVMTI_EVENT_EXCEPTION, false);
 }
 
 void steps_end(task *self) {
@@ -102,7 +103,7 @@ static void run_freely(task *self, jint now, jint depth) {
     step.return_depth = depth ? depth : -1;
     if (depth)
         breakpoints_mark(FOR_STEP, method, next);
-    listen(JVMTI_EVENT_EXCEPTION_CATCH, true);
+    listen(JVMTI_EVENT_EXCEPTION, true);
     listen(JVMTI_EVENT_METHOD_ENTRY, step.kind == JVM_STEP_INTO);
 }
 
@@ -141,22 +142,19 @@ bool steps_arrive(task *self, jmethodID method, jlocation location) {
     return false;
 }
 
-static bool is_back(void) {
-    jint depth = 0;
-    return !TI(GetFrameCount, NULL, &depth) && depth <= step.return_depth;
-}
-
 bool steps_return(void) {
-    if (!is_back())
+    jint depth = 0;
+    if (TI(GetFrameCount, NULL, &depth) || depth > step.return_depth)
         return false;
     follow(true);
     return true;
 }
 
-/* Single steps from here on would leave out the handler's first bytecode, which has its line. */
-void steps_catch(jmethodID method, jlocation handler) {
-    if (is_back())
-        breakpoints_mark(FOR_STEP, method, handler);
+/* The event for a catch would come too late for the handler's first bytecode, which has its line.
+ */
+void steps_throw(jmethodID catcher, jlocation handler) {
+    if (step.return_depth > 0)
+        breakpoints_mark(FOR_STEP, catcher, handler);
 }
 
 void steps_enter(task *self, jmethodID method) {

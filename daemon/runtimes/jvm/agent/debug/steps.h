@@ -27,5 +27,5 @@ bool steps_arrive(task *self, jmethodID method, jlocation location);
 
 /* While a call runs freely. The first is for a breakpoint FOR_STEP: whether the call is over. */
 bool steps_return(void);
-void steps_catch(jmethodID method, jlocation handler);
+void steps_throw(jmethodID catcher, jlocation handler);
 void steps_enter(task *self, jmethodID method);
