@@ -37,7 +37,7 @@ test('a mistake gets one line with the fix', async (t) => {
     ['dump python', /'python' is not a process id/],
     ['dump 0', /not a process id/],
     ['dump 4294967297', /not a process id/],
-    ['report a b', /unexpected argument 'b'/],
+    ['diff a b c', /unexpected argument 'c'/],
     ['report a --rate 5', /report does not take --rate/],
     ['report a --json=yes', /takes no value/],
     ['report missing.wick', /missing\.wick/],
