@@ -24,6 +24,8 @@ static int serve_job(cli_loop *loop, const cli_options *options, GError **error)
     if (status)
         return status;
     cli_server_announce(server);
+    if (options->given & CLI_BREAK)
+        cli_say("holding the job before its first line; resume it from a debugger");
     cli_live_show_progress(live);
     while (!loop->job.ended && !loop->expired)
         cli_loop_step(loop);

@@ -113,6 +113,14 @@ for (const python of oldAndNew) {
       await resume();
     });
 
+    await t.test('stops once at a line that has a generator in it', async () => {
+      const { breakpointId } = await client.setBreakpoint(FILE, line('a comment') - 1);
+      const turn = Number(await client.evaluate('turn', (await client.nextPause()).top));
+      assert.equal(await client.evaluate('turn', (await client.go('resume')).top), `${turn + 1}`);
+      await client.send('Debugger.removeBreakpoint', { breakpointId });
+      await resume();
+    });
+
     await t.test('obeys conditions, and logs without stopping', async () => {
       const condition = 'turn % 7 == 3\n\n//# sourceURL=debugger://breakpoint';
       const { top } = await client.stopAt(FILE, line('adds'), { condition });

@@ -161,7 +161,12 @@ SERVICE(run_hook) {
         return new_none();
     OWNED py_object *first = Py_BuildValue("(O)", frame);
     OWNED py_object *all = first ? PySequence_Concat(first, argument) : NULL;
-    return call_hook(self, all);
+    uint32_t began = current_epoch;
+    py_object *result = call_hook(self, all);
+    if (!result || began == current_epoch)
+        return result;
+    Py_DecRef(result);
+    return new_none();
 }
 
 SERVICE(hook) {

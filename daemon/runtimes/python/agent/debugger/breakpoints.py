@@ -24,8 +24,12 @@ LONGEST_OUTPUT = 10000
 def absolute(file: str) -> str:
     if file.startswith("<"):
         return file
+    try:
+        path = file if file.startswith("/") else f"{posix.getcwd()}/{file}"
+    except OSError:  # its working directory has been removed
+        return file
     parts: list[str] = []
-    for part in (file if file.startswith("/") else f"{posix.getcwd()}/{file}").split("/"):
+    for part in path.split("/"):
         if part == "..":
             del parts[-1:]
         elif part not in ("", "."):
@@ -55,7 +59,8 @@ def with_nested(codes: Iterable[CodeType]) -> list[CodeType]:
     found, waiting = {}, list(codes)
     while waiting:
         code = waiting.pop()
-        if found.setdefault(id(code), code) is code:
+        if id(code) not in found:
+            found[id(code)] = code
             waiting += [each for each in code.co_consts if type(each) is Code]
     return list(found.values())
 
@@ -95,6 +100,16 @@ def landing_line(line: int, codes: list[CodeType]) -> int | None:
         return None
     _, lines = max(around, key=lambda span: span[0].co_firstlineno)
     return min(each for each in lines if each > line)
+
+
+def is_inside_line(frame: FrameType, line: int) -> bool:
+    """For a comprehension on the line that its caller is at, and has had its chance to stop at."""
+    code, caller = frame.f_code, frame.f_back
+    return (
+        code.co_name.endswith(("comp>", "<genexpr>"))
+        and caller is not None
+        and (caller.f_code.co_filename, caller.f_lineno) == (code.co_filename, line)
+    )
 
 
 def outcome(code: CodeType, frame: FrameType) -> str:

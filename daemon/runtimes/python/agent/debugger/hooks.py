@@ -106,9 +106,9 @@ class Monitoring:
         session, events = self.session, self.events
         # Code forgets the lines that it has disabled only while nothing asks it for lines.
         self.set_events(self.global_events & ~events.LINE)
-        for code in self.armed.values():
-            self.api.set_local_events(self.tool, code, 0)
-        self.armed = {}
+        for code in list(self.armed.values()):
+            self.api.set_local_events(self.tool, self.armed.pop(id(code)), 0)
+            self.arm(code)
         wanted = self.global_events & (events.PY_START | events.PY_RESUME)
         if session.breakpoints.by_number:
             wanted |= events.PY_START | events.PY_RESUME

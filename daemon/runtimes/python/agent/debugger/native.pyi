@@ -1,4 +1,4 @@
-"""What debugger_services.c gives the debugger. A job can patch none of it, as gevent does _thread."""
+"""What debugger_services.c gives the debugger. Unlike _thread, gevent cannot patch it."""
 
 from collections.abc import Callable
 from types import FrameType
@@ -28,7 +28,10 @@ def store_locals(frame: FrameType) -> None:
     """Makes a change to its f_locals count."""
 
 def hook(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Calls it with the current frame before the arguments. At the recursion limit it gives None."""
+    """Calls it with the current frame before the arguments.
+
+    The result is None at the recursion limit, and if the epoch has ended meanwhile.
+    """
 
 def trace(function: Callable[[FrameType, int, Any], None], lines: bytes, events: int) -> None:
     """Before 3.12: has every thread call it. See trace_function.h."""

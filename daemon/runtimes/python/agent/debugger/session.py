@@ -1,4 +1,4 @@
-"""Stops, steps and requests. debugger.c calls the four functions at the end.
+"""Stops and steps.
 
 At a stop, each thread parks in its hook at its next line, without the GIL. One that is blocked
 stays where it is. A parked thread evaluates in its own frames, since it has their locks and
@@ -12,20 +12,11 @@ import sys
 
 import native
 import wire
-from breakpoints import Breakpoint, Breakpoints, lines_of
-from frames import (
-    IS_FUNCTION,
-    all_stacks,
-    is_at_await,
-    is_own,
-    stack_from,
-    stack_of_traceback,
-    store,
-)
+from breakpoints import Breakpoints, is_inside_line
+from frames import all_stacks, is_at_await, is_own, stack_from, stack_of_traceback
 from hooks import Hooks
 from inspection import Inspector
 from values import is_a, preview
-from wire import Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,9 +25,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from frames import Stack
-    from wire import Message
 
-RUNNER_PATIENCE_MS = 150  # after which a pause settles for a thread that is blocked
 START_PATIENCE_MS = 60000
 FROZEN_WICK_GRACE_MS = 30000
 BUSY_TENDING_MS, IDLE_TENDING_MS = 50, 250
@@ -112,6 +101,7 @@ class Session:
     def update(self) -> None:
         with self.lock:
             if not self.is_over:
+                native.wake()  # a hook that is under way must not disable its line now
                 self.hooks.update()
 
     def begin_stop(self, stop: Stop, reason: str, **details: Any) -> bool:
@@ -131,30 +121,38 @@ class Session:
             wire.send(event="stopped", reason=reason, thread=thread, **details)
         return True
 
-    def park(self) -> None:
-        """Until the current stop is over. A signal handler may raise from here."""
-        thread, stop = native.thread_id(), self.stop
+    def park(self, stop: Stop) -> None:
+        """Until that stop is over. A signal handler may raise from here."""
+        thread = native.thread_id()
         errands = self.errands.setdefault(thread, [])
         try:
             while True:
                 epoch = native.epoch()
                 while errands:
                     errands.pop(0)()
-                if self.stop is not stop or not stop:
-                    return
+                with self.lock:  # until the hooks for a step are in
+                    if self.stop is not stop:
+                        return
                 native.wait(epoch)
         finally:
             del self.errands[thread]
 
-    def stop_here(self, stop: Stop, reason: str, **details: Any) -> None:
-        while not self.begin_stop(stop, reason, **details) and not self.is_over:
-            self.park()
-        if self.stop is stop:
-            self.park()
+    def try_stop(self, stop: Stop, reason: str, **details: Any) -> bool:
+        """Stops this thread. False if it has had to wait for another's stop instead."""
+        if self.begin_stop(stop, reason, **details):
+            self.park(stop)
+            return True
+        self.wait_for_others()
+        return self.is_over
+
+    def stop_for(self, error: BaseException, stack: Stack) -> None:
+        stop, mode = Stop(native.thread_id(), stack), self.exception_mode
+        while mode == self.exception_mode and not self.try_stop(stop, "exception", exception=error):
+            pass
 
     def wait_for_others(self) -> None:
-        while self.stop:
-            self.park()
+        while stop := self.stop:
+            self.park(stop)
 
     def reason_at(self, frame: FrameType) -> str | None:
         step = self.step
@@ -169,19 +167,18 @@ class Session:
             return
         self.wait_for_others()
         here = self.breakpoints.in_file(frame.f_code.co_filename).get(line, ())
+        here = () if here and is_inside_line(frame, line) else here
         hits = [each.number for each in here if each.stops(frame)]
         while reason := "breakpoint" if hits else self.reason_at(frame):
             stop = Stop(native.thread_id(), stack_from(frame), is_at_line=True)
-            if self.begin_stop(stop, reason, breakpoints=hits) or self.is_over:
-                return self.park() if self.stop is stop else None
-            self.wait_for_others()
+            if self.try_stop(stop, reason, breakpoints=hits):
+                return
             hits = [number for number in hits if number in self.breakpoints.by_number]
 
     @shielded
     def on_loop(self, frame: FrameType) -> None:
-        stop = Stop(native.thread_id(), stack_from(frame)) if self.pause_due_ms else None
-        if stop and self.begin_stop(stop, "pause"):
-            self.park()
+        if self.pause_due_ms:
+            self.try_stop(Stop(native.thread_id(), stack_from(frame)), "pause")
         else:
             self.wait_for_others()
 
@@ -191,8 +188,8 @@ class Session:
         step = self.step
         if step and step.kind == "out" and step.frames[:1] == [frame] and not is_at_await(frame):
             stop = Stop(native.thread_id(), stack_from(frame.f_back))
-            if stop.stack and self.begin_stop(stop, "step"):
-                self.park()
+            if stop.stack:
+                self.try_stop(stop, "step")
 
     @shielded
     def on_raise(self, frame: FrameType, error: Any, traceback: TracebackType | None) -> None:
@@ -201,14 +198,12 @@ class Session:
         if frame.f_code.co_name == "_bootstrap_inner":  # where threading reports it
             self.on_uncaught(frame, error, traceback)
         elif self.exception_mode in ("all", "caught") and not traceback.tb_next:
-            stop = Stop(native.thread_id(), stack_from(frame))
-            self.stop_here(stop, "exception", exception=error)
+            self.stop_for(error, stack_from(frame))
 
     @shielded
     def on_uncaught(self, frame: FrameType, error: Any, traceback: TracebackType | None) -> None:
         if self.exception_mode == "uncaught" and traceback and not is_a(error, CONTROL_FLOW):
-            stop = Stop(native.thread_id(), stack_of_traceback(traceback))
-            self.stop_here(stop, "exception", exception=error)
+            self.stop_for(error, stack_of_traceback(traceback))
 
     @shielded
     def on_new_code(self, code: CodeType) -> None:
@@ -234,74 +229,6 @@ class Session:
         else:
             errands.append(errand)
             native.wake()
-
-    def restart(self, request: Message) -> None:
-        frame, stop = self.inspector.find_frame(request["frame"]), self.stop
-        code, tracer = frame.f_code, frame.f_trace
-        # Python would do this too, with a warning on the job's standard error.
-        store(frame, {name: None for name in code.co_varnames if name not in frame.f_locals})
-        frame.f_trace = tracer or print  # before 3.12, only a traced frame may jump
-        try:
-            frame.f_lineno = min(lines_of(code))
-        finally:
-            frame.f_trace = tracer
-        self.inspector.forget()
-        stop.stack[0] = frame, min(lines_of(code))
-        wire.send(id=request["id"])
-        wire.send(
-            event="stopped", reason="step", thread=self.inspector.thread(stop.thread, stop.stack)
-        )
-
-    def check_restart(self, request: Message) -> None:
-        frame, stop = self.inspector.find_frame(request["frame"]), self.stop
-        if not stop or not stop.is_at_line or frame is not stop.stack[0][0]:
-            raise Refusal(
-                "Python restarts only the innermost frame, at the start of a line; step there"
-            )
-        if not frame.f_code.co_flags & IS_FUNCTION:
-            raise Refusal("only a function can be restarted")
-
-    def threads(self) -> Message:
-        stacks = {**all_stacks(), self.stop.thread: self.stop.stack} if self.stop else all_stacks()
-        return {"threads": [self.inspector.thread(*pair) for pair in stacks.items()]}
-
-    def carry_out(self, request: Message) -> Message | None:
-        """Gives the reply, or None if that is seen to."""
-        kind, inspector = request["do"], self.inspector
-        if kind == "threads":
-            return self.threads()
-        if kind == "members":
-            return inspector.members(request)
-        if kind in ("evaluate", "set"):
-            thread = inspector.owners.get(request.get("frame"), self.stop and self.stop.thread)
-            self.run_on(thread, lambda: answer(getattr(inspector, kind), request))
-        elif kind == "restart":
-            self.check_restart(request)
-            self.run_on(self.stop.thread, lambda: answer(self.restart, request))
-        elif kind == "pop":
-            raise Refusal("Python cannot pop a frame; restart it, or step out")
-        else:
-            with self.lock:  # so that the reply comes before any stop that it leads to
-                wire.send(id=request["id"], **self.change(kind, request))
-        return None
-
-    def change(self, kind: str, request: Message) -> Message:
-        reply = {}
-        if kind == "resume":
-            self.resume(request.get("step"))
-            return reply
-        if kind == "break":
-            made = Breakpoint(request)
-            self.breakpoints.add(made)
-            reply["line"] = made.line if made.is_bound else None
-        elif kind == "unbreak":
-            self.breakpoints.remove(request["breakpoint"])
-        elif kind == "exceptions":
-            self.exception_mode = request["mode"]
-        elif kind == "pause" and not self.stop:
-            self.pause_due_ms = native.now_ms() + RUNNER_PATIENCE_MS
-        self.update()
-        return reply
 
     def tend(self) -> int:
         now_ms, step = native.now_ms(), self.step
@@ -335,41 +262,3 @@ class Session:
             self.inspector.forget()
             native.wake()
             self.hooks.remove()
-
-
-def answer(work: Callable[[Message], Message | None], request: Message) -> None:
-    try:
-        reply = work(request)
-    except Refusal as refusal:
-        reply = {"error": str(refusal)}
-    except BaseException as error:
-        reply = {"error": preview(error)}
-    if reply is not None:
-        wire.send(id=request["id"], **reply)
-
-
-session: Session
-
-
-def begin(at_start: bool, pause_limit_ms: int) -> bool:
-    global session
-    try:
-        session = Session(at_start, pause_limit_ms)
-    except Refusal as refusal:
-        wire.send(event="closed", error=f"cannot debug the job: {refusal}")
-        return False
-    return True
-
-
-def handle(request: bytes) -> None:
-    session.heard_ms = native.now_ms()
-    answer(session.carry_out, wire.decode(request))
-
-
-def tend() -> int:
-    """Gives the milliseconds until it is due again, or -1 to end the session."""
-    return session.tend()
-
-
-def end(in_child: bool) -> None:
-    session.end(in_child)
