@@ -142,7 +142,8 @@ static bool take_message(editor_channel *self) {
     self->start += header_size;
     return length > EDITOR_MAX_MESSAGE_BYTES
                ? fail(self, EDITOR_FAULT_SIZE,
-                      "the message is over the limit of 32 MiB; send a smaller one", "")
+                      "the message is over the limit of 32 MiB; send a smaller one",
+                      self->input->str + self->start)
                : take_body(self, length);
 }
 

@@ -21,7 +21,8 @@ typedef enum {
 typedef struct {
     /* Any JSON value, borrowed. Its strings are valid UTF-8, and may hold NUL. */
     void (*on_message)(json_t *message, void *data);
-    /* `reason` is one line. `body` is the text that is not JSON, or "". */
+    /* `reason` is one line. `body` is what has come of the message after its header, in any bytes.
+     */
     void (*on_fault)(editor_fault fault, const char *reason, const char *body, void *data);
     /* The editor has closed its input or its output. Nothing follows. */
     void (*on_end)(void *data);

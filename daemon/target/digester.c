@@ -12,6 +12,7 @@
 enum {
     MOST_FILES = 8192,
     MOST_ANCESTORS = 64,
+    CLOCK_READINGS = 3,
 };
 
 typedef struct {
@@ -153,8 +154,14 @@ static int64_t start_of(pid_t pid) {
          i < MOST_ANCESTORS && stat.only_forked && wk_procfs_read_stat(stat.parent, &parent, NULL);
          i++)
         stat = parent;
-    return g_get_real_time() - wk_procfs_age_ns(&stat) / WK_MICROSECOND +
-           G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
+    /* The age comes first, so that a wait between the two clocks only makes the date later. */
+    int64_t start_us = INT64_MAX;
+    for (int i = 0; i < CLOCK_READINGS; i++) {
+        int64_t age_us = wk_procfs_age_ns(&stat) / WK_MICROSECOND;
+        int64_t reading_us = g_get_real_time() - age_us;
+        start_us = MIN(start_us, reading_us);
+    }
+    return start_us + G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
 }
 
 static void clear_process(void *data) {

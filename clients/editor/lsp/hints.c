@@ -90,9 +90,22 @@ json_t *lsp_inlay_hints(const lsp_view *view, const lsp_query *query) {
     return hints;
 }
 
-static char *format_lens(const lsp_view *view, const lsp_placed_function *placed) {
+static bool is_on_line(const lsp_view *view, guint index, uint32_t line) {
+    return index < view->functions->len &&
+           ((const lsp_placed_function *)view->functions->pdata[index])->name_line == line;
+}
+
+static char *format_lens(const lsp_view *view, guint index) {
+    const lsp_placed_function *placed = view->functions->pdata[index];
     const lsp_time *time = &placed->function->time;
     GString *title = g_string_new(NULL);
+    /* The instances of a template share a line. VS Code would draw $(name) as an icon. */
+    if (is_on_line(view, index - 1, placed->name_line) ||
+        is_on_line(view, index + 1, placed->name_line)) {
+        lsp_append_name(title, placed->frame.name);
+        g_string_replace(title, "$(", "$ (", 0);
+        g_string_append(title, ": ");
+    }
     lsp_append_share(title, lsp_profile_share(view->profile, time->total_ns));
     g_string_append(title, " total · ");
     lsp_append_share(title, lsp_profile_share(view->profile, time->self_ns));
@@ -111,7 +124,7 @@ json_t *lsp_code_lenses(const lsp_view *view, const lsp_query *query G_GNUC_UNUS
         const lsp_placed_function *placed = view->functions->pdata[i];
         uint32_t line = placed->name_line;
         uint32_t start = text->starts[line - 1] + (uint32_t)strspn(text->lines[line - 1], " \t");
-        g_autofree char *title = format_lens(view, placed);
+        g_autofree char *title = format_lens(view, i);
         /* An empty command makes it a label. */
         json_array_append_new(
             lenses, json_pack("{so s{ss ss}}", "range",

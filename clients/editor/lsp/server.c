@@ -303,7 +303,7 @@ static void forget_text(void *uri G_GNUC_UNUSED, void *document, void *data G_GN
 
 static void take_fault(editor_fault fault, const char *reason, const char *body, void *data) {
     lsp_server *self = data;
-    if (strstr(body, "didChange"))
+    if (strstr(body, "didChange") || strstr(body, "contentChanges"))
         g_hash_table_foreach(self->documents, forget_text, NULL);
     refuse(self, NULL, fault == EDITOR_FAULT_SYNTAX ? PARSE_ERROR : INVALID_REQUEST, reason);
 }
