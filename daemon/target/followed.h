@@ -37,6 +37,7 @@ typedef struct target {
 } target;
 
 struct wk_targets {
+    bool has_launched; /* a job, so a process whose ancestors are unknown may be of it */
     wk_sampling sampling;
     wk_brief_processes *briefs;
     wk_orphans *orphans;
