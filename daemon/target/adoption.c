@@ -35,7 +35,7 @@ static target *adopt(wk_targets *targets, pid_t pid, target *parent) {
     if (!child)
         return NULL;
     child->parent = parent;
-    child->launched = parent ? parent->launched : targets->has_launched;
+    child->launched = parent ? parent->launched : targets->has_launched && !targets->has_named;
     targets->due_ns = MIN(targets->due_ns, child->due_ns);
     return child;
 }

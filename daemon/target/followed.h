@@ -37,7 +37,8 @@ typedef struct target {
 } target;
 
 struct wk_targets {
-    bool has_launched; /* a job, so a process whose ancestors are unknown may be of it */
+    /* A process whose ancestors are unknown is of a launched job only if there is no other kind. */
+    bool has_launched, has_named;
     wk_sampling sampling;
     wk_brief_processes *briefs;
     wk_orphans *orphans;

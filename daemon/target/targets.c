@@ -111,6 +111,7 @@ bool wk_targets_add(wk_targets *targets, pid_t pid, bool launched, GError **erro
     root->launched = root->from_birth = launched;
     root->named = !launched;
     targets->has_launched |= launched;
+    targets->has_named |= !launched;
     for (guint i = first; i < targets->all->len; i++)
         wk_targets_look_at(targets, targets->all->pdata[i], launched);
     bool lives = launched || !root->gone;
