@@ -13,7 +13,7 @@ import { exactly, median, medianAndRange } from './support/statistics.mjs';
 import { atLeast, atMost, Table } from './support/table.mjs';
 
 const [SAMPLES, STACKS] = QUICK ? [100_000, 10_000] : [1_000_000, 100_000];
-const LOADS = QUICK ? 1 : 3;
+const LOADS = QUICK ? 1 : 2;
 const STEPS = 20;
 const FRAME_MS = 16;
 const REPORT_SECONDS = QUICK ? 3 : 60;

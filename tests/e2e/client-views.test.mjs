@@ -231,6 +231,40 @@ test('the views of a report in Chromium', async (t) => {
     await t.test(name, async (t) => use(await openClient(t, browser, report), t));
   }
 
+  await t.test(
+    'a PyTorch trace has its own categories and call counts, and no claim about CPU use',
+    async (t) => {
+      const calls = [
+        ['train.py(3): step', 0, 1000],
+        ['aten::add', 100, 200],
+        ['aclnnAdd', 150, 50],
+        ['aten::add', 500, 200],
+      ];
+      const traceEvents = calls.map(([name, ts, dur]) => ({
+        ph: 'X',
+        pid: 1,
+        tid: 1,
+        name,
+        ts,
+        dur,
+      }));
+      const client = await openClient(
+        t,
+        browser,
+        await reportOf(t, JSON.stringify({ traceEvents })),
+      );
+      assert.equal(
+        await client.text('#footer'),
+        'Python 60.0% Python framework 35.0% CANN 5.0% 1.00 ms of wall-clock time',
+      );
+      assert.match(
+        await client.hover(2, 0.2),
+        /^aten::add Total 400 µs 40.0% Self 350 µs 35.0% Calls 2 /,
+      );
+      assert.match(await client.text('#summary'), /Where the time goes step itself has 60.0%/);
+    },
+  );
+
   await t.test('a job that mostly waits opens on the wall clock', async (t) => {
     const rows = [
       { stack: ['main'], ms: 10 },

@@ -103,6 +103,12 @@ export class Recording {
     return this.span ? this.firstNs : 0;
   }
 
+  /** An imported trace has no CPU time. Its reader copies elapsed time there, and says so. */
+  get isElapsedOnly(): boolean {
+    const saysSo = [...this.notices].some((notice) => notice.includes('has only elapsed time'));
+    return saysSo && this.stats.sampledNs === 0;
+  }
+
   /** Whether there was a target, and none is left. */
   get ended(): boolean {
     return this.processes.length > 0 && this.processes.every((each) => each.endNs !== undefined);

@@ -58,15 +58,17 @@ function verdictOf(sums: Sums): Verdict {
   if (stateNs[RUNNABLE] > stateNs[RUNNING]) return 'cores';
   if (stateNs[GIL] > readyNs(sums) * CONTENDED_SHARE) return 'gil';
   if (stateNs[RUNNABLE] > readyNs(sums) * CONTENDED_SHARE) return 'cores';
-  return sums.cpuNs && !sums.recording.untimed ? 'cpu' : 'unknown';
+  // Input that cannot tell running from waiting gives no ground for calling the job busy.
+  const { stats, seenStates } = sums.recording;
+  return sums.cpuNs && (stats.sampledNs > 0 || seenStates > 1 << RUNNING) ? 'cpu' : 'unknown';
 }
 
 /** By stack: the nearest one on the way out, itself included, that is in own code; else 0. */
 function ownStacks({ stacks, frames }: Recording, count: number): Uint32Array {
   const own = new Uint32Array(count);
   for (let stack = 1; stack < count; stack++) {
-    const isOwn = frames[stacks.frame.cells[stack]].category === 'own';
-    own[stack] = isOwn ? stack : own[stacks.parent.cells[stack]];
+    const { category, file } = frames[stacks.frame.cells[stack]];
+    own[stack] = category === 'own' && file ? stack : own[stacks.parent.cells[stack]];
   }
   return own;
 }
@@ -87,7 +89,7 @@ function hottest({ stacks, frames }: Recording, work: Float64Array, own: Uint32A
   for (let stack = 0; stack < work.length; stack++) selfNs[frameOf[stack]] += work[stack];
   return largest(selfNs, MOST_ROWS).map((id) => {
     const spot = { frame: frames[id], ns: selfNs[id] };
-    if (spot.frame.category === 'own') return spot;
+    if (spot.frame.category === 'own' && spot.frame.file) return spot;
     const viaNs = new Float64Array(frames.length);
     for (let stack = 0; stack < work.length; stack++) {
       if (frameOf[stack] === id) viaNs[frameOf[own[stack]]] += work[stack];

@@ -18,7 +18,7 @@ export function openingOf(recording: Recording, asked: Clock): Opening {
   const mayWait = cpu < recording.durationNs / 2;
   const waits =
     mayWait && (cpu === 0 || mostlyWaits(new Sums(recording, { threads, hiddenStates: 0 })));
-  const clock = wall > 0 && (asked === 'wall' || waits) ? 'wall' : 'cpu';
+  const clock = wall > 0 && (asked === 'wall' || waits || recording.isElapsedOnly) ? 'wall' : 'cpu';
   return { clock, mergePools: recording.threads.length > CROWD };
 }
 

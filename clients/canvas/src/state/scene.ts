@@ -235,6 +235,14 @@ export class Scene {
       : this.cache.comparison(before, after, absolute);
   }
 
+  /** What the two sides of the comparison are of. One may count samples and the other time. */
+  get sides(): [before: Recording, after: Recording] {
+    const baseline = this.state.baseline?.recording ?? this.recording;
+    return this.state.swapped && this.isComparing
+      ? [this.recording, baseline]
+      : [baseline, this.recording];
+  }
+
   /** The tree whose weights are the widths of the boxes. */
   get drawnTree(): FlameTree {
     const { comparison } = this;

@@ -6,7 +6,7 @@ import { isZoomed } from '../state/navigation';
 import type { Scene } from '../state/scene';
 import { byId, element, setChildren, setText } from './dom';
 import { formatShare, formatTime, formatWeight } from './format';
-import { CATEGORY_NAMES, clockName, rangeName } from './names';
+import { CATEGORY_NAMES, categoryName, clockName, rangeName } from './names';
 
 const CATEGORIES = (Object.keys(CATEGORY_NAMES) as Category[]).filter((each) => each !== 'root');
 
@@ -24,7 +24,13 @@ function categoryKey({ tree, categoryTimes, recording }: Scene, palette: Palette
   return CATEGORIES.filter((category) => categoryTimes.has(category)).map((category) => {
     const ns = categoryTimes.get(category) ?? 0;
     const share = element('b', '', formatShare(ns, tree.totalNs[ROOT]));
-    const item = element('li', '', swatch(palette, category), CATEGORY_NAMES[category], share);
+    const item = element(
+      'li',
+      '',
+      swatch(palette, category),
+      categoryName(recording, category),
+      share,
+    );
     item.title = `${formatWeight(recording, ns)} in these functions themselves`;
     return item;
   });
@@ -50,8 +56,8 @@ function extent(scene: Scene): string {
   const amount = (ns: number): string => formatWeight(recording, ns);
   const unit = recording.untimed ? '' : ` of ${clockName(scene)}`;
   if (comparison) {
-    const [before, after] = [comparison.before, comparison.after].map(({ totalNs }) =>
-      amount(totalNs[scene.focus]),
+    const [before, after] = [comparison.before, comparison.after].map(({ totalNs }, side) =>
+      formatWeight(scene.sides[side], totalNs[scene.focus]),
     );
     return `${scene.focus === ROOT ? '' : 'Zoomed to '}${before} → ${after}${unit}`;
   }

@@ -87,7 +87,7 @@ function facts({ recording, tally }: Scene): HTMLElement[] {
   const sampled = tally.samples + tally.dropped + tally.truncated > 0;
   return [
     fact('Duration', formatTime(recording.durationNs), 'From the first sample to the last'),
-    ...(tally.cpu || sampled
+    ...((tally.cpu || sampled) && !recording.isElapsedOnly
       ? [fact('CPU time', formatTime(tally.cpu), 'Of all threads together')]
       : []),
     ...(sampled ? samplingFacts(recording, tally) : []),

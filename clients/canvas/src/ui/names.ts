@@ -4,6 +4,7 @@ import type { Category } from '../model/frames';
 import { lengthOf, type Range } from '../model/range';
 import type { Recording } from '../model/recording';
 import { ALL_THREADS, chosenThreads, type ThreadChoice } from '../model/threads';
+import { memo } from '../state/memo';
 import type { Scene } from '../state/scene';
 import { abridge, formatCount, formatPlural } from './format';
 
@@ -20,6 +21,18 @@ export const CATEGORY_NAMES: Record<Category, string> = {
   contended: 'Waiting for GIL or core',
   root: 'Whole graph',
 };
+
+/** A PyTorch trace's readers sort its calls into kinds that have names of their own. */
+const namesFor = memo((recording: Recording, _frames: number): Record<Category, string> => {
+  const has = (pattern: RegExp): boolean => recording.frames.some(({ name }) => pattern.test(name));
+  if (!recording.isElapsedOnly || !has(/^aten::/)) return CATEGORY_NAMES;
+  const accelerator = has(/^(\w+@)?(acl|Hccl)/) ? 'CANN' : CATEGORY_NAMES.accelerator;
+  return { ...CATEGORY_NAMES, own: 'Python', library: 'Python framework', accelerator };
+});
+
+export function categoryName(recording: Recording, category: Category): string {
+  return namesFor(recording, recording.frames.length)[category];
+}
 
 /** By state. */
 export const STATE_NAMES = ['Running', 'Core', 'Stopped', 'GIL', 'Lock', 'I/O', 'Sleep', 'Other'];

@@ -39,7 +39,7 @@ function verdict({ cpuNs, stateNs }: Sums, summary: Summary): HTMLElement {
       `${lost(RUNNABLE)} a core. The machine is crowded, or a CPU quota is too low.`,
     ],
     cpu: ['Busy computing', `It used ${cores} on average. `, ...top],
-    unknown: ['Where the weight is', ...top],
+    unknown: ['Where the time goes', ...top],
   }[summary.verdict];
   return element('div', 'verdict', element('h3', '', title), element('p', '', ...text));
 }

@@ -10,6 +10,7 @@ import {
   neighboursOf,
 } from '../model/functions';
 import { ROOT } from '../model/paths';
+import type { Recording } from '../model/recording';
 import { memo } from '../state/memo';
 import type { Scene } from '../state/scene';
 import type { Store } from '../state/store';
@@ -38,7 +39,7 @@ interface Column {
 const PAGE_ROWS = 60;
 const MOST_NEIGHBOURS = 50;
 
-function timeCell({ recording }: Scene, ns: number, wholeNs: number): HTMLElement {
+function timeCell(recording: Recording, ns: number, wholeNs: number): HTMLElement {
   const figures = element(
     'div',
     'amount',
@@ -55,13 +56,13 @@ function figureColumns(scene: Scene): Column[] {
   const time = (title: string, order: 'selfNs' | 'totalNs'): Column => ({
     title,
     order,
-    cell: (row) => timeCell(scene, row[order], wholeNs),
+    cell: (row) => timeCell(scene.sides[1], row[order], wholeNs),
   });
   if (comparison) {
     return [
       {
         title: 'Self before',
-        cell: (row) => timeCell(scene, row.beforeNs, comparison.before.totalNs[ROOT]),
+        cell: (row) => timeCell(scene.sides[0], row.beforeNs, comparison.before.totalNs[ROOT]),
       },
       time('Self after', 'selfNs'),
       {
@@ -198,7 +199,7 @@ export class TableView implements View {
       const name = isFunction
         ? functionLink(other, scene.state.byLine ? other.line : 0, ...label)
         : element('span', 'link', ...label);
-      return [rowHeading(name), timeCell(scene, ns, totalNs)];
+      return [rowHeading(name), timeCell(scene.sides[1], ns, totalNs)];
     };
     for (const [id, list] of Object.entries(this.neighboursOf(tree, index))) {
       const rows = list.slice(0, MOST_NEIGHBOURS).map(cellsOf);
@@ -208,7 +209,10 @@ export class TableView implements View {
           : list.length
             ? ''
             : 'None';
-      setRows(byId(id), rest ? [...rows, [element('td', 'note', rest)]] : rows);
+      setRows(
+        byId(id),
+        rest ? [...rows, [withAttributes(element('td', 'note', rest), { colspan: 2 })]] : rows,
+      );
     }
   }
 }

@@ -16,7 +16,7 @@ import {
   signed,
 } from './format';
 import { swatch } from './legend';
-import { CATEGORY_NAMES, placeName, rangeName } from './names';
+import { categoryName, placeName, rangeName } from './names';
 import { signatureElement } from './signature';
 
 export interface Point {
@@ -73,12 +73,15 @@ function changeFigures(scene: Scene, comparison: Comparison, path: number): HTML
     ? 'new'
     : !isNs
       ? 'gone'
-      : signed(Math.round((100 * (isNs - wasNs)) / wasNs), (size) => `${formatCount(size)}%`);
+      : signed(
+          Math.max(-99, Math.round((100 * (isNs - wasNs)) / wasNs)),
+          (size) => `${formatCount(size)}%`,
+        );
   return [
-    ...Object.entries({ Before: before, After: after }).map(([term, { totalNs }]) =>
+    ...Object.entries({ Before: before, After: after }).map(([term, { totalNs }], side) =>
       figure(
         term,
-        formatWeight(scene.recording, totalNs[path]),
+        formatWeight(scene.sides[side], totalNs[path]),
         formatShare(totalNs[path], totalNs[ROOT]),
       ),
     ),
@@ -135,7 +138,12 @@ export function describeSpot(
     element('p', 'place', ...(frame.file ? breakAtSlashes(placeName(frame)) : [])),
     ...signatures(scene, frame),
     element('dl', 'figures', ...figures(scene, spot)),
-    element('p', 'category', swatch(palette, frame.category), CATEGORY_NAMES[frame.category]),
+    element(
+      'p',
+      'category',
+      swatch(palette, frame.category),
+      categoryName(scene.recording, frame.category),
+    ),
   ];
 }
 
