@@ -1,6 +1,7 @@
 // What does a JVM lose to Wick, to its types, and to Flight Recorder, at 1 kHz and in one run?
 import { compileJava, JAVAS, javaOfVersion, recordJava, startJava } from '../e2e/support/javas.mjs';
 import { run, scoped } from '../e2e/support/processes.mjs';
+import { warmUp } from './support/jvm.mjs';
 import { CORES, pinnedTo, QUICK } from './support/machine.mjs';
 import { difference, meanWithInterval, median } from './support/statistics.mjs';
 import { atMost, signed, Table } from './support/table.mjs';
@@ -34,24 +35,19 @@ const CONDITIONS = {
   flight: withFlightRecorder,
 };
 
-// Retransformed classes are compiled again, which is over when the compilers have gone quiet.
-async function settle(job) {
-  for (let turn = 0, quiet = 0; turn < 60 && quiet < 2; turn++)
-    quiet = JSON.parse(await job.ask(0.1)).compiling ? 0 : quiet + 1;
-}
-
 async function measure(t, table, jdk, classes) {
   const options = ['-Xlog:jfr+startup=off', '-Xmx256m', '-cp', classes];
   const job = await startJava(t, [...pinnedTo(CORES.target), jdk.java, ...options, 'Steady']);
   // The first attach discards all compiled code.
   await (await CONDITIONS.wick(t, job))();
-  await job.ask(WARMING_SECONDS);
+  await warmUp(job, WARMING_SECONDS);
   const rounds = [];
   while (rounds.length < ROUNDS) {
     const round = {};
     for (const [name, begin] of Object.entries(CONDITIONS)) {
       const end = await begin(t, job, jdk);
-      await settle(job);
+      // Retransformed classes are compiled again.
+      await warmUp(job);
       round[name] = JSON.parse(await job.ask(SECONDS));
       await end();
     }

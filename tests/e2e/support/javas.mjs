@@ -33,12 +33,13 @@ export async function compileJava(t, ...names) {
   return directory;
 }
 
-/**
- * Starts a command that prints "ready". The child gains `ask(line)`, which sends it a line and
- * gives the next that it prints.
- */
-export async function startJava(t, [command, ...args]) {
-  const job = start(t, command, args, { endWith: 'SIGTERM' });
+/** Starts a command that prints "ready", and gives it to `whenReady`. */
+export function startJava(t, [command, ...args]) {
+  return whenReady(start(t, command, args, { endWith: 'SIGTERM' }));
+}
+
+/** The child gains `ask(line)`, which sends it a line and gives the next that it prints. */
+export async function whenReady(job) {
   await job.waitFor('stdout', /^ready\n/m);
   job.ask = async (line) => {
     const before = job.stdout.length;

@@ -89,10 +89,13 @@ static bool explain(pid_t pid, jvm_debug_failure failure, GError **error) {
 
 static bool begin(connection *self, GError **error) {
     pid_t pid = self->vm.pid;
-    if (!jvm_agent_is_built(error) ||
-        (!jvm_agent_is_loaded(pid) && !explain(pid, JVM_NOT_PREPARED, error)) ||
-        !jvm_link_open(&self->link, &self->vm, &NEVER_CANCELLED, error))
+    if (!jvm_agent_is_built(error))
         return false;
+    if (!jvm_agent_is_loaded(pid))
+        return explain(pid, JVM_NOT_PREPARED, error);
+    if (!jvm_link_open(&self->link, &self->vm, &NEVER_CANCELLED, error))
+        return false;
+    g_assert(self->link.shared);
     if (self->terms->at_start && !JVM_LOAD(self->link.shared->is_starting))
         return explain(pid, JVM_NOT_PREPARED, error);
     return jvm_link_start(&self->link, &self->vm, &NEVER_CANCELLED, error) &&

@@ -128,7 +128,7 @@ static void mark_line(task *self, uint32_t owner, jmethodID method, jint line) {
 }
 
 /* True if its line has changed. One that had moved comes back when a class has its own line. */
-static bool bind(task *self, breakpoint *wanted, jclass class) {
+static bool bind_in_class(task *self, breakpoint *wanted, jclass class) {
     jint count = 0, line = INT32_MAX, old = wanted->bound_line;
     const jmethodID *methods = methods_of(self, class, &count);
     for (jint i = 0; i < count; i++) {
@@ -153,7 +153,7 @@ static void bind_in_loaded(task *self, breakpoint *wanted) {
     for (jint i = 0; i < count; i++) {
         scoped_task each = task_begin(self->jni);
         if (is_in_source(wanted, source_of(&each, classes[i])))
-            bind(&each, wanted, classes[i]);
+            bind_in_class(&each, wanted, classes[i]);
     }
 }
 
@@ -211,7 +211,7 @@ void breakpoints_on_class(task *self, jclass class) {
     if (awaits_start)
         mark_start(self, class);
     for (breakpoint *each = breakpoints; each; each = each->next) {
-        if (!is_in_source(each, source) || !bind(self, each, class))
+        if (!is_in_source(each, source) || !bind_in_class(self, each, class))
             continue;
         writer event = {0};
         say(&event, "{\"event\":\"bound\",\"breakpoint\":%u,\"line\":%d", each->request.breakpoint,
