@@ -4,7 +4,36 @@ import { test } from 'node:test';
 import { launchBrowser } from './support/browser.mjs';
 import { lineOf } from './support/debugging.mjs';
 import { debugInDevTools } from './support/devtools-debugging.mjs';
+import { startReady } from './support/native.mjs';
 import { serveWick, startWorkload, workloadPath } from './support/processes.mjs';
+import { buildNative } from './support/traces.mjs';
+
+const NATIVE = {
+  'ledger.c': {
+    marks: ['/* add */', '/* count */'],
+    keyword: 'return',
+    path: ['item', 'amount', 'cents'],
+    value: '21',
+    expression: 'twice(doubled)',
+    result: '84',
+  },
+  'basket.cpp': {
+    marks: ['// each', '// all'],
+    keyword: 'namespace',
+    path: ['this', 'super (shop::Item)', 'cents', '[0]'],
+    value: '20',
+    expression: 'price(count + 1)',
+    result: '63',
+  },
+  'panicker.rs': {
+    marks: ['// fill', '// spare'],
+    keyword: 'let', // DevTools has no colours for Rust, and uses JavaScript's
+    path: ['order', 'sizes', '[1]'],
+    value: '5',
+    expression: 'wanted as u8 + 40',
+    result: '42',
+  },
+};
 
 test('debugging in DevTools', async (t) => {
   const browser = await launchBrowser(t);
@@ -25,4 +54,16 @@ test('debugging in DevTools', async (t) => {
     job.process.stdin.end();
     assert.deepEqual(await job.result(), { totals: [63], traced: false });
   });
+
+  for (const [source, { marks, ...scenario }] of Object.entries(NATIVE)) {
+    await t.test(source, async (t) => {
+      const file = workloadPath(source);
+      const [line, nextLine] = marks.map((mark) => lineOf(file, mark));
+      const job = await startReady(t, [await buildNative(t, file)]);
+      const wick = await serveWick(t, ['attach', job.pid, '-r', '50']);
+      await debugInDevTools(browser, wick, { file, line, nextLine, ...scenario });
+      job.process.stdin.end('\n');
+      assert.equal((await job.result()).balanced, true);
+    });
+  }
 });
