@@ -27,6 +27,7 @@ export const makeProbe = function wickAgent(require, threadIdOf) {
   let title = '';
   const probe = {
     threadId: () => threadIdOf(require),
+    script: () => process.argv[1],
     hasInspector: () => Boolean(inspector.url()),
     sourceMap: (url) => require('node:module').findSourceMap(url)?.payload,
 

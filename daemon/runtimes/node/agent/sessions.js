@@ -58,13 +58,13 @@ export class Thread extends EventEmitter {
   /** Makes the two below work. It must come before the debugger is enabled. */
   followScripts() {
     this.on('Debugger.scriptParsed', ({ scriptId, url }) => {
-      if (url && url !== 'node:wick') this.#urls.set(scriptId, url);
+      if (url !== 'node:wick') this.#urls.set(scriptId, url);
     });
   }
 
   /** @param {import('node:inspector').Debugger.Location} location */
   urlOf({ scriptId }) {
-    return this.#urls.get(scriptId) ?? '';
+    return this.#urls.get(scriptId) ?? 'node:wick';
   }
 
   /** @param {import('node:inspector').Debugger.Location} location */

@@ -81,6 +81,7 @@ export class TypeWatcher {
   #creditMs = FIRST_CREDIT_MS;
   #creditedMs = performance.now();
   #isStopped = false;
+  #yields = false;
   /** @type {Promise<unknown>} */
   #learned = Promise.resolve();
 
@@ -105,6 +106,8 @@ export class TypeWatcher {
     await Promise.all([
       thread.post('Debugger.enable', { maxScriptsCacheSize: 0 }),
       thread.post('Debugger.setSkipAllPauses', { skip: !holdsScript }),
+      // A debugger steps over only what every session would.
+      thread.post('Debugger.setBlackboxPatterns', { patterns: ['^node:'] }),
       this.#followContexts(),
     ]);
     this.#isEnabled = true;
@@ -128,6 +131,16 @@ export class TypeWatcher {
     await disabled;
     await new Promise(setImmediate);
     this.forget();
+  }
+
+  /**
+   * A change of breakpoints spoils a step that is under way, and a false condition mutes an
+   * exception at its statement.
+   * @param {boolean} yields to a debugger, until further notice
+   */
+  giveWay(yields) {
+    this.#yields = yields;
+    if (yields) for (const visit of this.#visits.values()) this.#end(visit);
   }
 
   forget() {
@@ -214,7 +227,7 @@ export class TypeWatcher {
     const begun = [];
     for (const subject of subjects) {
       // Half is kept for the visits themselves.
-      if (this.#creditMs < FIRST_CREDIT_MS / 2 || this.#isStopped) break;
+      if (this.#creditMs < FIRST_CREDIT_MS / 2 || this.#isStopped || this.#yields) break;
       if (!subject.visit && subject.dueMs <= nowMs) begun.push(this.#begin(subject));
     }
     return Promise.allSettled(begun);
@@ -239,7 +252,7 @@ export class TypeWatcher {
     subject.locations ??= (
       await thread.post('Debugger.getPossibleBreakpoints', { ...range, restrictToFunction: true })
     ).locations;
-    if (this.#isStopped || !subject.locations.length) return;
+    if (this.#isStopped || subject.visit !== visit || !subject.locations.length) return;
     for (const [{ type: _, ...location }, reads] of readsOf(visit)) {
       const condition = `void (${reads.map((read) => `${subject.probe}?.${read}`)})`;
       visit.breakpoints.push(thread.post('Debugger.setBreakpoint', { location, condition }));

@@ -38,6 +38,7 @@ let typeOptions;
 let debugging;
 /** @type {Set<string>} what a job that is held at its start still waits for */
 const awaited = new Set(awaitsTypes ? ['samples', 'types'] : ['samples']);
+let isDebuggerBusy = false;
 let isLeaving = false;
 let isJobEnding = false;
 
@@ -64,6 +65,7 @@ async function applyTypeOptions(thread) {
   const parts = watched.get(thread);
   const previous = parts.types;
   parts.types = typeOptions && new TypeWatcher(thread, typeOptions, send);
+  parts.types?.giveWay(isDebuggerBusy);
   await previous?.stop();
   const isHeld =
     awaitsTypes &&
@@ -126,6 +128,12 @@ async function leave() {
   endThread();
 }
 
+/** @param {boolean} isBusy */
+function setDebuggerBusy(isBusy) {
+  isDebuggerBusy = isBusy;
+  for (const { types } of watched.values()) types?.giveWay(isBusy);
+}
+
 function hasWickGone() {
   try {
     return Boolean(workerData.wickPid) && !process.kill(workerData.wickPid, 0);
@@ -168,7 +176,7 @@ const COMMANDS = {
   /** @param {{serial: number, atStart: boolean, limitMs: number}} command */
   async startDebugger({ serial, ...terms }) {
     if (isLeaving) return;
-    debugging = new Debugger(terms, (body) => send({ kind: 'debug', serial, body }));
+    debugging = new Debugger(terms, (body) => send({ kind: 'debug', serial, body }), setDebuggerBusy);
     await Promise.allSettled([debugging.ready]);
     noteReady('debugger');
   },

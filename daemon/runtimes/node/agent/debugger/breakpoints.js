@@ -1,4 +1,6 @@
 // The model's breakpoints, as V8's on every thread.
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { checkExpression } from '../declarations.js';
 import { fileOf, generatedLineOf, learnScripts } from '../scripts.js';
@@ -12,6 +14,9 @@ import { fileOf, generatedLineOf, learnScripts } from '../scripts.js';
  * @property {string} condition as V8 gets it
  * @property {Map<Thread, Map<string, Promise<any>>>} placed by the script's file
  */
+
+const STATEMENT = /^(?!function\b|import\b)[\w$([!;{]/;
+const MOST_STARTS = 200;
 
 /** Runs on the job's threads, as text. Returns what log breakpoints call. @param {NodeRequire} require @param {string} name */
 export const makeLogger = function wickAgent(require, name) {
@@ -41,6 +46,34 @@ function quoted(text) {
   return text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
 }
 
+/** @param {string} file */
+function patternOf(file) {
+  return `^(${quoted(file)}|${quoted(pathToFileURL(file).href)})(\\?.*)?$`;
+}
+
+/**
+ * Makes a job that has yet to run stop at the first statement of its script. V8 moves a breakpoint
+ * to the next code in the text, even into a function, so there is one on each line that may be it.
+ * @param {Thread} thread
+ * @returns {Promise<() => void>} which removes them
+ */
+export async function breakAtStart(thread) {
+  let [urlRegex, lines] = ['^\\[(eval|stdin)\\]$|^(file:|/)', [0]];
+  try {
+    const file = createRequire('/').resolve(await thread.call('script'));
+    const texts = readFileSync(file, 'utf8').split('\n');
+    const starts = texts.flatMap((text, i) => (STATEMENT.test(text) ? [i] : []));
+    [urlRegex, lines] = [patternOf(file), [...new Set([0, ...starts.slice(0, MOST_STARTS)])]];
+  } catch {
+    // Its code is given some other way.
+  }
+  const set = (lineNumber) => thread.post('Debugger.setBreakpointByUrl', { urlRegex, lineNumber });
+  const all = await Promise.all(lines.map(set));
+  return () => {
+    for (const { breakpointId } of all) thread.post('Debugger.removeBreakpoint', { breakpointId });
+  };
+}
+
 export class Breakpoints {
   /** @type {Map<number, Breakpoint>} */
   #all = new Map();
@@ -54,7 +87,7 @@ export class Breakpoints {
 
   /** V8's id for a breakpoint ends with its pattern, and that with its number. @param {string[]} ids */
   numbersOf(ids) {
-    return ids.map((id) => Number(/(\d+)\$$/.exec(id)?.[1])).filter((each) => this.#all.has(each));
+    return ids.map((id) => Number(/wick:(\d+)\$$/.exec(id)?.[1])).filter((each) => this.#all.has(each));
   }
 
   /** @param {Thread} thread */
@@ -127,7 +160,7 @@ export class Breakpoints {
   async #place({ number, condition, placed }, thread, file, line) {
     if (!this.#all.has(number)) return;
     if (!placed.has(thread)) placed.set(thread, new Map());
-    const urlRegex = `^(${quoted(file)}|${quoted(pathToFileURL(file).href)})(\\?.*)?$|^wick:${number}$`;
+    const urlRegex = `${patternOf(file)}|^wick:${number}$`;
     const earlier = placed.get(thread).get(file);
     const at = { urlRegex, lineNumber: line - 1, condition };
     const post = () => thread.post('Debugger.setBreakpointByUrl', at);

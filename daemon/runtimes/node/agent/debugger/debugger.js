@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BroadcastChannel } from 'node:worker_threads';
 import { learnScripts } from '../scripts.js';
 import { Sessions } from '../sessions.js';
-import { Breakpoints, makeLogger } from './breakpoints.js';
+import { Breakpoints, breakAtStart, makeLogger } from './breakpoints.js';
 import { Values } from './values.js';
 
 /** @typedef {import('../sessions.js').Thread} Thread */
@@ -17,11 +17,13 @@ import { Values } from './values.js';
  * @typedef {object} Control of one thread
  * @property {Promise<unknown>} ready
  * @property {string} [logger] the id of that object
+ * @property {number} [detours] steps in a row through Node's own code
  * @property {any} [pause] V8's event, while it is paused
  * @property {'start' | 'pause' | 'step' | 'look' | 'nothing'} [awaited] why it has been asked to pause
  */
 
 const STEPS = { into: 'stepInto', over: 'stepOver', out: 'stepOut' };
+const MOST_DETOURS = 100;
 const MAIN_HEAD_START_MS = 200;
 const STEP_HEAD_START_MS = 500;
 const LOOK_PATIENCE_MS = 500;
@@ -53,9 +55,10 @@ export class Debugger {
   /**
    * @param {{atStart: boolean, limitMs: number}} terms
    * @param {(message: object) => void} send
+   * @param {(isBusy: boolean) => void} setBusy while no other breakpoints may be in the job
    */
-  constructor({ atStart, limitMs }, send) {
-    Object.assign(this, { limitMs, send });
+  constructor({ atStart, limitMs }, send, setBusy) {
+    Object.assign(this, { limitMs, send, setBusy });
     this.#channel.onmessage = ({ data: [breakpoint, text] }) =>
       this.#tell({ event: 'output', breakpoint, text: text.toWellFormed().replaceAll('\0', '␀') });
     this.sessions = new Sessions(() => this.close());
@@ -67,7 +70,9 @@ export class Debugger {
     const { main } = this.sessions;
     await this.#add(main);
     await this.sessions.followWorkers((thread) => this.#add(thread));
-    if (atStart) await this.#askToPause(main, 'start');
+    if (!atStart) return;
+    this.#threads.get(main).awaited = 'start';
+    main.once('Debugger.paused', await breakAtStart(main));
   }
 
   /** Breakpoints go in first, since a new worker does not wait for them. @param {Thread} thread */
@@ -96,6 +101,7 @@ export class Debugger {
   async close() {
     if (this.#isClosed) return;
     this.#isClosed = true;
+    this.setBusy(false);
     clearTimeout(this.#timer);
     clearTimeout(this.#limit);
     const stops = [...this.#threads].map(([thread, { logger }]) => {
@@ -130,6 +136,7 @@ export class Debugger {
     unbreak: ({ breakpoint }) => this.#breakpoints.remove(breakpoint),
     exceptions: async ({ mode: state }) => {
       this.#exceptions = state;
+      this.setBusy(Boolean(this.#current) || state !== 'none');
       const threads = [...this.#threads.keys()];
       await threads.map((thread) => thread.post('Debugger.setPauseOnExceptions', { state }))[0];
     },
@@ -193,6 +200,7 @@ export class Debugger {
     this.#current = undefined;
     clearTimeout(this.#limit);
     this.#limit = undefined;
+    this.setBusy(Boolean(stepper) || this.#exceptions !== 'none');
     this.#queued.delete(stepper);
     for (const [thread, control] of this.#threads) {
       if (this.#queued.has(thread)) continue;
@@ -208,6 +216,7 @@ export class Debugger {
   #onPause(thread, control, pause) {
     const { awaited } = control;
     const isOwn = pause.hitBreakpoints?.length || /exception|promiseRejection/.test(pause.reason);
+    if (!isOwn && this.#leaveNodesCode(thread, control, pause.callFrames)) return;
     Object.assign(control, { pause: { ...pause, awaited }, awaited: undefined });
     if (
       isOwn ||
@@ -220,6 +229,21 @@ export class Debugger {
     this.#showNext();
   }
 
+  /**
+   * V8 cannot be told to pass over the modules in Node's snapshot, so that is done step by step.
+   * @param {Thread} thread @param {Control} control @param {any[]} callFrames
+   * @returns {boolean} whether the thread has gone on
+   */
+  #leaveNodesCode(thread, control, callFrames) {
+    const depth = callFrames.findIndex(({ location }) => !thread.urlOf(location).startsWith('node:'));
+    control.detours = depth ? (control.detours ?? 0) + 1 : 0;
+    if (control.awaited === 'pause' ? depth >= 0 : control.awaited !== 'step' || !depth) return false;
+    const mayCallBack = control.awaited === 'pause' || (depth > 0 && control.detours < MOST_DETOURS);
+    if (!mayCallBack && depth < 0) control.awaited = undefined;
+    thread.post(`Debugger.${mayCallBack ? 'stepInto' : depth > 0 ? 'stepOut' : 'resume'}`);
+    return true;
+  }
+
   /** @param {Thread} thread */
   #resume(thread) {
     this.#threads.get(thread).pause = undefined;
@@ -228,7 +252,7 @@ export class Debugger {
 
   async #showNext() {
     const [thread] = this.#queued;
-    if (this.#current || !thread) return;
+    if (this.#current || !thread || this.#isClosed) return;
     const { pause, ready } = this.#threads.get(thread);
     const breakpoints = this.#breakpoints.numbersOf(pause.hitBreakpoints ?? []);
     const threw = /exception|promiseRejection/.test(pause.reason);
@@ -239,6 +263,7 @@ export class Debugger {
       return this.#showNext();
     }
     this.#current = thread;
+    this.setBusy(true);
     clearTimeout(this.#timer);
     if (this.limitMs)
       this.#limit = setTimeout(() => this.#giveUp(), this.limitMs + FROZEN_AFTER_MS);
