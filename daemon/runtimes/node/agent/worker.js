@@ -19,6 +19,7 @@ const ADDRESS_LENGTH = 107;
 const PATIENCE_MS = workerData.holds ? 60_000 : 10_000;
 const UNCLAIMED_HOLD_MS = 3000;
 const LONGEST_FAREWELL_MS = 1200;
+const SLOWEST_MAIN_MS = 6000;
 const LINGER_MS = 100;
 const LINGER_CPU_NS = 50e6;
 const MOST_UNSENT_BYTES = 64 << 20;
@@ -116,8 +117,10 @@ async function leave() {
     await Promise.allSettled([sampler.stop(), types?.stop()]);
     await thread.call('leave', address);
   });
-  // The main thread of a job that is ending waits for this, so it is slow at worst.
-  if (isJobEnding) await Promise.allSettled(stops.slice(0, 1));
+  // The main thread of a job that is ending waits for this, so it is slow at worst. But it cannot
+  // answer at all if it ends within a debugger's expression.
+  if (isJobEnding && !debugging)
+    await Promise.race([Promise.allSettled(stops.slice(0, 1)), sleep(SLOWEST_MAIN_MS)]);
   await Promise.race([Promise.allSettled(stops), sleep(LONGEST_FAREWELL_MS)]);
   await debuggerClosed;
   sessions?.close();
@@ -176,7 +179,11 @@ const COMMANDS = {
   /** @param {{serial: number, atStart: boolean, limitMs: number}} command */
   async startDebugger({ serial, ...terms }) {
     if (isLeaving) return;
-    debugging = new Debugger(terms, (body) => send({ kind: 'debug', serial, body }), setDebuggerBusy);
+    debugging = new Debugger(
+      terms,
+      (body) => send({ kind: 'debug', serial, body }),
+      setDebuggerBusy,
+    );
     await Promise.allSettled([debugging.ready]);
     noteReady('debugger');
   },

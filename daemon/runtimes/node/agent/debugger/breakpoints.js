@@ -79,6 +79,8 @@ export class Breakpoints {
   #all = new Map();
   /** @type {Map<Thread, Set<string>>} with the addresses of their scripts */
   #threads = new Map();
+  /** @type {WeakMap<Thread, Promise<void>>} */
+  #changes = new WeakMap();
 
   /** @param {string} logger the global name of makeLogger's function @param {(number: number, line: number) => void} onBound */
   constructor(logger, onBound) {
@@ -87,7 +89,9 @@ export class Breakpoints {
 
   /** V8's id for a breakpoint ends with its pattern, and that with its number. @param {string[]} ids */
   numbersOf(ids) {
-    return ids.map((id) => Number(/wick:(\d+)\$$/.exec(id)?.[1])).filter((each) => this.#all.has(each));
+    return ids
+      .map((id) => Number(/wick:(\d+)\$$/.exec(id)?.[1]))
+      .filter((each) => this.#all.has(each));
   }
 
   /** @param {Thread} thread */
@@ -126,21 +130,38 @@ export class Breakpoints {
       placed: new Map(),
     };
     this.#all.set(number, made);
-    const lines = [...this.#threads].map(async ([thread, urls]) => {
+    const placeIn = async (thread, urls) => {
       await learnScripts(urls, thread);
       const plain = this.#place(made, thread, file, line);
       const mapped = [...urls].map((url) => this.#map(made, thread, url));
       return (await Promise.all([...mapped, plain])).find(Boolean);
-    });
+    };
+    const lines = [...this.#threads].map(([thread, urls]) =>
+      this.#note(thread, placeIn(thread, urls)),
+    );
     // A worker may be blocked for any time, so only the main thread is waited for.
     for (const later of lines.slice(1)) this.#announce(made, later);
     return { line: await lines[0] };
   }
 
+  /** A change that reaches V8 after a step has begun spoils the step. @param {Thread} thread */
+  settled(thread) {
+    return this.#changes.get(thread);
+  }
+
+  /** @param {Thread} thread @param {Promise<any>} change */
+  #note(thread, change) {
+    this.#changes.set(
+      thread,
+      Promise.allSettled([this.settled(thread), change]).then(() => {}),
+    );
+    return change;
+  }
+
   /** @param {number} number */
   remove(number) {
     for (const [thread, byFile] of this.#all.get(number)?.placed ?? [])
-      for (const set of byFile.values()) this.#lift(thread, set);
+      for (const set of byFile.values()) this.#note(thread, this.#lift(thread, set));
     this.#all.delete(number);
   }
 

@@ -146,8 +146,9 @@ export class Debugger {
       this.#askToPause(main, 'pause');
       this.#after(MAIN_HEAD_START_MS, () => workers.map((each) => this.#askToPause(each, 'pause')));
     },
-    resume: ({ step }) => {
+    resume: async ({ step }) => {
       const thread = this.#current;
+      if (step) await this.#breakpoints.settled(thread);
       if (step && !this.#threads.has(thread)) throw new Error('its thread has ended');
       if (step) thread.post(`Debugger.${STEPS[step]}`);
       this.#runOn(step && thread);
@@ -156,6 +157,7 @@ export class Debugger {
       const { thread, frame } = this.#values.entry(handle);
       if (!frame.canBeRestarted)
         throw new Error('V8 cannot restart a frame across native code, a generator or an await');
+      await this.#breakpoints.settled(thread);
       thread.post('Debugger.restartFrame', { callFrameId: frame.callFrameId, mode: 'StepInto' });
       this.#runOn(thread);
     },
@@ -235,10 +237,14 @@ export class Debugger {
    * @returns {boolean} whether the thread has gone on
    */
   #leaveNodesCode(thread, control, callFrames) {
-    const depth = callFrames.findIndex(({ location }) => !thread.urlOf(location).startsWith('node:'));
+    const depth = callFrames.findIndex(
+      ({ location }) => !thread.urlOf(location).startsWith('node:'),
+    );
     control.detours = depth ? (control.detours ?? 0) + 1 : 0;
-    if (control.awaited === 'pause' ? depth >= 0 : control.awaited !== 'step' || !depth) return false;
-    const mayCallBack = control.awaited === 'pause' || (depth > 0 && control.detours < MOST_DETOURS);
+    if (control.awaited === 'pause' ? depth >= 0 : control.awaited !== 'step' || !depth)
+      return false;
+    const mayCallBack =
+      control.awaited === 'pause' || (depth > 0 && control.detours < MOST_DETOURS);
     if (!mayCallBack && depth < 0) control.awaited = undefined;
     thread.post(`Debugger.${mayCallBack ? 'stepInto' : depth > 0 ? 'stepOut' : 'resume'}`);
     return true;
