@@ -26,6 +26,12 @@ function spin() {
   for (globalThis.spinning = true; globalThis.spinning; );
 }
 
+/** Works for long enough to be sampled. */
+function warm() {
+  const first = process.cpuUsage();
+  while (process.cpuUsage(first).user < 200_000);
+}
+
 function refuse() {
   try {
     throw new RangeError('too dear'); // throws
@@ -42,7 +48,7 @@ function main() {
   const timer = setInterval(() => {
     totals.add(price(order, ++globalThis.turns)); // calls price
   }, 10);
-  const actions = { spin, refuse };
+  const actions = { spin, warm, refuse };
   globalThis.turns = 0;
   new Worker(__filename, { name: 'packer' }).unref();
   process.stdin.on('data', (line) => actions[String(line).trim()]());
