@@ -340,6 +340,10 @@ pid_t wk_debugger_launch(wk_debugger *debugger, const wk_launch_options *options
     return debug_hold_launch(options, !debugger->options.no_children, &debugger->hold, error);
 }
 
+bool wk_debugger_is_holding(const wk_debugger *debugger) {
+    return debugger->hold != NULL;
+}
+
 void wk_debugger_note_job(wk_debugger *debugger, pid_t pid) {
     g_array_append_val(debugger->jobs, pid);
 }

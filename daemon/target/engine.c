@@ -94,7 +94,8 @@ static void receive(wk_engine *engine, const wk_message *message) {
     switch (message->kind) {
     case WK_MESSAGE_BATCH:
         wk_feed_append(engine->feed, message->batch);
-        wk_type_collector_observe(engine->types, message->batch);
+        wk_type_collector_observe(engine->types, message->batch,
+                                  wk_debugger_is_holding(engine->debugger));
         wk_debugger_observe(engine->debugger, message->batch);
         wk_batch_unref(message->batch);
         flush(engine);

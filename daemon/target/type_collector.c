@@ -42,6 +42,7 @@ typedef struct {
 struct wk_type_collector {
     wk_recording *recording;
     bool no_inject, no_children;
+    bool is_held_up;     /* no agent can be loaded for now */
     wk_start_gate *gate; /* of the job that was launched last, or NULL */
     GArray *claims, *waiters;
     GPtrArray *processes;
@@ -172,7 +173,7 @@ static void reconcile(wk_type_collector *collector) {
     for (guint i = collector->processes->len; i-- > 0;) {
         process *each = collector->processes->pdata[i];
         bool wanted = collector->claims->len && !each->ended;
-        if (each->is_busy)
+        if (each->is_busy || (wanted && collector->is_held_up))
             continue;
         if (wanted && each->generation != collector->generation)
             send_errand(collector, each, false);
@@ -311,7 +312,9 @@ static process *find_process(const wk_type_collector *collector, const wk_proces
     return NULL;
 }
 
-void wk_type_collector_observe(wk_type_collector *collector, const wk_batch *batch) {
+void wk_type_collector_observe(wk_type_collector *collector, const wk_batch *batch,
+                               bool is_held_up) {
+    collector->is_held_up = is_held_up;
     for (guint i = 0; i < batch->processes->len; i++) {
         const wk_process *row = &g_array_index(batch->processes, wk_process, i);
         if (g_str_equal(row->runtime, WK_NATIVE_VERSION)) /* its types take no agent */

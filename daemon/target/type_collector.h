@@ -13,8 +13,10 @@ wk_type_collector *wk_type_collector_new(uv_loop_t *loop, wk_recording *recordin
 /* Gives up every claim. Once the last types are in the recording it calls `done`, and is freed. */
 void wk_type_collector_close(wk_type_collector *collector, void (*done)(void *data), void *data);
 
-/* Learns from the sampler's batches which processes there are. */
-void wk_type_collector_observe(wk_type_collector *collector, const wk_batch *batch);
+/* Learns from the sampler's batches which processes there are. While `is_held_up`, as when the
+ * debugger traces a job's start, it loads no agent. */
+void wk_type_collector_observe(wk_type_collector *collector, const wk_batch *batch,
+                               bool is_held_up);
 
 /* What the claims ask of native functions, whose types the sampler finds. */
 wk_declaring wk_type_collector_declaring(const wk_type_collector *collector);

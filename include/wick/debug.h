@@ -152,9 +152,9 @@ typedef struct {
 
 /* For every process whose language the file is in, now or later. Returns its number, never 0. It
  * fails, and is void, if every such process refuses. */
-uint32_t wk_debug_add_breakpoint(wk_debug_client *client, const wk_breakpoint *breakpoint,
+uint32_t wk_debug_add_breakpoint(wk_debug_client *client, const wk_breakpoint *wanted,
                                  wk_debug_callback *done, void *data);
-void wk_debug_remove_breakpoint(wk_debug_client *client, uint32_t breakpoint);
+void wk_debug_remove_breakpoint(wk_debug_client *client, uint32_t number);
 void wk_debug_activate_breakpoints(wk_debug_client *client, bool active);
 
 typedef enum {

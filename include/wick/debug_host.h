@@ -23,3 +23,6 @@ pid_t wk_debugger_launch(wk_debugger *debugger, const wk_launch_options *options
 
 /* Of every job that is launched, held or not. */
 void wk_debugger_note_job(wk_debugger *debugger, pid_t pid);
+
+/* Whether that job has yet to get its debugger. */
+bool wk_debugger_is_holding(const wk_debugger *debugger);

@@ -174,10 +174,11 @@ for (const python of oldAndNew) {
 
   test(`${python.name} is held before its first line by --break`, async (t) => {
     const command = ['sh', '-c', '"$0" "$1"; echo done', python.path, FILE];
-    const wick = await serveWick(t, ['run', '--break', '-r', '50', '--', ...command]);
+    const wick = await serveWick(t, ['run', '--break', '--types', '-r', '50', '--', ...command]);
     const client = await connectDebugger(t, wick);
     const { at, atStart, limitMs } = await client.nextPause();
     assert.deepEqual([at, atStart, limitMs, wick.stdout], [['<module>', 1], true, undefined, '']);
+    await wick.waitFor('stderr', /loaded an agent into process \d+ to collect types/);
     await client.setBreakpoint(FILE, line('in tax'));
     assert.deepEqual((await client.go('resume')).at, ['tax', line('in tax')]);
     await client.stock.close();

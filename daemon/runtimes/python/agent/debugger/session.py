@@ -55,6 +55,14 @@ class Step:
         return self.kind == "into"
 
 
+def is_jobs_own_start(frame: FrameType) -> bool:
+    """From 3.15, code given with -c is held only once it imports a file, which then stops."""
+    return not frame.f_code.co_filename.startswith("<frozen") and any(
+        each.f_code.co_name == "<module>" and each.f_globals.get("__name__") == "__main__"
+        for each, _ in stack_from(frame)
+    )
+
+
 def shielded(hook: Callable[..., None]) -> Callable[..., None]:
     """Keeps the debugger's own faults from the job, but not what its signal handlers raise."""
 
@@ -157,8 +165,7 @@ class Session:
     def reason_at(self, frame: FrameType) -> str | None:
         step = self.step
         if self.start_due_ms:
-            is_main = frame.f_globals.get("__name__") == "__main__"
-            return "start" if is_main and frame.f_code.co_name == "<module>" else None
+            return "start" if is_jobs_own_start(frame) else None
         return "pause" if self.pause_due_ms else "step" if step and step.ends_at(frame) else None
 
     @shielded

@@ -127,8 +127,10 @@ def label(value: Any) -> str | None:
 def preview(value: Any) -> str:
     base = container_base(value)
     if is_a(value, BaseException):
-        arguments = BaseException.args.__get__(value)[:PREVIEWED_MEMBERS]
-        return f"{type_name(value)}: {', '.join(cut(name_of(each), 1000) for each in arguments)}"
+        arguments = BaseException.args.__get__(value)
+        arguments = arguments[: 1 if is_a(value, SyntaxError) else PREVIEWED_MEMBERS]
+        message = ", ".join(cut(name_of(each), 1000) for each in arguments)
+        return type_name(value) + (message and f": {message}")
     count, pairs = members(value)
     form = "{0}={1}" if base is None else "{0}: {1}" if base is dict else "{1}"
     first = zip(range(PREVIEWED_MEMBERS), pairs)
