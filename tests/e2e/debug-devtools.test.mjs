@@ -61,7 +61,7 @@ test('debugging in DevTools', async (t) => {
       const file = workloadPath(source);
       const [line, nextLine] = marks.map((mark) => lineOf(file, mark));
       const job = await startReady(t, [await buildNative(t, file)]);
-      const wick = await serveWick(t, ['attach', job.pid, '-r', '50']);
+      const wick = await serveWick(t, ['attach', job.pid, '-r', '50', '--pause-limit', '600']);
       await debugInDevTools(browser, wick, { file, line, nextLine, ...scenario });
       job.process.stdin.end('\n');
       assert.equal((await job.result()).balanced, true);

@@ -26,6 +26,6 @@ fn main() {
     ages.insert("old", u128::MAX);
     let total = area(&square, "abc");
     let dot = Shape::Dot;
-    assert!(total < LIMIT && area(&dot, "") == 0);
+    assert!(total < unsafe { std::ptr::read_volatile(&LIMIT) } && area(&dot, "") == 0);
     std::mem::drop((pair, some, name, sizes, ages));
 }

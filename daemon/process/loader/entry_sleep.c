@@ -10,7 +10,7 @@
 #include "wick/start_gate.h"
 
 enum {
-    SLEEP_SECONDS = 10,
+    SLEEP_SECONDS = 15,
     SEARCHED_BYTES = 4 << 20,
     WAKING_TRIES = 1000,
 };

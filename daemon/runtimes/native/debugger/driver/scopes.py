@@ -9,9 +9,12 @@ from typing import Callable, Iterator, Sequence
 
 import gdb
 
+from .job import read_memory
 from .places import is_own_file
 from .values import RECORDS, Member
 
+PAGE = 4096
+ELF_MAGIC = b"\x7fELF"
 ANONYMOUS = "(anonymous namespace)"
 COMPILER_MADE = re.compile(
     r"__(for_|range|begin|end|in_chrg|vtt_parm|func__|FUNCTION|PRETTY_|vla_|\d+$)"
@@ -67,6 +70,15 @@ def holds_data(symbol: gdb.Symbol) -> bool:
     return symbol.is_variable or symbol.is_argument
 
 
+def value_of(symbol: gdb.Symbol, frame: gdb.Frame | None = None) -> gdb.Value:
+    """A variable that the linker has dropped is left with the address of the file's header."""
+    value = symbol.value(frame) if frame else symbol.value()
+    if symbol.addr_class == gdb.SYMBOL_LOC_STATIC and int(value.address) % PAGE == 0:
+        if read_memory(int(value.address), 4) == ELF_MAGIC:
+            raise gdb.error("optimised out")
+    return value
+
+
 def has_been_declared(symbol: gdb.Symbol, block: gdb.Block, frame: gdb.Frame, line: int) -> bool:
     """DWARF has a C variable in scope from the start of its block, when it still holds rubbish."""
     if symbol.is_argument or frame.language() == "rust":
@@ -91,7 +103,7 @@ def variables(block: gdb.Block, frame: gdb.Frame, line: int) -> list[Member]:
                 symbol.type.unqualified() if name == "this" else symbol.type
             )  # gcc adds a const
             found[name] = Member(
-                name, lambda symbol=symbol: symbol.value(frame), declared, is_variable=True
+                name, lambda symbol=symbol: value_of(symbol, frame), declared, is_variable=True
             )
     return list(found.values())
 
@@ -114,7 +126,7 @@ def unit_variables(block: gdb.Block, namespace: list[str]) -> list[Member]:
             continue
         parts = path_parts(symbol.name)
         name = "::".join(parts[len(namespace) :]) if parts[-1] in found else parts[-1]
-        found.setdefault(name, Member(name, symbol.value, symbol.type))
+        found.setdefault(name, Member(name, functools.partial(value_of, symbol), symbol.type))
     return list(found.values())
 
 
