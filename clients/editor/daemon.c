@@ -58,6 +58,8 @@ static void take_line(editor_daemon *self, const GString *line) {
         g_free(self->client_url);
         self->client_url = text_after(start, "Client: ");
         self->is_announcing = true;
+    } else if (g_str_has_prefix(line->str, "Start page: http://")) {
+        self->is_announcing = true; /* `serve` begins with it, and it has the control token */
     } else if (!self->is_announcing) {
         if (g_str_has_prefix(line->str, "wick: ")) {
             g_free(self->last_message);
