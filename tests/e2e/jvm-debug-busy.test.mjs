@@ -34,7 +34,15 @@ test('debugging a busy JVM', { skip: !JAVAS.length && 'there is no JDK' }, async
       // The frame has been running, in compiled code, since before the breakpoint.
       await client.send('Debugger.resume');
       const condition = 'Thread.currentThread().getName().equals("main")';
-      const { top } = await client.stopAt(source, line('turns'), { condition });
+      const onMain = await client.setBreakpoint(source, line('turns'), { condition });
+      await client.nextPause();
+      // The other thread tests the condition all the time, and must neither stop nor be in the way.
+      let top;
+      for (let hit = 0; hit < 10; hit++) {
+        ({ top } = await client.go('resume'));
+        assert.equal(await client.evaluate(condition, top), 'true');
+      }
+      await client.send('Debugger.removeBreakpoint', { breakpointId: onMain.breakpointId });
       const { arg0 } = await client.members(top.scopeChain[0].object);
       assert.equal(shown(arg0), 'int[1]');
       await client.send('Wick.setMember', { objectId: arg0.objectId, name: '0', expression: '1' });

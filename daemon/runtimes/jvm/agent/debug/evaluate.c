@@ -19,7 +19,7 @@ typedef struct {
 typedef struct evaluation {
     struct evaluation *next;
     jthread thread;
-    int64_t limit_ms;
+    int64_t began_ms, limit_ms;
     bool was_ended;
 } evaluation;
 
@@ -257,8 +257,8 @@ bool evaluate(task *self, const jvm_request *request, const jvm_program *program
     TI(GetCurrentThread, &thread);
     TI(GetThreadState, thread, &state);
     debug_lock();
-    evaluation ours = {under_way, JNI(self, NewGlobalRef, thread),
-                       .limit_ms = agent_now_ms() + request->timeout_ms};
+    evaluation ours = {under_way, JNI(self, NewGlobalRef, thread), agent_now_ms(),
+                       .limit_ms = request->timeout_ms};
     under_way = &ours;
     debug_unlock();
 
@@ -276,13 +276,21 @@ bool evaluate(task *self, const jvm_request *request, const jvm_program *program
     return !self->error;
 }
 
-void evaluations_limit(task *self, int64_t now_ms) {
+bool evaluations_limit(task *self, int64_t now_ms) {
     debug_lock();
     for (evaluation *each = under_way; each; each = each->next) {
+        jint state = 0;
+        TI(GetThreadState, each->thread, &state);
+        /* A condition that another thread's stop has held is not slow. */
+        if (state & JVMTI_THREAD_STATE_SUSPENDED)
+            each->began_ms = agent_now_ms();
+        if (each->was_ended || now_ms - each->began_ms < each->limit_ms)
+            continue;
         /* With no constructor, since no Java code may run under the lock. */
-        jobject error =
-            each->was_ended || now_ms < each->limit_ms ? NULL : JNI(self, AllocObject, known.error);
-        each->was_ended |= error && !TI(StopThread, each->thread, error);
+        jobject error = JNI(self, AllocObject, known.error);
+        each->was_ended = error && !TI(StopThread, each->thread, error);
     }
+    bool any = under_way != NULL;
     debug_unlock();
+    return any;
 }

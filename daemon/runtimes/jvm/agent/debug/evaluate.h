@@ -6,8 +6,9 @@
 /* In the task's frame, if it has one. Past the time limit, evaluations_limit ends it. */
 bool evaluate(task *self, const jvm_request *request, const jvm_program *program, value *result);
 
-/* Throws an Error into each evaluation that is overdue at that time. */
-void evaluations_limit(task *self, int64_t now_ms);
+/* Throws an Error into each evaluation that is overdue at that time. Returns whether any is under
+ * way. */
+bool evaluations_limit(task *self, int64_t now_ms);
 
 bool apply_unary(task *self, char sign, value operand, value *result);
 bool apply_binary(task *self, const char *sign, value left, value right, value *result);

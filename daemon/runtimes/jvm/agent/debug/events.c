@@ -14,7 +14,7 @@ static void stop_for(task *self, jthread thread, stop_cause cause) {
 static void stop_at(task *self, jthread thread, jmethodID method, jlocation location,
                     bool ends_step) {
     set_mark(MARK_IS_OURS, true);
-    hits hit = breakpoints_test(self, thread, method, location);
+    hits hit = stops_test(self, thread, method, location);
     if (hit.count || ends_step)
         stops_stop_here(self, thread, (stop_cause){hit.count ? "breakpoint" : "step", .hit = hit});
     set_mark(MARK_IS_OURS, false);

@@ -12,7 +12,8 @@
 #include "threads.h"
 
 enum {
-    PAUSE_MS = 100
+    PAUSE_MS = 100,
+    GRACE_MS = 1000
 };
 
 static const jvmtiCapabilities CAPABILITIES = {.can_generate_breakpoint_events = 1,
@@ -72,6 +73,10 @@ static void turn_off(JNIEnv *jni) {
     events_choose_exceptions(0);
     breakpoints_clear();
     stops_allow(&self, false);
+    /* An Error could leave the job's data half changed, so it is for those that do not end. */
+    for (int64_t end_ms = agent_now_ms() + GRACE_MS;
+         evaluations_limit(&self, 0) && agent_now_ms() < end_ms;)
+        usleep(1000);
     evaluations_limit(&self, INT64_MAX);
 }
 
@@ -82,6 +87,8 @@ static void take_request(JNIEnv *jni) {
     syscall(SYS_futex, &shared->debug.has_request, FUTEX_WAKE, INT32_MAX);
     scoped_task self = task_begin(jni);
     writer answer = {0};
+    if (request.verb == JVM_DO_PAUSE)
+        stops_pause(&self, request.id);
     /* The reply must come before any stop that follows from it. */
     debug_lock();
     if (request.verb == JVM_DO_BREAK)
@@ -92,9 +99,7 @@ static void take_request(JNIEnv *jni) {
         events_choose_exceptions(request.choice);
     else if (request.verb == JVM_DO_RESUME)
         stops_resume(&self, request.choice);
-    else if (request.verb == JVM_DO_PAUSE)
-        stops_pause(&self, request.id);
-    else
+    else if (request.verb != JVM_DO_PAUSE)
         stops_ask(&self, &request);
     if (self.error || (request.verb <= JVM_DO_RESUME && request.verb != JVM_DO_PAUSE))
         message_reply(&self, request.id, &answer);

@@ -1,9 +1,15 @@
 #include "stops.h"
 
+#include <unistd.h>
+
 #include "inspect.h"
 #include "message.h"
 #include "steps.h"
 #include "threads.h"
+
+enum {
+    LONGEST_DRAIN_MS = 3000
+};
 
 typedef struct question {
     struct question *next;
@@ -16,6 +22,35 @@ static uint32_t last_number;
 static position stopped;
 static bool is_hosted; /* by the stopped thread */
 static question *questions;
+static bool is_stopping;
+static int tests_under_way;
+
+hits stops_test(task *self, jthread thread, jmethodID method, jlocation location) {
+    debug_lock();
+    while (stop || is_stopping)
+        debug_wait();
+    tests_under_way++;
+    debug_unlock();
+    hits hit = breakpoints_test(self, thread, method, location);
+    debug_lock();
+    tests_under_way--;
+    debug_unlock();
+    return hit;
+}
+
+/* A thread that was held inside a condition would keep its locks, such as a class loader's, from
+ * the expressions of the stop. This lets go of the debugger's lock meanwhile. */
+static void drain_tests(void) {
+    is_stopping = true;
+    for (int64_t end_ms = agent_now_ms() + LONGEST_DRAIN_MS;
+         tests_under_way && agent_now_ms() < end_ms;) {
+        debug_unlock();
+        usleep(200);
+        debug_lock();
+    }
+    is_stopping = false;
+    debug_notify();
+}
 
 static void begin_stop(task *self, jthread thread, const stop_cause *cause) {
     steps_end(self);
@@ -68,11 +103,12 @@ void stops_allow(task *self, bool is_allowed) {
 void stops_pause(task *self, int64_t request) {
     debug_lock();
     jthread chosen = NULL;
-    if (!stop) {
+    if (!stop && !is_stopping) {
+        drain_tests();
         threads_suspend(self);
         chosen = threads_choose(self);
     }
-    if (stop || chosen) {
+    if (stop || is_stopping || chosen) {
         message_reply(self, request, &(writer){0});
     } else {
         threads_resume(self);
@@ -166,8 +202,10 @@ static bool still_holds(jthread thread, stop_cause *cause) {
 void stops_stop_here(task *self, jthread thread, stop_cause cause) {
     debug_lock();
     uint32_t ours = debugger;
-    while (stop && debugger == ours)
+    while ((stop || is_stopping) && debugger == ours)
         debug_wait();
+    if (debugger == ours)
+        drain_tests();
     if (ours && debugger == ours && still_holds(thread, &cause)) {
         is_hosted = true;
         threads_suspend(self);

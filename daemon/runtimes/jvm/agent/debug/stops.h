@@ -16,10 +16,14 @@ typedef struct {
     jobject exception;
 } stop_cause;
 
+/* breakpoints_test, at a time when there is no stop. */
+hits stops_test(task *self, jthread thread, jmethodID method, jlocation location);
+
 /* Stops the job at the current thread's event, in its turn, and returns when it goes on. */
 void stops_stop_here(task *self, jthread thread, stop_cause cause);
 
-/* Unless it fails, it replies to the request before it tells of the stop. */
+/* Unless it fails, it replies to the request before it tells of the stop. The caller does not
+ * hold the lock. */
 void stops_pause(task *self, int64_t request);
 void stops_resume(task *self, jvm_step step);
 
