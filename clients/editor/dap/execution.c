@@ -57,13 +57,44 @@ void dap_pause(dap_request *request) {
     dap_forward(request, "Debugger.pause", pid ? json_pack("{si}", "pid", pid) : NULL, NULL);
 }
 
+/* `kept` has the pause and the failure. */
+static void judge_failure(json_t *result G_GNUC_UNUSED, const char *has_closed, void *data) {
+    dap_request *request = data;
+    if (has_closed || request->adapter->pause != json_object_get(request->kept, "pause"))
+        dap_respond(request, json_object());
+    else
+        dap_fail(request, "%s", dap_text(request->kept, "failure"));
+}
+
+/* A job may end before the daemon has answered for it. That is no failure, and the events that
+ * precede the next reply tell it from one. */
+static void take_resumption(json_t *result, const char *failure, void *data) {
+    dap_request *request = data;
+    if (!failure) {
+        request->next(request, result);
+        return;
+    }
+    json_object_set_new(request->kept, "failure", json_string(failure));
+    dap_call(request->adapter, "Runtime.getIsolateId", NULL, judge_failure, request);
+}
+
+static void resume(dap_request *request, const char *method, dap_continuation *confirm) {
+    if (!request->adapter->pause) {
+        dap_fail(request, "nothing is paused; pause, or wait for a breakpoint");
+        return;
+    }
+    request->next = confirm;
+    request->kept = json_pack("{sO}", "pause", request->adapter->pause);
+    dap_call(request->adapter, method, NULL, take_resumption, request);
+}
+
 static void confirm_continue(dap_request *request, json_t *result G_GNUC_UNUSED) {
     forget_pause(request->adapter);
     dap_respond(request, json_pack("{sb}", "allThreadsContinued", true));
 }
 
 void dap_continue(dap_request *request) {
-    dap_forward(request, "Debugger.resume", NULL, confirm_continue);
+    resume(request, "Debugger.resume", confirm_continue);
 }
 
 static void confirm_step(dap_request *request, json_t *result G_GNUC_UNUSED) {
@@ -77,7 +108,7 @@ static void step(dap_request *request, const char *method) {
         dap_fail(request, "only the thread that stopped can step; select it, or set a breakpoint "
                           "for this one");
     else
-        dap_forward(request, method, NULL, confirm_step);
+        resume(request, method, confirm_step);
 }
 
 void dap_next(dap_request *request) {

@@ -35,6 +35,15 @@ static void print_waiting(dap_adapter *self, int descriptor, size_t length) {
     g_string_erase(waiting, 0, (gssize)MIN(length, waiting->len));
 }
 
+/* The daemon shares the job's standard error, which editors show in red. */
+static void print_own_lines(dap_adapter *self, GString *bytes) {
+    for (const char *end;
+         g_str_has_prefix(bytes->str, "wick: ") && (end = strchr(bytes->str, '\n'));) {
+        print(self, "console", bytes->str, (size_t)(end + 1 - bytes->str));
+        g_string_erase(bytes, 0, end + 1 - bytes->str);
+    }
+}
+
 static size_t length_of_whole_characters(const GString *bytes) {
     for (size_t back = 1; back < LONGEST_CHARACTER && back <= bytes->len; back++) {
         unsigned char byte = (unsigned char)bytes->str[bytes->len - back];
@@ -47,6 +56,8 @@ static size_t length_of_whole_characters(const GString *bytes) {
 void dap_take_output(int descriptor, const char *bytes, size_t length, void *adapter) {
     GString *waiting = ((dap_adapter *)adapter)->unfinished[descriptor == STDERR_FILENO];
     g_string_append_len(waiting, bytes, (gssize)length);
+    if (descriptor == STDERR_FILENO)
+        print_own_lines(adapter, waiting);
     print_waiting(adapter, descriptor, length_of_whole_characters(waiting));
 }
 

@@ -47,7 +47,8 @@ struct dap_adapter {
     editor_paths *paths;
     editor_daemon *daemon;
     editor_connection *connection;
-    pid_t pid; /* that `attach` named, or 0 */
+    pid_t pid;       /* that `attach` named, or 0 */
+    int exit_status; /* of a launched job, once its daemon has gone */
     bool is_launch, stops_on_entry, only_runs;
 
     /* threads.c */

@@ -72,11 +72,19 @@ static void on_event(const char *method, json_t *parameters, void *self) {
         dap_take_console_line(self, parameters);
 }
 
-/* A launched job's session ends with its daemon, which has the last output and the status. */
+/* The daemon's pipes have a launched job's last output, and its socket the last log messages. */
+static void end_launch_if_drained(dap_adapter *self) {
+    if (!self->daemon && !self->connection)
+        dap_end(self, self->exit_status);
+}
+
 static void on_close(const char *reason, void *data) {
     dap_adapter *self = data;
-    if (self->is_launch)
+    if (self->is_launch) {
+        g_clear_pointer(&self->connection, editor_connection_free);
+        end_launch_if_drained(self);
         return;
+    }
     dap_print_line(self, "console", reason);
     dap_end(self, -1);
 }
@@ -103,10 +111,15 @@ static void on_daemon_ready(const char *url, const char *client_url, void *self)
 
 static void on_daemon_exit(int status, const char *failure, void *data) {
     dap_adapter *self = data;
-    if (self->start)
+    if (self->start) {
         fail_start(self, failure ?: "the daemon ended at its start");
-    else
-        dap_end(self, self->is_launch ? status : -1);
+    } else if (self->is_launch) {
+        self->exit_status = status;
+        g_clear_pointer(&self->daemon, editor_daemon_free);
+        end_launch_if_drained(self);
+    } else {
+        dap_end(self, -1);
+    }
 }
 
 static void start_daemon(dap_adapter *self, GStrvBuilder *words, const char *directory,
@@ -255,11 +268,12 @@ void dap_configuration_done(dap_request *request) {
 void dap_terminate(dap_request *request) {
     dap_adapter *self = request->adapter;
     dap_respond(request, NULL);
-    if (!self->is_launch || !self->daemon) {
+    if (!self->is_launch) {
         dap_end(self, -1);
         return;
     }
-    editor_daemon_signal(self->daemon, SIGTERM);
+    if (self->daemon)
+        editor_daemon_signal(self->daemon, SIGTERM);
     if (self->pause)
         dap_call(self, "Debugger.resume", NULL, NULL, NULL);
 }
