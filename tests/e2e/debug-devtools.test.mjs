@@ -6,7 +6,8 @@ import { lineOf } from './support/debugging.mjs';
 import { debugInDevTools } from './support/devtools-debugging.mjs';
 import { buildProject, JAVAS } from './support/javas.mjs';
 import { startReady } from './support/native.mjs';
-import { serveWick, startWorkload, workloadPath } from './support/processes.mjs';
+import { ANY_NODE } from './support/nodes.mjs';
+import { serveWick, start, startWorkload, workloadPath } from './support/processes.mjs';
 import { buildNative } from './support/traces.mjs';
 
 const NATIVE = {
@@ -85,5 +86,27 @@ test('debugging in DevTools', async (t) => {
     wick.process.stdin.end();
     const { status, stdout } = await wick.wait();
     assert.deepEqual([status, stdout], [0, 'ready\ntotal 570\n']);
+  });
+
+  await t.test('Node', { skip: ANY_NODE.skip }, async (t) => {
+    const file = workloadPath('node/orders.js');
+    const job = start(t, ANY_NODE.path, [file]);
+    await job.waitFor('stdout', /ready/);
+    const wick = await serveWick(t, ['attach', job.pid, '-r', '50']);
+    await wick.waitFor('stderr', /to sample its stacks/);
+    job.process.stdin.write('warm\n');
+    await debugInDevTools(browser, wick, {
+      file,
+      line: lineOf(file, '// adjusts'),
+      keyword: 'const',
+      path: ['order', 'customer', 'city'],
+      value: '"Turin"',
+      expression: 'subtotal ** 2 / extra',
+      result: '84',
+      nextLine: lineOf(file, '// adds'),
+    });
+    job.process.stdin.end();
+    const { status, stdout } = await job.wait();
+    assert.deepEqual([status, stdout], [0, 'ready\n{"totals":[63]}\n']);
   });
 });

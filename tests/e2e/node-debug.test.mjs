@@ -3,17 +3,15 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { launchBrowser } from './support/browser.mjs';
 import { sampled } from './support/cdp.mjs';
 import { connectDebugger, lineOf, shown } from './support/debugging.mjs';
-import { debugInDevTools } from './support/devtools-debugging.mjs';
 import { ANY_NODE, hasAgent, NODES } from './support/nodes.mjs';
 import { run, serveWick, start, tempDir, until, workloadPath } from './support/processes.mjs';
 
 const FILE = workloadPath('node/orders.js');
 const line = (comment) => lineOf(FILE, `// ${comment}`);
 
-async function serveOrders(t, node, options = []) {
+async function attach(t, node, options = []) {
   const job = start(t, node.path, [FILE]);
   await job.waitFor('stdout', /ready/);
   const wick = await serveWick(t, ['attach', job.pid, '-r', '50', ...options]);
@@ -24,11 +22,6 @@ async function serveOrders(t, node, options = []) {
     assert.doesNotMatch(stderr, /Waiting/);
     return JSON.parse(stdout.split('\n')[1]).totals;
   };
-  return { job, wick };
-}
-
-async function attach(t, node, options) {
-  const { job, wick } = await serveOrders(t, node, options);
   return { job, wick, client: await connectDebugger(t, wick) };
 }
 
@@ -172,23 +165,6 @@ for (const node of NODES) {
 }
 
 const { skip } = ANY_NODE;
-
-test('debugging in DevTools', { skip }, async (t) => {
-  const { job, wick } = await serveOrders(t, ANY_NODE);
-  await wick.waitFor('stderr', /to sample its stacks/);
-  job.process.stdin.write('warm\n');
-  await debugInDevTools(await launchBrowser(t), wick, {
-    file: FILE,
-    line: line('adjusts'),
-    keyword: 'const',
-    path: ['order', 'customer', 'city'],
-    value: '"Turin"',
-    expression: 'subtotal ** 2 / extra',
-    result: '84',
-    nextLine: line('adds'),
-  });
-  assert.deepEqual(await job.totals(), [63]);
-});
 
 test('a job goes on when its client leaves in a pause', { skip }, async (t) => {
   const { job, client } = await attach(t, ANY_NODE);

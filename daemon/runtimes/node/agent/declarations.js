@@ -28,6 +28,12 @@ import { namesDeclaredBy, planOf } from './plans.js';
 
 export const [CALL, YIELD, RETURN] = [-4, -2, -1];
 const TEXT_LENGTH = 200;
+const NODES_IN_ONE_GO = 20_000;
+const LOOPS = new Set(
+  ['For', 'ForIn', 'ForOf', 'While', 'DoWhile'].map((name) => `${name}Statement`),
+);
+// Any name within `with` may be a getter's.
+const PASSED_OVER = new Set(['Identifier', 'Literal', 'WithStatement']);
 const FUNCTIONS = new Set(['FunctionDeclaration', 'FunctionExpression', 'ArrowFunctionExpression']);
 
 /** @param {string} source */
@@ -113,12 +119,12 @@ function declarationOf(node, scope) {
 }
 
 /** @typedef {import('./plans.js').Scope} Scope */
-/** @typedef {{node: any, parent: any, className: string, scope: Scope, owner?: Declaration, defers?: boolean}} Place */
+/** @typedef {{className: string, scope?: Scope, owner?: Declaration, defers: boolean}} Place */
 
-/** Notes what a node means to the function that it is in. @param {Place} place */
-function note({ node, scope, owner, defers }) {
+/** Notes what a node means to the function that it is in. @param {any} node @param {Place} place */
+function note(node, { scope, owner, defers }) {
   const { type, expression } = node;
-  owner.hasLoop ||= /^(For|While|DoWhile)/.test(type);
+  owner.hasLoop ||= LOOPS.has(type);
   if (
     type === 'ExpressionStatement' &&
     expression.type === 'YieldExpression' &&
@@ -131,28 +137,39 @@ function note({ node, scope, owner, defers }) {
   if (defers) owner.ending = undefined;
 }
 
-/** @param {string} source @returns {Declaration[]} */
-export function declarationsOf(source) {
+/** The place within a node. @param {any} node @param {any} parent @param {Place} outer @param {string} source @returns {Place} */
+function enter(node, parent, outer, source) {
+  const { type } = node;
+  const scope = namesDeclaredBy(node, outer.scope);
+  let { className, owner, defers } = outer;
+  if (FUNCTIONS.has(type)) {
+    owner = declarationOf(node, scope);
+    owner.name = nameOf(node, parent, className);
+    owner.text = textOf(node, parent, source);
+    return { className, scope, owner, defers: false };
+  }
+  if (owner) note(node, outer);
+  defers ||= type === 'ForOfStatement' || (type === 'TryStatement' && node.finalizer !== null);
+  if (type === 'ClassDeclaration' || type === 'ClassExpression')
+    className = (node.id ?? parent.id)?.name ?? '';
+  return { className, scope, owner, defers };
+}
+
+/** Outer ones come first. Samples go on being sent meanwhile. @param {string} source @returns {Promise<Declaration[]>} */
+export async function declarationsOf(source) {
   const found = [];
-  /** @type {Place[]} */
-  const pending = [{ node: parse(source), parent: {}, className: '' }];
-  for (const outer of pending) {
-    const { node, parent } = outer;
-    // Any name within it may be a getter's.
-    if (node.type === 'WithStatement') continue;
-    const place = { ...outer, scope: namesDeclaredBy(node, outer.scope) };
-    if (FUNCTIONS.has(node.type)) {
-      const [name, text] = [nameOf(node, parent, place.className), textOf(node, parent, source)];
-      place.owner = { ...declarationOf(node, place.scope), name, text };
-      place.defers = false;
-      found.push(place.owner);
-    } else if (place.owner) {
-      note(place);
-    }
-    place.defers ||= node.type === 'ForOfStatement' || Boolean(node.finalizer);
-    if (/^Class[DE]/.test(node.type)) place.className = (node.id ?? parent.id)?.name ?? '';
-    for (const child of Object.values(node).flat())
-      if (typeof child?.type === 'string') pending.push({ ...place, node: child, parent: node });
+  const pending = [[parse(source), {}, { className: '', defers: false }]];
+  for (let count = 1; pending.length; count++) {
+    if (count % NODES_IN_ONE_GO === 0) await new Promise(setImmediate);
+    const [node, parent, outer] = pending.pop();
+    const place = enter(node, parent, outer, source);
+    if (place.owner !== outer.owner) found.push(place.owner);
+    const add = (child) => {
+      if (child?.type && !PASSED_OVER.has(child.type)) pending.push([child, node, place]);
+    };
+    for (const value of Object.values(node).reverse())
+      if (Array.isArray(value)) value.toReversed().forEach(add);
+      else if (typeof value === 'object') add(value);
   }
   return found;
 }

@@ -196,7 +196,7 @@ export class TypeWatcher {
     const learn = async () => {
       const { scriptSource } = await this.thread.post('Debugger.getScriptSource', { scriptId });
       await learnScripts([url], this.thread);
-      const subjects = declarationsOf(scriptSource).map((declaration) => ({
+      const subjects = (await declarationsOf(scriptSource)).map((declaration) => ({
         ...declaration,
         scriptId,
         url,
