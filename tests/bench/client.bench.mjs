@@ -99,11 +99,15 @@ async function gestureTimes(page, steps) {
   await keyboard.up('Control');
   const pan = await scriptTimes(page, steps, () => mouse.wheel({ deltaX: 40 }));
   await keyboard.press('0');
-  await keyboard.down('Control');
-  await keyboard.press('f');
-  await keyboard.up('Control');
+  const find = async () => {
+    await keyboard.down('Control');
+    await keyboard.press('f');
+    await keyboard.up('Control');
+  };
   const query = 'method_12';
-  const search = await scriptTimes(page, query.length, (i) => keyboard.press(query[i]));
+  const search = await scriptTimes(page, 1 + query.length, (i) =>
+    i ? keyboard.press(query[i - 1]) : find(),
+  );
   return { zoom, pan, search };
 }
 

@@ -28,6 +28,8 @@ const CORNER_RADIUS = 2.5;
 const HATCH_PERIOD = 7;
 
 const CHANGE_STEPS = 24;
+const FIRST_SHADE = 2 * CHANGE_STEPS + 1;
+const EMPHASES: Emphasis[] = ['plain', 'ancestor', 'mismatch', 'match'];
 
 export interface Picture {
   graph: Graph;
@@ -53,13 +55,8 @@ function hatchPattern(palette: Palette, ratio: number): CanvasPattern | null {
 
 /** Its caches hold for one palette, one pixel ratio and one life of the context. */
 export class GraphPainter {
-  /** By tone: a category's shade, or a step of change. */
-  private readonly inks: Record<Emphasis, Ink[]> = {
-    plain: [],
-    ancestor: [],
-    match: [],
-    mismatch: [],
-  };
+  /** By tone and then emphasis. A tone is a step of change, or a category's shade. */
+  private readonly inks: (Ink | undefined)[];
   private readonly tones = new WeakMap<readonly Frame[], Uint16Array>();
   private readonly glyphWidths = new Map<number, number>();
   /** A row of pixels for each row of the graph. One copy of it replaces thousands of tiny fills. */
@@ -75,6 +72,8 @@ export class GraphPainter {
     private readonly palette: Palette,
     private readonly ratio: number,
   ) {
+    const tones = FIRST_SHADE + Object.keys(palette.fills).length * SHADES;
+    this.inks = Array.from({ length: tones * EMPHASES.length });
     this.hatch = hatchPattern(palette, ratio);
     this.font = `${FONT_SIZE * ratio}px ${getComputedStyle(context.canvas).fontFamily}`;
     this.gap = Math.max(1, Math.round(ratio));
@@ -200,37 +199,44 @@ export class GraphPainter {
     return tones;
   }
 
+  /** A search changes only numbers here, so that its first frame runs code that is compiled already. */
   private inkChooser({
     graph: { paths },
     matches,
     comparison,
     focusRow,
   }: Picture): (box: Box) => Ink {
-    const { palette } = this;
+    const { palette, inks } = this;
+    const { frameIds } = paths.columns;
     const tones = this.tonesOf(paths.frames);
     const categories = Object.keys(palette.fills);
-    const firstShade = 2 * CHANGE_STEPS + 1;
+    const matched = matches?.frames ?? new Uint8Array(paths.frames.length);
+    const [base, fadedRows] = matches ? [EMPHASES.indexOf('mismatch'), 0] : [0, focusRow];
     return ({ path, row }) => {
-      const frame = paths.frame(path);
-      const faded = row < focusRow ? 'ancestor' : 'plain';
-      const emphasis = matches ? (matches.frames[frame] ? 'match' : 'mismatch') : faded;
-      const inks = this.inks[emphasis];
-      if (comparison) {
-        const step = Math.round(changeOf(comparison, path) * CHANGE_STEPS);
-        inks[step + CHANGE_STEPS] ??= inkOf(
-          palette,
-          changeFill(palette, step / CHANGE_STEPS),
-          emphasis,
-        );
-        return inks[step + CHANGE_STEPS];
+      const frame = frameIds[path];
+      if (tones[frame] === 0) {
+        const { category, name } = paths.frames[frame];
+        tones[frame] = FIRST_SHADE + categories.indexOf(category) * SHADES + shadeOf(name);
       }
-      const known = inks[tones[frame] || inks.length];
-      if (known) return known;
-      const { category, name } = paths.frames[frame];
-      tones[frame] ||= firstShade + categories.indexOf(category) * SHADES + shadeOf(name);
-      inks[tones[frame]] ??= inkOf(palette, fillOf(palette, category, name), emphasis);
-      return inks[tones[frame]];
+      const tone = comparison
+        ? Math.round((changeOf(comparison, path) + 1) * CHANGE_STEPS)
+        : tones[frame];
+      const emphasis = base + matched[frame] + Number(row < fadedRows);
+      return (
+        inks[tone * EMPHASES.length + emphasis] ?? this.mixInk(tone, emphasis, paths.frames[frame])
+      );
     };
+  }
+
+  private mixInk(tone: number, emphasis: number, { category, name }: Frame): Ink {
+    const { palette } = this;
+    const fill =
+      tone < FIRST_SHADE
+        ? changeFill(palette, tone / CHANGE_STEPS - 1)
+        : fillOf(palette, category, name);
+    const ink = inkOf(palette, fill, EMPHASES[emphasis]);
+    this.inks[tone * EMPHASES.length + emphasis] = ink;
+    return ink;
   }
 
   /** Adds up glyphs, as asking the browser about each label that is tried would take most of a frame. */

@@ -4,6 +4,7 @@ import type { Palette } from '../draw/palette';
 import { STATE_ORDER } from '../draw/strip-painter';
 import { ROOT } from '../model/paths';
 import { lengthOf } from '../model/range';
+import { search } from '../model/search';
 import { stepToMatch } from '../state/navigation';
 import type { Scene } from '../state/scene';
 import { GRAPH_VIEWS, type Store } from '../state/store';
@@ -48,6 +49,12 @@ export class Bars {
     this.search.addEventListener('input', () =>
       store.update({ query: this.search.value, cursor: undefined }),
     );
+    // A first letter tends to match everything, and is by far the slowest. It is done ahead.
+    this.search.addEventListener('focus', () => {
+      const scene = sceneNow();
+      if (GRAPH_VIEWS.includes(scene.state.view) && !scene.state.query)
+        search(scene.drawnTree, '.');
+    });
     this.search.addEventListener('keydown', ({ key, shiftKey, isComposing }) => {
       if (key === 'Enter' && !isComposing) store.update(stepToMatch(sceneNow(), shiftKey ? -1 : 1));
     });
