@@ -70,7 +70,7 @@ export const DARK: Palette = {
     [42, 46, 55],
     [104, 106, 92],
   ],
-  change: { less: [38, 98, 204], same: [56, 60, 70], more: [190, 52, 42] },
+  change: { less: [38, 98, 204], same: [56, 60, 70], more: [206, 48, 36] },
 };
 
 /** The range of a category's shades: red traded for blue, and a lean to or from the background. */

@@ -82,6 +82,8 @@ export class Recording {
   revision = 0;
 
   private held = 0;
+  /** Samples that ended by then have become totals. */
+  private foldedNs = 0;
   private firstNs = Number.POSITIVE_INFINITY;
 
   /** It holds `window` samples in time order, and older ones become totals. */
@@ -210,7 +212,7 @@ export class Recording {
       if (startNs + wallNs > toNs) toNs = startNs + wallNs;
     }
     this.held += thread.length;
-    this.span = [fromNs, toNs];
+    this.span = [Math.max(this.foldedNs, fromNs), toNs];
     this.firstNs = Math.min(this.firstNs, fromNs);
   }
 
@@ -281,6 +283,7 @@ export class Recording {
       if (old) for (const column of track.columns) column.dropFirst(old);
       this.held -= old;
     });
+    this.foldedNs = cutNs;
     this.span = [cutNs, toNs];
   }
 
