@@ -53,7 +53,7 @@ struct dap_adapter {
 
     /* threads.c */
     uv_timer_t watch;
-    uint64_t hold_ends_ms;
+    uint64_t started_ms;
     bool is_polling, has_seen_process;
     GHashTable *thread_pids; /* of the threads that the editor knows, by id */
 

@@ -4,9 +4,9 @@
 
 enum {
     WATCH_PERIOD_MS = 500,
-    /* Breakpoints bind at once in a job that is held. But a program that a script starts late is
-     * not held, and they must be set before it runs. */
-    HOLD_PATIENCE_MS = 3000,
+    /* The daemon holds a program that starts within five seconds, and gives up after fifteen. */
+    START_WINDOW_MS = 6000,
+    HOLD_PATIENCE_MS = 20000,
 };
 
 static bool is_live(const json_t *row) {
@@ -143,6 +143,19 @@ static void end_with_last_process(dap_adapter *self, const json_t *processes) {
     }
 }
 
+/* A program that a script starts late is not held, so its breakpoints cannot wait for that. But an
+ * interpreter on its way to its first line must get none, or it would stop in its own start-up. */
+static void stop_waiting_for_hold(dap_adapter *self, const json_t *processes) {
+    uint64_t patience_ms = START_WINDOW_MS;
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        const json_t *process = json_array_get(processes, i);
+        if (is_live(process) && !g_str_equal(dap_text(process, "runtime"), "native"))
+            patience_ms = HOLD_PATIENCE_MS;
+    }
+    if (uv_now(self->loop) - self->started_ms >= patience_ms)
+        dap_ask_for_configuration(self);
+}
+
 static void take_recording(json_t *recording, const char *failure, void *data) {
     dap_adapter *self = data;
     self->is_polling = false;
@@ -150,15 +163,15 @@ static void take_recording(json_t *recording, const char *failure, void *data) {
         return;
     if (self->phase == DAP_DEBUGGING && !self->pause)
         announce_changes(self, recording);
-    if (!self->is_launch)
+    if (self->is_launch)
+        stop_waiting_for_hold(self, json_object_get(recording, "processes"));
+    else
         end_with_last_process(self, json_object_get(recording, "processes"));
 }
 
 /* Asking costs less than a subscription, which would bring every sample. */
 static void watch(uv_timer_t *timer) {
     dap_adapter *self = timer->data;
-    if (uv_now(self->loop) >= self->hold_ends_ms)
-        dap_ask_for_configuration(self);
     if (self->is_polling)
         return;
     self->is_polling = true;
@@ -166,6 +179,6 @@ static void watch(uv_timer_t *timer) {
 }
 
 void dap_start_watching(dap_adapter *adapter) {
-    adapter->hold_ends_ms = uv_now(adapter->loop) + HOLD_PATIENCE_MS;
+    adapter->started_ms = uv_now(adapter->loop);
     uv_timer_start(&adapter->watch, watch, 0, WATCH_PERIOD_MS);
 }
