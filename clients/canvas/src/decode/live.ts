@@ -2,6 +2,7 @@
 
 import type { Commands, Events } from '../protocol.generated';
 import { type Batch, DataError, damaged, decodeBatch } from './batch';
+import { type Carrier, host } from './host';
 
 interface Message {
   id?: number;
@@ -15,6 +16,7 @@ export class ConnectionError extends Error {}
 
 /** The discovery page is asked only for the token: the page connects to no host but its own. */
 export async function discoverToken(): Promise<string | undefined> {
+  if (host) return undefined;
   try {
     const targets: { webSocketDebuggerUrl: string }[] = await (await fetch('/json/list')).json();
     return new URL(targets[0].webSocketDebuggerUrl).pathname.slice(1);
@@ -34,14 +36,15 @@ export class Connection {
   /** Undefined if Wick is not there, or does not know the token. */
   static open(token: string): Promise<Connection | undefined> {
     const scheme = location.protocol === 'https:' ? 'wss' : 'ws';
-    const socket = new WebSocket(`${scheme}://${location.host}/${encodeURIComponent(token)}`);
+    const socket: Carrier =
+      host?.connect() ?? new WebSocket(`${scheme}://${location.host}/${encodeURIComponent(token)}`);
     return new Promise((resolve) => {
       socket.onclose = () => resolve(undefined);
       socket.onopen = () => resolve(new Connection(socket));
     });
   }
 
-  private constructor(private readonly socket: WebSocket) {
+  private constructor(private readonly socket: Carrier) {
     this.closed = new Promise((resolve, reject) => {
       socket.onclose = () => {
         for (const settle of this.pending.values()) settle(undefined);

@@ -2,6 +2,7 @@
 
 import { DataError, decodeHeader } from '../decode/batch';
 import { fromBase64, toBase64 } from '../decode/file';
+import { host } from '../decode/host';
 import { Connection, ConnectionError, discoverToken } from '../decode/live';
 import { Recording } from '../model/recording';
 import type { Commands } from '../protocol.generated';
@@ -96,7 +97,7 @@ export class Session {
   }
 
   private async connect(): Promise<Connection | undefined> {
-    const controlToken = sessionStorage.getItem(CONTROL_KEY);
+    const controlToken = host ? 'unused' : sessionStorage.getItem(CONTROL_KEY);
     const controlling = controlToken ? await Connection.open(controlToken) : undefined;
     this.hasControl = controlling !== undefined;
     const connection =

@@ -2,6 +2,7 @@
 // an element that is as tall as the graph, so the browser scrolls natively and no depth can exceed
 // its largest canvas.
 
+import { host } from '../decode/host';
 import { GraphPainter, type Picture } from '../draw/graph-painter';
 import type { Palette } from '../draw/palette';
 import {
@@ -266,7 +267,11 @@ export class GraphView implements View {
           const box = this.boxUnder({ x: event.clientX, y: event.clientY });
           if (!box || !this.shown) return;
           const spot = this.shown.graph.spotOf(box, this.shown.view);
-          this.store.update({ ...zoomTo(this.sceneNow(), spot), cursor: undefined });
+          const scene = this.sceneNow();
+          const { selected = 0, line } = select(scene, spot);
+          const frame = scene.recording.frames[selected];
+          if (frame?.file) host?.reveal(frame.file, line || frame.line);
+          this.store.update({ ...zoomTo(scene, spot), cursor: undefined });
         },
       };
     });

@@ -1,5 +1,6 @@
 // The processes that Wick could attach to, and those that it has.
 
+import { host } from '../decode/host';
 import type { WickCandidate } from '../protocol.generated';
 import type { Scene } from '../state/scene';
 import type { Session } from '../state/session';
@@ -37,6 +38,10 @@ export class StartPage implements View {
       '[data-pid]',
       ({ pid, action }) => void this.act(Number(pid), action === 'Attach'),
     );
+    // The daemon of an editor's panel may be on another machine.
+    byId('devtools-url')
+      .closest('.card')
+      ?.toggleAttribute('hidden', host !== undefined);
     byId('copy-devtools').addEventListener('click', () => void this.copyLink());
     byId('control-form').addEventListener('submit', (event) => {
       event.preventDefault();
