@@ -158,9 +158,13 @@ lint-c-format:
 	$(call show,clang-format) clang-format --dry-run --Werror $(C_FILES)
 
 lint-c: $(TIDY)
+# The static analyser spends nearly all its time in the few functions that exhaust its budget of
+# paths. A third of its default budget keeps CI within half an hour on two cores.
+ANALYSER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
 # Without carets, the compiler does not print a count of the system headers' ignored warnings.
 $(TIDY): tidy/%:
-	$(call show,clang-tidy $*) clang-tidy --quiet $* -- $(PREPROCESS) -fno-caret-diagnostics
+	$(call show,clang-tidy $*) clang-tidy --quiet $* -- $(PREPROCESS) -fno-caret-diagnostics \
+		$(ANALYSER_BUDGET)
 
 lint-scripts: $(NODE_MODULES)
 	tests/node_modules/.bin/biome ci --error-on-warnings --colors=off .
