@@ -6,6 +6,7 @@
 enum {
     ROWS_PER_TABLE = 12,
     MOST_VERDICTS = 20,
+    MOST_NOTES = 10,
 };
 
 static const double SMALLEST_SHOWN = 0.05; /* points, which round to 0.1 */
@@ -176,9 +177,27 @@ static void print_table(const cli_comparison *compared, wk_measure measure) {
         cli_print("  and %s", cli_count(left_out, "more function").text);
 }
 
+/* What a reader of the figures should know about either file, each said once. */
+static GPtrArray *make_notes(const cli_comparison *compared) {
+    GPtrArray *notes = g_ptr_array_new();
+    g_autoptr(GHashTable) said = g_hash_table_new(g_str_hash, g_str_equal);
+    const GPtrArray *const notices[] = {compared->old->notices, compared->new->notices};
+    for (size_t side = 0; side < G_N_ELEMENTS(notices); side++)
+        for (guint i = 0; i < notices[side]->len && notes->len < MOST_NOTES; i++)
+            if (g_hash_table_add(said, notices[side]->pdata[i]))
+                g_ptr_array_add(notes, notices[side]->pdata[i]);
+    if (compared->old->untimed || compared->new->untimed)
+        g_ptr_array_add(notes, "each count is taken for a sample, so noise is understated if they "
+                               "are microseconds, as in Wick's .folded");
+    return notes;
+}
+
 void cli_diff_text(const cli_comparison *compared) {
     cli_print("Old: %s", compared->old_name);
     cli_print("New: %s", compared->new_name);
+    g_autoptr(GPtrArray) notes = make_notes(compared);
+    for (guint i = 0; i < notes->len; i++)
+        cli_print("Note: %s", (const char *)notes->pdata[i]);
     for (int measure = 0; measure < WK_MEASURE_COUNT; measure++)
         if (has_time(compared->diff, measure))
             print_table(compared, measure);
@@ -242,4 +261,9 @@ void cli_diff_markdown(const cli_comparison *compared, FILE *out) {
     for (int measure = 0; measure < WK_MEASURE_COUNT; measure++)
         if (has_time(compared->diff, measure))
             write_markdown_table(compared, measure, out);
+    g_autoptr(GPtrArray) notes = make_notes(compared);
+    for (guint i = 0; i < notes->len; i++) {
+        g_autofree char *note = code_in_text(notes->pdata[i]);
+        fprintf(out, "\nNote: %s\n", note);
+    }
 }

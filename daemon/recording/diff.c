@@ -257,9 +257,13 @@ static void name_functions(comparison *both, const wk_profile *profile, const si
     }
 }
 
+/* V8's files do not say, but `node --cpu-prof` covers a whole job. */
 static bool is_whole_job(const wk_profile *profile) {
     for (guint id = 0; id < profile->processes->len; id++)
         if (wk_profile_process(profile, id)->exit_status != WK_STATUS_UNKNOWN)
+            return true;
+    for (wk_weights each = {.batch = profile}; wk_weights_next(&each);)
+        if (wk_is_v8_idle(profile, &each.weight))
             return true;
     return false;
 }

@@ -28,6 +28,9 @@ static inline void wk_amount_add(wk_amount *sum, wk_amount part) {
 uint32_t wk_match_functions(const wk_profile *const profiles[WK_SIDES],
                             uint32_t *function_of_frame[WK_SIDES]);
 
+/* Whether this is an event loop's waiting, in a profile of V8's that has it as running time. */
+bool wk_is_v8_idle(const wk_profile *profile, const wk_total *weight);
+
 /* By thread, how far it counts as doing work, from 0 to 1. The caller frees each of `working`. */
 void wk_rate_threads(const wk_profile *const profiles[WK_SIDES], double *working[WK_SIDES]);
 

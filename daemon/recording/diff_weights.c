@@ -6,16 +6,19 @@
  *     that a thread near the limit cannot count in one run and vanish in the next. Work in
  *     either run will do, since a bad enough sleep leaves its thread little time to work.
  *   - A lock, or a child process, is how an idle pool waits for tasks and a coordinator for
- * results. That counts only as far as the activity of the other threads is too short to explain it,
- * and only once however many threads stand still together.
+ *     results. That counts only as far as the activity of the other threads is too short to explain
+ *     it, and only once however many threads stand still together.
  */
 #include <math.h>
 
 #include "diff_steps.h"
+#include "wick/clock.h"
 #include "wick/summary.h"
 
 /* A thread's CPU time over that of the busiest one. */
 static const double IDLE_BELOW = 0.05, WORKING_ABOVE = 0.15;
+
+static const double USUAL_PERIOD_NS = WK_MILLISECOND;
 
 typedef struct {
     double cpu_ns;
@@ -36,18 +39,44 @@ static bool waits_inside(wk_state state) {
     return state == WK_STATE_LOCK || state == WK_STATE_OTHER;
 }
 
+bool wk_is_v8_idle(const wk_profile *profile, const wk_total *weight) {
+    const wk_frame *frame =
+        wk_frame_at(profile->table, wk_stack_at(profile->table, weight->stack)->frame);
+    return weight->state == WK_STATE_RUNNING && !frame->file_id &&
+           g_str_equal(frame->name, "(idle)");
+}
+
+/* V8's idle time becomes I/O, as it is when Wick records Node itself. */
+static bool next_weight(wk_weights *each) {
+    if (!wk_weights_next(each))
+        return false;
+    if (wk_is_v8_idle(each->batch, &each->weight)) {
+        each->weight.state = WK_STATE_IO;
+        each->weight.cpu_ns = 0;
+    }
+    return true;
+}
+
 typedef struct {
     const wk_profile *profile;
     const bool *totalled;
     bool has_cpu; /* if not, as in a file with only a wall clock, running time stands in for it */
     bool sampled; /* if not, calls were timed one by one, or the file does not say */
+    double longest_sample_ns;
 } source;
 
 static source describe_source(const wk_profile *profile, const bool *totalled) {
-    source described = {profile, totalled, false, false};
-    for (wk_weights each = {.batch = profile}; wk_weights_next(&each);) {
+    source described = {profile, totalled, false, false, INFINITY};
+    bool has_calls = false;
+    for (wk_weights each = {.batch = profile}; next_weight(&each);) {
         described.has_cpu |= each.weight.cpu_ns > 0;
         described.sampled |= each.weight.count > 0;
+        has_calls |= each.weight.calls > 0;
+    }
+    /* Wick's own traces and speedscope files have spans, but not how many ticks each had. */
+    if (!described.sampled && profile->chunks->len && !has_calls) {
+        described.sampled = true;
+        described.longest_sample_ns = USUAL_PERIOD_NS;
     }
     return described;
 }
@@ -60,7 +89,7 @@ static double cpu_of(const source *from, const wk_total *weight) {
 
 static thread_time *time_threads(const source *from) {
     thread_time *threads = g_new0(thread_time, from->profile->threads->len);
-    for (wk_weights each = {.batch = from->profile}; wk_weights_next(&each);) {
+    for (wk_weights each = {.batch = from->profile}; next_weight(&each);) {
         if (!from->totalled[each.weight.thread])
             continue;
         thread_time *thread = &threads[each.weight.thread];
@@ -191,7 +220,8 @@ static double waiting_of(const thread_time *thread, const wk_total *weight) {
 static wk_amount amount_of(const source *from, const wk_total *weight, double ns) {
     const wk_sampler_stats *stats = &from->profile->stats;
     double period_ns = stats->ticks ? (double)stats->sampled_ns / (double)stats->ticks : 0;
-    double sample_ns = MAX((double)weight->wall_ns, ns) / (double)MAX(weight->count, 1);
+    double sample_ns = fmin(MAX((double)weight->wall_ns, ns) / (double)MAX(weight->count, 1),
+                            from->longest_sample_ns);
     return (wk_amount){.ns = ns,
                        .variance = from->sampled ? ns * fmax(period_ns, fmin(ns, sample_ns)) : 0};
 }
@@ -202,7 +232,7 @@ wk_amount *wk_weigh_stacks(const wk_profile *profile, const double *working, wk_
     g_autofree thread_time *threads =
         measure == WK_MEASURE_CPU ? NULL : apportion_waits(&from, working);
     wk_amount *stacks = g_new0(wk_amount, profile->stack_count);
-    for (wk_weights each = {.batch = profile}; wk_weights_next(&each);) {
+    for (wk_weights each = {.batch = profile}; next_weight(&each);) {
         const wk_total *weight = &each.weight;
         if (!totalled[weight->thread])
             continue;

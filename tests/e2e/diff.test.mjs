@@ -99,6 +99,48 @@ test('files with counts alone get their noise from the counts', async (t) => {
   );
 });
 
+test("V8's idle time is waiting", async (t) => {
+  const profile = (...counts) => {
+    const nodes = ['(root)', '(idle)', 'a', 'b'].map((functionName, id) => ({
+      id,
+      callFrame: { functionName },
+      children: id ? [] : [1, 2, 3],
+    }));
+    const samples = [...counts.flatMap((count, i) => Array(count).fill(i + 1)), 1];
+    return JSON.stringify({ nodes, samples, timeDeltas: samples.map(() => 1000) });
+  };
+  await assertFaults(t, profile(9000, 900, 100), profile(8600, 900, 500), ['failed cpu b']);
+  await assertFaults(t, profile(1000, 900, 100), profile(1000, 270, 30), []);
+  await assertFaults(t, profile(100, 900, 100), profile(900, 900, 100), ['failed waiting (idle)']);
+});
+
+test("Wick's timed formats keep their noise, and timed calls have none", async (t) => {
+  const extensions = ['trace.json', 'speedscope.json', 'cpuprofile', 'pb.gz'];
+  for (const [old, changed, verdict] of [
+    [BASE, TRIPLED, 'failed'],
+    [job(split(12, 6, 2)), job(split(12, 6, 6)), 'unclear'],
+  ]) {
+    const files = save(t, old, changed);
+    for (const file of files)
+      await runWickOk(['convert', file, ...extensions.flatMap((end) => ['-o', `${file}.${end}`])]);
+    for (const end of extensions) {
+      const copies = files.map((file) => `${file}.${end}`);
+      const { faults } = await diffFiles(copies, ['--fail-over', 10]);
+      assert.deepEqual(faults, [`${verdict} cpu c`], end);
+    }
+  }
+  const calls = (dur) =>
+    JSON.stringify([
+      { ph: 'X', name: 'a', ts: 0, dur: 9 },
+      { ph: 'X', name: 'c', ts: 9, dur },
+    ]);
+  await assertFaults(t, calls(1), calls(3), ['failed cpu c']);
+  for (const args of [[], ['-o', '-']]) {
+    const { stdout } = await runWickOk(['diff', ...save(t, calls(1), calls(3)), ...args]);
+    assert.equal(stdout.match(/^Note: .*only elapsed time/gm).length, 1);
+  }
+});
+
 test('time that was not sampled fails nothing', async (t) => {
   const missed = job({ lost: 300, 'main a': 300, 'main b': 300, 'main c': 100 })
     .replace('"lost"', '"(not sampled)"')

@@ -32,6 +32,7 @@ typedef struct {
     wk_stack_table *drafts;
     GArray *frames; /* uint32_t, by index */
     GArray *sections;
+    bool written_by_wick; /* then a row is a span of any number of samples */
 } speedscope;
 
 static void clear_section(void *data) {
@@ -45,7 +46,7 @@ static void clear_section(void *data) {
 static void *begin(wk_import *import) {
     speedscope *file = g_new(speedscope, 1);
     *file = (speedscope){import, wk_stack_table_new(), g_array_new(false, false, sizeof(uint32_t)),
-                         g_array_new(false, false, sizeof(section))};
+                         g_array_new(false, false, sizeof(section)), false};
     g_array_set_clear_func(file->sections, clear_section);
     return file;
 }
@@ -171,7 +172,9 @@ static bool read_member(void *state, wk_cursor *json) {
             read_profile(state, json);
         return true;
     }
-    if (wk_at_key(json, "shared"))
+    if (wk_at_key(json, "exporter") && wk_peek(json) == WK_TOKEN_STRING)
+        ((speedscope *)state)->written_by_wick = g_str_has_prefix(wk_take_text(json), "wick@");
+    else if (wk_at_key(json, "shared"))
         for (bool is = wk_enter_object(json); is && wk_next_member(json);)
             for (bool list = wk_at_key(json, "frames") && wk_enter_array(json);
                  list && wk_next_element(json);)
@@ -240,7 +243,7 @@ static void add_section(speedscope *file, section *part, uint32_t thread, const 
         if (scale) {
             wk_import_span(import, thread, total.stack,
                            wk_import_round(import, origin_ns + position_ns), length_ns,
-                           !part->evented);
+                           !part->evented && !file->written_by_wick);
         } else {
             total.wall_ns = total.cpu_ns = length_ns;
             total.count = length_ns / WK_UNTIMED_SAMPLE;
