@@ -39,9 +39,11 @@ int wk_gate_host_port(const char *host) {
     return -1;
 }
 
-bool wk_gate_admits_origin(const char *origin, const char *host) {
+bool wk_gate_admits_origin(const char *origin, const char *host, bool is_local) {
     g_autofree char *own = g_strconcat("http://", host, NULL);
-    return !origin || g_str_equal(origin, "devtools://devtools") || g_str_equal(origin, own);
+    g_autofree char *proxied = g_strconcat("https://", host, NULL);
+    return !origin || g_str_equal(origin, "devtools://devtools") || g_str_equal(origin, own) ||
+           (!is_local && g_str_equal(origin, proxied));
 }
 
 /* Asks the kernel about the socket at the other end, which is one lookup however many sockets the

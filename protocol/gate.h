@@ -16,8 +16,9 @@ bool wk_gate_host_is_plain(const char *host);
  * other host. Any port will do, because a tunnel may change it. */
 int wk_gate_host_port(const char *host);
 
-/* Admits no Origin (NULL), DevTools, and pages that this server gave out under `host`. */
-bool wk_gate_admits_origin(const char *origin, const char *host);
+/* Admits no Origin (NULL), DevTools, and pages that this server gave out under `host`. Beyond
+ * loopback those may have come through a TLS proxy. */
+bool wk_gate_admits_origin(const char *origin, const char *host, bool is_local);
 
 /* Wick's user, the one who ran sudo, and root. */
 bool wk_gate_trusts_user(uid_t user);

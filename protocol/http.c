@@ -86,7 +86,7 @@ static bool admit(struct lws *socket, const char *host) {
             "SSH tunnel if Wick is on another machine");
     if (!wk_gate_host_is_plain(host))
         return wk_http_refuse(socket, "400 Bad Request", "the Host header is missing or malformed");
-    if (!wk_gate_admits_origin(origin, host))
+    if (!wk_gate_admits_origin(origin, host, is_local(socket)))
         return wk_http_refuse(
             socket, "403 Forbidden",
             "pages of other origins may not use Wick; open a URL that Wick printed");

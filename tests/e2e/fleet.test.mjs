@@ -144,6 +144,15 @@ test('a profile that the socket cannot take at once arrives whole', async (t) =>
   assert.equal((await wick.stop()).status, 0);
 });
 
+test('a page from a TLS proxy is admitted, but only beyond loopback', async (t) => {
+  const wick = await view(t, ['--host', OUTSIDE]);
+  const status = async (host, Host, Origin) =>
+    (await fetchPage(wick, '/', { host, headers: { Host, Origin } })).status;
+  assert.equal(await status(OUTSIDE, 'proxy.invalid', 'https://proxy.invalid'), 200);
+  assert.equal(await status(OUTSIDE, 'proxy.invalid', 'https://page.invalid'), 403);
+  assert.equal(await status('127.0.0.1', 'localhost', 'https://localhost'), 403);
+});
+
 test('a token file is made private, and keeps the view token over a restart', async (t) => {
   const directory = tempDir(t);
   const file = join(directory, 'token');
