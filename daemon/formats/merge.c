@@ -71,6 +71,11 @@ static void append_file(wk_recording *merged, wk_profile *profile, const char *p
     for (guint i = profile->notices->len; i-- > 0;)
         if (!g_hash_table_add(notices, g_strdup(profile->notices->pdata[i])))
             g_ptr_array_remove_index(profile->notices, i);
+    if (profile->cut_off) {
+        g_autofree char *shown = wk_on_one_line(g_str_equal(path, "-") ? "standard input" : path);
+        g_autofree char *notice = g_strconcat(shown, " was cut off", NULL);
+        wk_recording_add_notice(merged, notice);
+    }
     g_autoptr(wk_feed) feed = wk_feed_new(merged);
     wk_feed_append(feed, profile);
     wk_recording_flush(merged);

@@ -24,7 +24,7 @@ static const struct {
 } NEAR_MISSES[] = {
     {"\\APERFILE2", "it is perf's binary data; read the output of `perf script -i FILE`"},
     {"\\AFLR\\x00", "it is a Java Flight Recorder file; convert it to folded stacks or pprof"},
-    {"\\A(PK\\x03\\x04|\\x28\\xb5\\x2f\\xfd|\\xfd7zXZ|BZh\\d1AY)|(?s)\\A.{257}ustar",
+    {"\\A(PK\\x03\\x04|\\x28\\xb5\\x2f\\xfd|\\xfd7zXZ|BZh\\d1AY)|(?s)\\A.{257}ustar( {2})?\\x00",
      "it is a zip, tar, zstd, xz or bzip2 file; unpack it first, as Wick undoes only gzip"},
     {"\\A(\\xff\\xfe\\x00\\x00|\\x00\\x00\\xfe\\xff)", "it is UTF-32; save it as UTF-8"},
     {"\\A\\x00?([\\t-~]\\x00){4}", "it is UTF-16 without a byte order mark; save it as UTF-8"},

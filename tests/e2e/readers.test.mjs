@@ -184,7 +184,13 @@ test('files without times merge only with their like', async (t) => {
   await runWickOk(['convert', folded, folded, '-o', join(folder, 'both.wick')]);
   const both = await report([join(folder, 'both.wick')]);
   assert.deepEqual([both.unit, both.total, both.processes.length], ['samples', 8, 2]);
+  const cut = await report([folded, '-'], { input: 'main;work 3\nmain;wo' });
+  assert.deepEqual([cut.cutOff, cut.notices], [true, ['standard input was cut off']]);
   await assertRefused(['report', folded, trace], /cannot merge .*b\.json: it has times/);
+});
+
+test('a name where tar has its signature is a name', async () => {
+  assert.equal((await report(['-'], { input: `${'a'.repeat(255)};mustard 3\n` })).total, 3);
 });
 
 test('the report of a large build is short', async () => {

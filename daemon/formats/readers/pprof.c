@@ -178,6 +178,8 @@ static void choose_columns(pprof *file) {
     if (!file->cpu.scale && !file->wall.scale && *name && !g_str_equal(name, "samples"))
         wk_import_notice(file->import, "the weights are pprof's %s, in %s", name,
                          text_of(file, type->unit));
+    if (!file->cpu.scale && file->wall.scale)
+        wk_import_notice_elapsed(file->import);
     if (!file->cpu.scale)
         file->cpu = file->wall.scale ? file->wall : time;
     if (!file->wall.scale)
