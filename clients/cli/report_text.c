@@ -107,6 +107,11 @@ static void print_amount(const wk_profile *profile, const wk_breakdown *overall)
                   cli_count(profile->threads->len, "thread").text);
         return;
     }
+    if (!overall->samples && overall->wall_us && !profile->stats.ticks) {
+        cli_print("%s; the file has times, but no count of samples",
+                  cli_count(profile->threads->len, "thread").text);
+        return;
+    }
     int64_t dropped = wk_batch_gap_count(profile, WK_GAP_DROPPED);
     g_autoptr(cli_tally) tally = cli_tally_new();
     cli_tally_add(tally, profile);

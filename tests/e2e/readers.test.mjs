@@ -193,6 +193,13 @@ test('a name where tar has its signature is a name', async () => {
   assert.equal((await report(['-'], { input: `${'a'.repeat(255)};mustard 3\n` })).total, 3);
 });
 
+test('a file that does not count its samples is not said to have none', async () => {
+  const input = '[{"ph":"X","name":"work","ts":0,"dur":5}]';
+  const copy = await runWickOk(['convert', '-', '--format', 'speedscope', '-o', '-'], { input });
+  const { stdout } = await runWickOk(['report', '-'], { input: copy.stdout });
+  assert.match(stdout, /^1 thread; the file has times, but no count of samples$/m);
+});
+
 test('the report of a large build is short', async () => {
   const events = Array.from({ length: 500 }, (_, index) => [
     { ph: 'M', name: 'process_name', pid: index + 1, args: { name: index % 5 ? 'cc1' : 'as' } },
