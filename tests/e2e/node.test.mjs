@@ -1,6 +1,6 @@
 // What a recording of Node shows.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { connect, sampled } from './support/cdp.mjs';
@@ -170,6 +170,17 @@ test('a short job has its types, in the notation of TypeScript', { skip }, async
     'child',
   ]);
   assert.match((await runWickOk(['types', file])).stdout, /function twice\(n: number\): number/);
+});
+
+test('types do not parse a large script again for every function', { skip }, async (t) => {
+  const [script, file] = ['large.js', 'large.wick'].map((name) => join(tempDir(t), name));
+  const names = Array.from({ length: 500 }, (_, i) => `f${i}`);
+  const body = `(a) { return [${'a,'.repeat(300)}]; }`;
+  const functions = names.map((name) => `function ${name}${body}\n`).join('');
+  writeFileSync(script, `0;\n${functions}for (const each of [${names}]) each(1);`);
+  await runWickOk(['record', '--types', '-o', file, '--', ANY_NODE.path, script]);
+  const { length } = (await wickJson(['types', file, '--json'])).functions;
+  assert.ok(length > 0 && length < 50, `${length} functions, at 15 ms each`);
 });
 
 test('idle time is waiting, and CPU time is no more than the kernel counts', {

@@ -16,7 +16,7 @@ import { makeTypeProbe, typeOf } from './type-probe.js';
 /**
  * @typedef {import('./declarations.js').Declaration & {
  *   scriptId: string, url: string, probe: string, dueMs: number, visits: number, visit?: Visit,
- *   locations?: any[], wasSampled?: boolean, isSlow?: boolean
+ *   locations?: any[], parsingMs: number, wasSampled?: boolean, isSlow?: boolean
  * }} Subject
  */
 /**
@@ -39,6 +39,9 @@ const FIRST_CREDIT_MS = 150;
 // What these cost the thread. A function that has been hot must also be optimised anew.
 const ARMING_MS = 0.15;
 const CONDITION_MS = 0.1;
+// For the first condition in each function, V8 parses the whole script again.
+const PARSING_MS_PER_CHARACTER = 5e-5;
+const MOST_PARSING_MS_IF_COLD = 20;
 const REOPTIMISING_MS = 10;
 const FIRST_RETURN_MS = 2000;
 const BACK_OFF = 4;
@@ -201,6 +204,7 @@ export class TypeWatcher {
         scriptId,
         url,
         probe,
+        parsingMs: length * PARSING_MS_PER_CHARACTER,
         dueMs: 0,
         visits: 0,
       }));
@@ -228,6 +232,7 @@ export class TypeWatcher {
     for (const subject of subjects) {
       // Half is kept for the visits themselves.
       if (this.#creditMs < FIRST_CREDIT_MS / 2 || this.#isStopped || this.#yields) break;
+      if (!subject.wasSampled && subject.parsingMs > MOST_PARSING_MS_IF_COLD) continue;
       if (!subject.visit && subject.dueMs <= nowMs) begun.push(this.#begin(subject));
     }
     return Promise.allSettled(begun);
@@ -245,6 +250,7 @@ export class TypeWatcher {
       results: 0,
       heirs: [],
     };
+    if (!subject.visits) this.#creditMs -= subject.parsingMs;
     this.#creditMs -= subject.visits++ && subject.wasSampled ? REOPTIMISING_MS : ARMING_MS;
     subject.visit = visit;
     this.#visits.set(visit.id, visit);
