@@ -167,7 +167,8 @@ export class TypeWatcher {
     for (const id of samples.slice(-LATEST_SAMPLES))
       for (let node = nodes.find((each) => each.id === id); node; node = parents.get(node.id))
         this.#running.add(this.#subjectAt(node.callFrame));
-    const hot = nodes.map(({ callFrame }) => this.#subjectAt(callFrame)).filter(Boolean);
+    const busiest = nodes.toSorted((a, b) => b.hitCount - a.hitCount);
+    const hot = busiest.map(({ callFrame }) => this.#subjectAt(callFrame)).filter(Boolean);
     for (const subject of hot) subject.wasSampled = true;
     const all = [...this.#subjects.values()].flatMap((byLine) => [...byLine.values()].flat());
     this.#beginDue([...hot, ...all].sort((a, b) => a.visits - b.visits));
