@@ -27,7 +27,7 @@ async function assertSucceeds(cwd, command, ...args) {
 const MODULES = {
   'shop/__init__.py': 'from shop.cart import Cart\n',
   // It is imported by cart.py, whose class it takes.
-  'shop/prices.py': `"""Prices."""«
+  'shop/prices.py': `("""Prices.""")«
 
 from typing import TYPE_CHECKING
 
@@ -91,6 +91,14 @@ if typing.TYPE_CHECKING:
 
 def pick(value«: Cart | None», local)« -> Cart | None»:
 \treturn value
+
+@typing.overload
+def same(value: int) -> int: ...
+@typing.overload
+def same(value: str) -> str:
+\t...
+def same(value):
+\treturn value
 `,
   'shop/bare.py': `#!/usr/bin/env python3
 # A licence.
@@ -111,6 +119,7 @@ def use(one«: Cart»)« -> None»:
     prices.price(one, 1.0, "a", 1, fee=decimal.Decimal(1))
     prices.kept(1, 2), prices.commented(1), bare.call(lambda: 1)
     cart.before(one)
+    lazy.same(1)
     one.merge(one).list([1]), Cart.make(1).tax(1.0), one == one
     lazy.pick(one, Local()), lazy.pick(one, Local()), lazy.pick(None, Local())
     with cart.opened(one):
@@ -165,6 +174,28 @@ function note(table«: Map<any, any>», secret, plain)«: void» {
 async function load(when«: Date | null»)«: Promise<boolean>» {
   return [when].some((each) => each);
 }
+const typed: (a: number | string) => void = (a) => void a;
+const shaped: (a: number) => { a: number } = (a) => ({ a });
+type Handler = (a: number | string) => void;
+const handler: Handler = (a) => void a;
+function either(a: string): string;
+function either(a: number): number;
+function either(a) {
+  return a;
+}
+class Pair {
+  pick(a: string): string;
+  pick(a: number): number;
+  pick(a) {
+    return a;
+  }
+}
+function first<T>(table: Map<T, [number]>, [a, b]«: Array<number>»)«: number» {
+  return table.size + a + b;
+}
+let flag = true;
+if (flag) { const flip = (flag«: boolean»)«: boolean» => !flag; flag = flip(flag); }
+const tools = { half: async (a«: number»)«: Promise<number>» => a / 2 };
 
 note(new Map(), hidden(), { key: weigh(new Cart(), [twice(1), 'a']) });
 `;
@@ -179,6 +210,14 @@ const OBSERVED = [
   ['function note(', 'note', { table: 'Map', secret: 'Secret', plain: 'Object' }, 'undefined'],
   ['load(', 'load', { when: ['Date', 'null'] }, 'boolean'],
   ['.some(', '(anonymous)', { each: 'Date' }, 'Date'],
+  ['typed:', 'typed', { a: 'number' }, 'undefined'],
+  ['shaped:', 'shaped', { a: 'number' }, 'null'],
+  ['handler:', 'handler', { a: 'number' }, 'undefined'],
+  ['either(a)', 'either', { a: 'number' }, 'number'],
+  ['pick(a)', 'pick', { a: 'number' }, 'number'],
+  ['first<', 'first', { table: 'Map', '[a, b]': 'list[number]' }, 'number'],
+  ['flip =', 'flip', { flag: 'boolean' }, 'boolean'],
+  ['half:', 'half', { a: 'number' }, 'number'],
 ];
 
 /** The bytes of a .wick file that has those types. */
@@ -196,7 +235,7 @@ function recordingOf(file, text) {
         {
           frame: id + 1,
           module: 'main',
-          kind: name === 'load' ? 2 : 0,
+          kind: ['load', 'half'].includes(name) ? 2 : 0,
           lastLine: 0,
           parameters: {
             name: names.map((each) => each.replace('...', '')),
@@ -265,6 +304,33 @@ setInterval(() => scramble(3e6), 20);
   await until(async () => (await document.typedLines()).includes(text.split('\n')[4]));
   await document.annotate('scramble(');
   assert.equal(document.text, after(text));
+});
+
+test('a stale source map gives no times to a function that has moved', {
+  skip: ANY_NODE.skip,
+}, async (t) => {
+  const root = tempDir(t);
+  const loop = 'for (let i = 0; i < 3e6; i++) state = (state * 31 + i) | 0;';
+  const text = `let state = 1;
+function stayed() {
+  ${loop}
+}
+«state++;
+»function moved() {
+  ${loop}
+}
+setInterval(() => [moved(), stayed()], 20);
+`;
+  writeFiles(root, { 'job.ts': before(text) });
+  await assertSucceeds(root, 'esbuild', 'job.ts', '--sourcemap', '--outdir=out');
+  writeFiles(root, { 'job.ts': after(text) });
+  const wick = await serveWick(t, ['run', '--', ANY_NODE.path, 'out/job.js'], { cwd: root });
+  const document = (await startServer(t, [wick.controlUrl])).open(join(root, 'job.ts'));
+  const hot = await until(async () => {
+    const lines = (await document.hotLines()).map((line) => line.text);
+    return lines.includes(loop) && lines;
+  });
+  assert.ok(!hot.includes('function moved() {'), hot.join('\n'));
 });
 
 const JAVA = `package shop;

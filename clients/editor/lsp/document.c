@@ -79,6 +79,12 @@ typedef struct {
     uint32_t confirmed;
 } rating;
 
+/* Its lines come from a source map, which may be older than the file. */
+static bool is_transpiled(const wk_frame *frame) {
+    return !g_strcmp0(frame->language, "javascript") &&
+           !g_regex_match_simple("\\.[cm]?js$", frame->file, G_REGEX_RAW, 0);
+}
+
 /* A digest does not show a module that was reloaded, or a stale source map. Their functions do. */
 static rating rate(lsp_text *text, const lsp_file *file, bool is_old) {
     rating found = {is_old ? LSP_MATCH_DATE : LSP_MATCH_NAMES, 0};
@@ -90,6 +96,9 @@ static rating rate(lsp_text *text, const lsp_file *file, bool is_old) {
         found.confirmed += verdict == WK_PLACE_CONFIRMED;
         if (verdict == WK_PLACE_REFUTED)
             found.match = LSP_MATCH_NAMES;
+        else if (verdict == WK_PLACE_UNSURE && function->frame->line &&
+                 is_transpiled(function->frame))
+            found.match = MIN(found.match, LSP_MATCH_DATE);
     }
     return found;
 }

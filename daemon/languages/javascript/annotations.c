@@ -3,6 +3,7 @@
  * A class is recorded by its name alone, so no import is ever added. A slot is annotated only if
  * the file can already name all of its types.
  */
+#include "../units.h"
 #include "source.h"
 
 enum {
@@ -160,17 +161,31 @@ static void annotate_function(GHashTable *classes, const wk_signature *signature
     bool has_result = result && found->result &&
                       (is_async(signature) || signature->function->kind == WK_FUNCTION_PLAIN);
     if (found->open == found->close && (has_result || insertions->len > first)) {
-        g_autofree gunichar2 *units =
-            g_utf8_to_utf16(found->open->text, found->open->length, NULL, NULL, NULL);
-        uint32_t start = found->open->end;
-        for (const gunichar2 *unit = units; unit && *unit; unit++)
-            start--;
-        wk_insert(insertions, start, "(");
+        const token *name = found->open;
+        wk_insert(insertions, name->end - units_in(name->text, name->text + name->length), "(");
         wk_insert(insertions, found->close->end, ")");
     }
     if (has_result)
         wk_insert(insertions, found->result, is_async(signature) ? ": Promise<%s>" : ": %s",
                   g_str_equal(result, "undefined") ? "void" : result);
+}
+
+/* Whether the same name is declared just before. An implementation must accept all that its
+ * overloads do, which is more than may have been seen. */
+static bool follows_overload(const GArray *tokens, const token *name) {
+    const token *first = (const token *)tokens->data;
+    if (name == first || is(name - 1, "get") || is(name - 1, "set"))
+        return false;
+    g_autofree char *text = g_strndup(name->text, name->length);
+    int depth = 0;
+    for (const token *each = name - 1;
+         each > first && depth >= 0 && name - each < MOST_HEADER_TOKENS; each--) {
+        depth += is_one_of(each, ")]}") - is_one_of(each, "([{");
+        if (!depth && is(each, text) && is_one_of(each + 1, "(<") && !is_one_of(each - 1, ".=") &&
+            is(each - 1, "function") == is(name - 1, "function"))
+            return true;
+    }
+    return false;
 }
 
 void js_annotate(const void *tokens, const char *path, const GArray *signatures,
@@ -181,8 +196,12 @@ void js_annotate(const void *tokens, const char *path, const GArray *signatures,
     for (guint i = 0; i < signatures->len; i++) {
         const wk_signature *signature = &g_array_index(signatures, wk_signature, i);
         header found;
-        /* A callback has its types from where it is passed, and narrower ones would not fit. */
-        if (signature->frame->name[0] != '(' && find_header(tokens, signature, &found))
+        if (!find_header(tokens, signature, &found))
+            continue;
+        /* A callback has its types from where it is passed, as a function in a typed variable has
+         * from that, and narrower ones would not fit. */
+        const token *name = js_name_before(tokens, found.open, signature->frame->name);
+        if (name && !follows_overload(tokens, name))
             annotate_function(classes, signature, &found, insertions);
     }
 }

@@ -1,6 +1,7 @@
 /* JavaScript's row in the table of languages. Signatures are in TypeScript's notation. */
 #include "javascript.h"
 
+#include "../units.h"
 #include "source.h"
 
 static void append_type(GString *text, const char *type) {
@@ -113,11 +114,9 @@ static void *scan_source(const char *text) {
     for (uint32_t line = 1, offset = 0; *text;) {
         const char *start = text, *end = skip_token(start, last.text ? &last : NULL);
         uint32_t first_line = line;
-        for (; text < end; text++) {
-            unsigned char byte = (unsigned char)*text;
-            line += byte == '\n';
-            offset += (uint32_t)((byte & 0xc0) != 0x80) + (byte >= 0xf0);
-        }
+        for (; text < end; text++)
+            line += *text == '\n';
+        offset += units_in(start, end);
         if (g_ascii_isspace(*start) || (start[0] == '/' && (start[1] == '/' || start[1] == '*')))
             continue;
         last = (token){start, (uint32_t)(end - start), first_line, offset};
@@ -130,6 +129,17 @@ static void free_source(void *tokens) {
     g_array_unref(tokens);
 }
 
+/* The comma after a parameter, or `close`. Those between type arguments end nothing. */
+static const token *end_of_parameter(const token *each, const token *close) {
+    bool in_default = false;
+    for (int angles = 0; each < close && (angles > 0 || !is(each, ","));
+         each = close_of(each) + 1) {
+        in_default |= angles <= 0 && is(each, "=");
+        angles += in_default ? 0 : is(each, "<") - is(each, ">");
+    }
+    return each;
+}
+
 /* Returns the token after the list. Anything may stand between names: types, defaults, modifiers.
  */
 static const token *match_parameters(const token *open, const wk_function *function,
@@ -139,16 +149,17 @@ static const token *match_parameters(const token *open, const wk_function *funct
         return NULL;
     const token *close = is_bare ? open + 1 : close_of(open);
     uint32_t found = 0;
-    bool awaits_name = true;
     for (const token *each = open + !is_bare; each < close; each = close_of(each) + 1) {
         const char *name =
             found < function->parameter_count ? function->parameters[found].name : "";
-        if (awaits_name && name[0] &&
-            (is(each, name) || (is_one_of(each, "[{") && *each->text == name[0]))) {
+        bool is_next = name[0] && (is_bare || is_one_of(close_of(each) + 1, ",):=?")) &&
+                       (is(each, name) || (is_one_of(each, "[{") && *each->text == name[0]));
+        if (is_next)
             offsets->parameter_ends[found++] = close_of(each)->end;
-            awaits_name = false;
-        }
-        awaits_name |= is(each, ",");
+        if (is_next || is_one_of(each, ":="))
+            each = end_of_parameter(each, close);
+        if (each >= close)
+            break;
     }
     bool is_whole = found == function->parameter_count && (found || close == open + 1);
     return is_whole ? close + !is_bare : NULL;
@@ -172,6 +183,34 @@ static const token *end_of_body(const token *each) {
     return each;
 }
 
+const token *js_name_before(const GArray *tokens, const token *open, const char *name) {
+    const token *first = (const token *)tokens->data, *each = open;
+    for (int angles = 0; each > first && open - each < MOST_HEADER_TOKENS;) {
+        each--;
+        angles += is(each, ">") - is(each, "<");
+        if (angles > 0 || is_one_of(each, "<*") || is(each, "function") || is(each, "async"))
+            continue;
+        each -= each > first && is_one_of(each, "=:");
+        size_t length = strlen(name);
+        const char *tail = name + length - MIN(length, each->length);
+        bool is_name = is(each, tail) && (tail == name || !is_word_byte(tail[-1]));
+        return is_name || is(each, "constructor") ? each : NULL;
+    }
+    return NULL;
+}
+
+/* As in `const f: (a: number) => void = ...`, where the arrow is the variable's type. */
+static bool is_declared_type(const GArray *tokens, const token *open, const token *last) {
+    if (open == (const token *)tokens->data || !is(open - 1, ":"))
+        return false;
+    for (const token *each = open; each <= last + 1 && each->text; each = close_of(each) + 1)
+        if (is(each, "=") && each->text[1] != '=' && !is_one_of(each - 1, "=!<+-*/|&?"))
+            return true;
+    return false;
+}
+
+/* A line may have several lists with the same names, as in `if (a) { f = (a) => ...`. The one after
+ * the function's name wins, or else the first. */
 const token *js_find_parameters(const GArray *tokens, const wk_signature *signature,
                                 wk_function_offsets *offsets) {
     const token *each = (const token *)tokens->data;
@@ -181,15 +220,25 @@ const token *js_find_parameters(const GArray *tokens, const wk_signature *signat
         each += is_before ? half + 1 : 0;
         count = is_before ? count - half - 1 : half;
     }
-    for (; each && each->text && each->line == signature->frame->line; each++) {
-        const token *after = match_parameters(each, signature->function, offsets);
+    const token *best = NULL;
+    for (; each && each->text && each->line == signature->frame->line &&
+           (!best || each - best < MOST_HEADER_TOKENS);
+         each++) {
+        wk_function_offsets found = {0};
+        const token *after = match_parameters(each, signature->function, &found);
         const token *last = after ? end_of_body(after) : NULL;
-        if (last) {
+        if (!last || is_declared_type(tokens, each, last))
+            continue;
+        bool is_named = js_name_before(tokens, each, signature->frame->name);
+        if (is_named || !best) {
+            best = each;
+            *offsets = found;
             offsets->end = last->end;
-            return each;
         }
+        if (is_named)
+            break;
     }
-    return NULL;
+    return best;
 }
 
 static bool locate(const void *source, const wk_signature *signature, wk_function_offsets *offsets,

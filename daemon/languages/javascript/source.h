@@ -5,6 +5,10 @@
 
 #include "wick/language.h"
 
+enum {
+    MOST_HEADER_TOKENS = 256 /* that are searched around a header, since a line may be minified */
+};
+
 /* A scanned source is a GArray of these, after whose last comes one without text. */
 typedef struct {
     const char *text;
@@ -38,6 +42,10 @@ void js_append_union(GString *text, const char *prefix, wk_slot_types slot, cons
  */
 const token *js_find_parameters(const GArray *tokens, const wk_signature *signature,
                                 wk_function_offsets *offsets);
+
+/* The token that gives `name` to the function with these parameters, as in `name<T>(` or
+ * `name = async (`. NULL if there is none, or if a variable's type stands between. */
+const token *js_name_before(const GArray *tokens, const token *open, const char *name);
 
 /* The members add_hints and annotate of the language. */
 void js_add_hints(const void *tokens, const wk_signature *signature, GArray *insertions);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "../units.h"
+
 /* Each is a GTree from a module to a GTree whose keys are what follows the word `import`. */
 struct py_imports {
     GTree *real, *guarded;
@@ -52,13 +54,6 @@ static char *format_lines(GTree *modules, const char *indentation) {
     return g_string_free(text, false);
 }
 
-static uint32_t units_in(const char *start, const char *end) {
-    uint32_t units = 0;
-    for (const unsigned char *at = (const unsigned char *)start; (const char *)at < end; at++)
-        units += ((*at & 0xc0) != 0x80) + (*at >= 0xf0);
-    return units;
-}
-
 static uint32_t start_of(const py_token *token) {
     return token->end - units_in(token->text, token->text + token->length);
 }
@@ -77,6 +72,8 @@ static const py_token *skip_statement(const py_token *token) {
 }
 
 static bool is_docstring(const py_token *token) {
+    while (py_token_is(token, "("))
+        token++;
     token += token->length == 1 && strchr("rRuU", *token->text) && !token[1].starts_line;
     return token->length && strchr("'\"", *token->text);
 }

@@ -179,6 +179,26 @@ static bool has_type_comment(const py_declaration *found) {
     return false;
 }
 
+/* Whether the def before this one has its name and is an overload. The implementation must accept
+ * all that its overloads do, which is more than may have been seen. */
+static bool follows_overload(const writer *self, const py_token *name) {
+    const py_token *first = token_at(self->tokens, 0);
+    bool has_passed_def = false;
+    for (const py_token *token = name - 1; token-- > first;) {
+        if (token->indentation > name->indentation)
+            continue;
+        if (py_token_is(token, "def")) {
+            if (has_passed_def || token[1].length != name->length ||
+                memcmp(token[1].text, name->text, name->length) != 0)
+                return false;
+            has_passed_def = true;
+        } else if (has_passed_def && py_token_is(token, "overload") && token[1].starts_line) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* `a=1` becomes `a: int = 1`. */
 static void space_out_default(const writer *self, const py_token *name) {
     const py_token *sign = name + 1;
@@ -191,7 +211,7 @@ static void space_out_default(const writer *self, const py_token *name) {
 static void annotate_def(writer *self, const wk_signature *signature) {
     py_declaration found;
     if (!py_find_declaration(self->tokens, signature, &found, NULL) || !found.name ||
-        has_type_comment(&found))
+        has_type_comment(&found) || follows_overload(self, found.name))
         return;
     g_autofree char *name = g_strndup(found.name->text, found.name->length);
     if (py_has_fixed_signature(name))

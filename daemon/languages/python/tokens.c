@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "../units.h"
+
 enum {
     TAB_COLUMNS = 8,
     MAX_NESTING = 512, /* in a string literal; above what Python compiles */
@@ -121,9 +123,9 @@ static const char *skip_token(const char *source, const char *start) {
 }
 
 static void advance(position *here, const char *to) {
+    here->units += units_in(here->at, to);
     for (; here->at < to; here->at++) {
         unsigned char byte = (unsigned char)*here->at;
-        here->units += ((byte & 0xc0) != 0x80) + (byte >= 0xf0);
         here->line += newline_length(here->at) == 1;
         if (byte == '\t')
             here->column += TAB_COLUMNS - here->column % TAB_COLUMNS;
