@@ -100,6 +100,22 @@ test('a running Python job is debugged by pid, and runs on afterwards', async (t
   assert.deepEqual(await job.result(), { totals: [63, 150], traced: false });
 });
 
+test('an idle pause ends at its limit, and the editor is told', async (t) => {
+  const job = await startWorkload(t, 'orders.py');
+  const editor = new Editor(t);
+  await editor.initializeRequest();
+  await assert.rejects(editor.ask('attach', { pid: job.pid, pauseLimit: -1 }), /pause-limit/);
+  await editor.ask('attach', { pid: job.pid, pauseLimit: 1 });
+  await editor.next('initialized');
+  await editor.breakAt(ORDERS, inOrders('calls tax'));
+  await editor.ask('configurationDone');
+  const { threadId } = await editor.next('stopped');
+  assert.deepEqual(await editor.next('continued'), { threadId, allThreadsContinued: true });
+  assert.doesNotMatch(editor.output('console'), /ws:\/\/|ws=/);
+  await editor.leave();
+  assert.ok(isRunning(job.pid));
+});
+
 test('a launched Python job has its directory, environment, output and status', async (t) => {
   const script = writeScript(
     t,
