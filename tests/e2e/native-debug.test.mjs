@@ -123,6 +123,23 @@ test('C', async (t) => {
   });
 });
 
+test('setting a variable in a register never changes the one that hides it', async (t) => {
+  const source = join(openDir(t), 'hidden.c');
+  const body = 'int putchar(int); register int n = 1; { register int n = 2;';
+  writeFileSync(source, `int main(void) { ${body}\nputchar(n); }\nreturn n; }`);
+  const wick = await serveWick(t, ['run', '--break', '--', await buildNative(t, source)]);
+  const client = await connectDebugger(t, wick);
+  await client.nextPause();
+  await client.setBreakpoint(source, 2);
+  const { top } = await client.go('resume');
+  const change = { callFrameId: top.callFrameId, variableName: 'n', newValue: { value: 9 } };
+  const refusal = await client.refusal('Debugger.setVariableValue', { ...change, scopeNumber: 1 });
+  assert.match(refusal.message, /n has no place in memory/);
+  assert.equal(String(await client.evaluate('n', top)), '2');
+  await client.send('Debugger.setVariableValue', { ...change, scopeNumber: 0 });
+  assert.equal(String(await client.evaluate('n', top)), '9');
+});
+
 test('C++ stops at a throw, and at one that nothing catches', async (t) => {
   const s = await debug(t, [await buildNative(t, workloadPath('thrower.cpp'))], 'thrower.cpp');
   const thrower = ['withdraw', s.line('throw')];

@@ -12,6 +12,7 @@
 /* Each comes after those that it imports. */
 #define MODULES(X)                                                                                 \
     X(job)                                                                                         \
+    X(libraries)                                                                                   \
     X(places) X(containers) X(values) X(scopes) X(evaluation) X(breakpoints) X(calls)              \
         X(exceptions) X(stepping) X(inspection) X(control) X(main)
 

@@ -15,6 +15,7 @@ from .job import read_memory
 LONGEST_STRING = 10_000
 MOST_ENTRIES = 2000  # of a container that has to be walked
 MOST_ELEMENTS = 2**31 - 1
+ENCODINGS = {1: "utf-8", 2: "utf-16-le", 4: "utf-32-le"}  # by the size of a character
 GCC_PRINTERS = "/usr/share/gcc/python"
 
 Entries = list[tuple[str, gdb.Value]]
@@ -43,12 +44,9 @@ def load_printers() -> None:
 
 
 def text_at(pointer: gdb.Value, length: gdb.Value) -> View:
-    size = int(length)
-    text = (
-        read_memory(int(pointer), min(size, LONGEST_STRING)).decode(errors="replace")
-        if size
-        else ""
-    )
+    size, width = int(length), pointer.type.strip_typedefs().target().sizeof
+    data = read_memory(int(pointer), min(size, LONGEST_STRING) * width) if size else b""
+    text = data.decode(ENCODINGS[width], errors="replace")
     return View(text=text + "…" * (size > LONGEST_STRING))
 
 
@@ -148,10 +146,13 @@ VIEWS: list[tuple[str, Callable[[gdb.Value], View]]] = [
     (r"alloc::vec::Vec<", rust_vector),
     (r"std::collections::hash::map::HashMap<", rust_map),
     (
-        r"std::__cxx11::basic_string<char,.*>$",
+        r"std::__cxx11::basic_string<w?char\w*,.*>$",
         lambda value: text_at(value["_M_dataplus"]["_M_p"], value["_M_string_length"]),
     ),
-    (r"std::basic_string_view<char,.*>$", lambda value: text_at(value["_M_str"], value["_M_len"])),
+    (
+        r"std::basic_string_view<w?char\w*,.*>$",
+        lambda value: text_at(value["_M_str"], value["_M_len"]),
+    ),
     (
         r"std::vector<(?!bool,).*>$",
         lambda value: elements_at(

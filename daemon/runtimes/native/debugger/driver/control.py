@@ -17,7 +17,7 @@ from .calls import Calls
 from .evaluation import calls_allowed
 from .exceptions import Exceptions, Thrown
 from .inspection import Held, Inspection
-from .job import FAULTS, JOB_CONTROL, Job, Refusal, is_stopped
+from .job import FAULTS, JOB_CONTROL, Job, Refusal
 from .stepping import Step
 from .values import Json, Member
 
@@ -272,5 +272,5 @@ class Control:
 
     def wants_to_attach(self) -> bool:
         return self.wants_pause or (
-            bool(self.breakpoints or self.exceptions.panics) and not is_stopped(self.job.pid)
+            bool(self.breakpoints or self.exceptions.panics) and not self.job.is_stopping()
         )

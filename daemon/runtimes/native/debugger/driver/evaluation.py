@@ -118,7 +118,7 @@ def assign(member: Member, value: gdb.Value) -> None:
     elif member.record is None and target.address is not None:
         gdb.set_convenience_variable("wick_target", target.address)
         place = "*$wick_target"
-    elif member.is_variable and not target.is_optimized_out:
+    elif not member.is_hidden() and not target.is_optimized_out:
         place = member.name
     else:
         raise Refusal(f"{member.name} has no place in memory, so it cannot be set; build with -O0")

@@ -6,6 +6,7 @@ import contextlib
 import os
 import signal
 import threading
+from typing import Iterator
 
 import gdb
 
@@ -45,8 +46,16 @@ def status_field(path: str, key: str) -> str:
         return ""
 
 
+def thread_states(pid: int) -> Iterator[str]:
+    try:
+        tasks = os.listdir(f"/proc/{pid}/task")
+    except OSError:
+        tasks = []
+    return (status_field(f"{pid}/task/{each}", "State")[:1] for each in tasks)
+
+
 def is_stopped(pid: int) -> bool:
-    return status_field(str(pid), "State").startswith("T")
+    return "T" in thread_states(pid)
 
 
 def read_memory(address: int, length: int) -> bytes:
@@ -91,20 +100,27 @@ class Job:
         run(f"handle {JOB_CONTROL} stop nopass")
 
     def load_symbols(self) -> None:
-        """Before attaching, so that the job runs meanwhile."""
-        run(f"file /proc/{self.pid}/exe")
+        """Before attaching, so that the job runs meanwhile.
+
+        gdb follows the link by name, which for a container may lead to another file of the host's.
+        Attaching finds the right one.
+        """
+        program = f"/proc/{self.pid}/exe"
+        named = os.path.realpath(program)
+        if os.path.exists(named) and not os.path.samefile(named, program):
+            return
+        run(f"file {program}")
         gdb.lookup_global_symbol("main")
 
     def attach(self) -> None:
-        if self.attached:
-            return
-        self.suspended = is_stopped(self.pid)
+        self.suspended = self.is_stopping()
         tracer = status_field(str(self.pid), "TracerPid")
         if tracer not in ("", "0"):
             raise Refusal(
                 f"process {self.pid} is already traced by {tracer}; "
                 "end that debugger, or leave out --ptrace"
             )
+        run("set auto-solib-add on")
         try:
             run(f"attach {self.pid}")
         except gdb.error as error:
@@ -158,13 +174,7 @@ class Job:
 
     def is_gone(self) -> bool:
         """gdb learns of a death only while it lets the job run."""
-        try:
-            tasks = os.listdir(f"/proc/{self.pid}/task")
-        except OSError:
-            tasks = []
-        return self.has_ended or all(
-            status_field(f"{self.pid}/task/{each}", "State")[:1] in "ZX" for each in tasks
-        )
+        return self.has_ended or all(state in "ZX" for state in thread_states(self.pid))
 
     def stop_on_faults(self, stops: bool) -> None:
         self.stops_on_faults = stops
@@ -175,6 +185,13 @@ class Job:
 
     def handles(self, name: str) -> bool:
         return self.has_signal_in("SigCgt", signal.Signals[name])
+
+    def is_stopping(self) -> bool:
+        """Attaching would swallow a stop signal that the job has had no time to take yet."""
+        return any(
+            self.has_signal_in("ShdPnd", number) and not self.has_signal_in("SigBlk", number)
+            for number in (signal.Signals[name] for name in JOB_CONTROL.split())
+        ) or is_stopped(self.pid)
 
     def suspend(self, name: str) -> None:
         """gdb would run a stopped job on, so the signal is sent again for after a detach."""

@@ -16,7 +16,7 @@ from typing import BinaryIO, Callable
 
 import gdb
 
-from . import containers
+from . import containers, libraries
 from .breakpoints import LineBreakpoint
 from .control import Control
 from .evaluation import NoShell
@@ -62,6 +62,7 @@ class Driver:
         self.held_back: list[Json] | None = None  # events that must follow a reply
         self.last_request = time.monotonic()
         self.wick = os.getppid()
+        self.replaced: set[str] = set()  # the libraries that the user has been told of
 
     def send(self, message: Json) -> None:
         if self.held_back is not None:
@@ -109,6 +110,20 @@ class Driver:
             and is_stopped(self.wick)
         )
 
+    def attach(self) -> None:
+        if self.job.attached:
+            return
+        self.job.attach()
+        try:
+            replaced = set(libraries.drop_replaced())
+        except Exception:
+            self.job.detach()
+            raise
+        for path in sorted(replaced - self.replaced):
+            text = f"{path} has been replaced since the job loaded it, so it cannot be debugged"
+            self.send({"event": "output", "text": text})
+        self.replaced |= replaced
+
     def set_breakpoint(self, request: Json) -> Json:
         added = LineBreakpoint(self.job, request, self.send)
         self.control.breakpoints[added.key] = added
@@ -141,7 +156,7 @@ class Driver:
         self.held_back = []
         try:
             if request["do"] != "resume":
-                self.job.attach()
+                self.attach()
             reply = servers[request["do"]](request) or {}
         except Exception as error:  # a request must never leave the job halted
             reply = {"error": one_line(error)}
@@ -168,7 +183,7 @@ class Driver:
         while self.requests and not self.is_leaving:
             self.serve(self.requests.popleft())
         if not job.attached and control.wants_to_attach():
-            job.attach()
+            self.attach()
         command = control.next_command() if job.attached and not self.is_leaving else None
         if command:
             self.run_job(command)

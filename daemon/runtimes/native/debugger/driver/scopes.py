@@ -90,6 +90,16 @@ def has_been_declared(symbol: gdb.Symbol, block: gdb.Block, frame: gdb.Frame, li
     return first.line == line and frame.pc() > (first.last or block.start)
 
 
+def is_hidden(symbol: gdb.Symbol, block: gdb.Block, frame: gdb.Frame) -> bool:
+    """By a variable of the same name in a block further in."""
+    inner = frame.block()
+    while inner is not None and (inner.start, inner.end) != (block.start, block.end):
+        if any(each.name == symbol.name for each in inner):
+            return True
+        inner = inner.superblock
+    return False
+
+
 def variables(block: gdb.Block, frame: gdb.Frame, line: int) -> list[Member]:
     found: dict[str, Member] = {}
     for symbol in block:
@@ -103,7 +113,10 @@ def variables(block: gdb.Block, frame: gdb.Frame, line: int) -> list[Member]:
                 symbol.type.unqualified() if name == "this" else symbol.type
             )  # gcc adds a const
             found[name] = Member(
-                name, lambda symbol=symbol: value_of(symbol, frame), declared, is_variable=True
+                name,
+                functools.partial(value_of, symbol, frame),
+                declared,
+                is_hidden=functools.partial(is_hidden, symbol, block, frame),
             )
     return list(found.values())
 

@@ -32,7 +32,7 @@ class Member:
     fetch: Callable[[], Union[gdb.Value, "Group"]]
     type: Optional[gdb.Type] = None  # for when it cannot be fetched
     record: Optional[gdb.Value] = None  # that a bit field is in
-    is_variable: bool = False  # its name leads to it
+    is_hidden: Callable[[], bool] = lambda: True  # its name does not lead to it
 
 
 @dataclass
