@@ -8,7 +8,7 @@ enum {
     MOST_ANCESTORS = 64,
 };
 
-/* The start gate follows a job for five seconds, and a runtime may take a while to show. */
+/* From when the start gate has done, since a runtime may take a while to show. */
 #define HOLD_PATIENCE_NS (15 * WK_SECOND)
 
 static debuggee *find(const wk_debugger *debugger, pid_t pid) {
@@ -84,8 +84,7 @@ void debug_open_link(wk_debugger *debugger, debuggee *process) {
                             .for_trace = debugger->for_trace,
                             .pause_limit_ms = debug_pause_limit_ms(debugger, process)};
     process->link =
-        debug_link_new(&terms, &debugger->inbox, process->launched ? debugger->hold : NULL,
-                       unfinished_link(debugger, process->pid));
+        debug_link_new(&terms, &debugger->inbox, unfinished_link(debugger, process->pid));
     g_hash_table_insert(debugger->links, process->link, GINT_TO_POINTER(process->pid));
 }
 
@@ -210,13 +209,36 @@ static void make_progress(uv_async_t *handle) {
         uv_close((uv_handle_t *)handle, close_timer);
 }
 
+/* A launcher's row ends at its exec, and the program's may come much later. By then its link may
+ * be holding the program, which would run unseen if the link were closed. */
+static bool awaits_next_row(const wk_debugger *debugger, const debuggee *process) {
+    wk_procfs_stat stat;
+    return process->launched && process->is_native && process->link &&
+           wk_now_ns() < debugger->hold_ends_ns && wk_procfs_read_stat(process->pid, &stat, NULL) &&
+           !stat.exiting;
+}
+
+static void forget_ended(wk_debugger *debugger) {
+    for (guint i = debugger->debuggees->len; i-- > 0;) {
+        debuggee *process = debugger->debuggees->pdata[i];
+        if (process->ended && !awaits_next_row(debugger, process)) {
+            let_go(debugger, process);
+            g_ptr_array_remove_index(debugger->debuggees, i);
+        }
+    }
+}
+
 static void check_time(uv_timer_t *timer) {
     wk_debugger *debugger = timer->data;
     debug_settle_requests(debugger);
     debug_enforce_pause_limit(debugger);
-    if (debugger->hold && wk_now_ns() >= debugger->hold_ends_ns)
+    if (debugger->hold && debug_hold_is_following(debugger->hold))
+        debugger->hold_ends_ns = wk_now_ns() + HOLD_PATIENCE_NS;
+    bool is_starting = wk_now_ns() < debugger->hold_ends_ns;
+    if (debugger->hold && !is_starting)
         give_up_hold(debugger);
-    if (!debugger->requests.length && !debugger->stops.length && !debugger->hold)
+    forget_ended(debugger);
+    if (!debugger->requests.length && !debugger->stops.length && !debugger->hold && !is_starting)
         uv_timer_stop(timer);
 }
 
@@ -306,21 +328,17 @@ static void take_row(wk_debugger *debugger, const wk_process *row) {
     g_clear_pointer(&process->files, wk_file_access_unref);
     if (!process->is_connected && !debugger->hold)
         let_go(debugger, process);
-    if (debugger->hold && process->launched)
+    if (debugger->hold && process->launched) {
         debug_open_link(debugger, process);
+        debug_link_offer(process->link, debugger->hold);
+    }
     debug_update(debugger, process);
 }
 
 void wk_debugger_observe(wk_debugger *debugger, const wk_batch *batch) {
     for (guint i = 0; !debugger->closed && i < batch->processes->len; i++)
         take_row(debugger, &g_array_index(batch->processes, wk_process, i));
-    for (guint i = debugger->debuggees->len; i-- > 0;) {
-        debuggee *process = debugger->debuggees->pdata[i];
-        if (process->ended) {
-            let_go(debugger, process);
-            g_ptr_array_remove_index(debugger->debuggees, i);
-        }
-    }
+    forget_ended(debugger);
 }
 
 void wk_debug_hold_next_launch(wk_debugger *debugger, bool for_trace) {

@@ -7,6 +7,7 @@
 
 struct debug_hold {
     wk_start_gate *gate;
+    pid_t job;
     _Atomic bool is_taken;
 };
 
@@ -22,6 +23,7 @@ pid_t debug_hold_launch(const wk_launch_options *options, bool follow_forks, deb
                         GError **error) {
     debug_hold *made = g_atomic_rc_box_new0(debug_hold);
     pid_t pid = wk_launch_at_gate(options, follow_forks, judge_process, &made->gate, error);
+    made->job = pid;
     if (pid > 0)
         *hold = made;
     else
@@ -39,6 +41,10 @@ static void clear_hold(void *hold) {
 
 void debug_hold_unref(debug_hold *hold) {
     g_atomic_rc_box_release_full(hold, clear_hold);
+}
+
+bool debug_hold_is_following(const debug_hold *hold) {
+    return wk_start_gate_is_undecided(hold->gate, hold->job);
 }
 
 bool debug_hold_claim(debug_hold *hold, pid_t pid, wk_stack_table *table,

@@ -15,6 +15,9 @@ pid_t debug_hold_launch(const wk_launch_options *options, bool follow_forks, deb
 debug_hold *debug_hold_ref(debug_hold *hold);
 void debug_hold_unref(debug_hold *hold);
 
+/* Whether the job's first process is still being followed through its start-up. */
+bool debug_hold_is_following(const debug_hold *hold);
+
 /* Blocks until it is clear whether the process waits. True for the first that does. */
 bool debug_hold_claim(debug_hold *hold, pid_t pid, wk_stack_table *table,
                       wk_attachment *attachment);

@@ -1,5 +1,7 @@
 #include "link.h"
 
+#include <stdatomic.h>
+
 #include "wick/agent_loader.h"
 #include "wick/clock.h"
 #include "wick/runtime.h"
@@ -11,9 +13,9 @@
 struct debug_link {
     wk_debug_terms terms;
     debug_inbox *inbox;
-    debug_hold *hold;
-    GMutex *turn;        /* shared by the links to one process, and held for a link's life */
-    GAsyncQueue *orders; /* json_t; null ends the thread */
+    debug_hold *_Atomic hold; /* on offer, or NULL */
+    GMutex *turn;             /* shared by the links to one process, and held for a link's life */
+    GAsyncQueue *orders;      /* json_t; true announces an offer, and null ends the thread */
     GThread *thread;
 
     /* The thread's own. */
@@ -57,14 +59,15 @@ static bool connect_to(debug_link *link, const wk_attachment *attachment, GError
 static void connect_if_held(debug_link *link) {
     g_autoptr(wk_stack_table) table = wk_stack_table_new();
     g_auto(wk_attachment) attachment = {0};
-    if (debug_hold_claim(link->hold, link->terms.pid, table, &attachment)) {
+    debug_hold *hold = atomic_exchange(&link->hold, NULL);
+    if (!link->connection && debug_hold_claim(hold, link->terms.pid, table, &attachment)) {
         GError *error = NULL;
         link->terms.at_start = true;
         if (!connect_to(link, &attachment, &error))
             link->terms.at_start = false;
         post(link, (debug_news){NEWS_HELD, .error = error});
     }
-    debug_hold_release(g_steal_pointer(&link->hold), link->terms.pid);
+    debug_hold_release(hold, link->terms.pid);
 }
 
 static bool concerns(const wk_debugger_operations *operations, const json_t *request) {
@@ -115,12 +118,15 @@ static void *serve(void *data) {
     debug_link *link = data;
     wk_leave_signals_to_loop();
     g_mutex_lock(link->turn);
-    if (link->hold)
-        connect_if_held(link);
     for (json_t *request; (request = g_async_queue_pop(link->orders)) != json_null();) {
-        carry_out(link, request);
+        if (json_is_true(request))
+            connect_if_held(link);
+        else
+            carry_out(link, request);
         json_decref(request);
     }
+    if (link->hold)
+        debug_hold_release(link->hold, link->terms.pid);
     if (link->connection)
         link->operations->disconnect(link->connection);
     g_mutex_unlock(link->turn);
@@ -132,19 +138,26 @@ static void drop_order(void *request) {
     json_decref(request);
 }
 
-debug_link *debug_link_new(const wk_debug_terms *terms, debug_inbox *inbox, debug_hold *hold,
+debug_link *debug_link_new(const wk_debug_terms *terms, debug_inbox *inbox,
                            const debug_link *previous) {
     debug_link *link = g_new(debug_link, 1);
     *link =
         (debug_link){.terms = *terms,
                      .inbox = inbox,
-                     .hold = hold ? debug_hold_ref(hold) : NULL,
                      .turn = previous ? g_rc_box_acquire(previous->turn) : g_rc_box_new0(GMutex),
                      .orders = g_async_queue_new_full(drop_order)};
     link->terms.deliver = deliver;
     link->terms.data = link;
     link->thread = g_thread_new("wick-debug", serve, link);
     return link;
+}
+
+void debug_link_offer(debug_link *link, debug_hold *hold) {
+    debug_hold *untried = atomic_exchange(&link->hold, debug_hold_ref(hold));
+    if (untried)
+        debug_hold_unref(untried);
+    else
+        g_async_queue_push(link->orders, json_true());
 }
 
 void debug_link_send(debug_link *link, json_t *request) {

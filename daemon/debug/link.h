@@ -35,10 +35,12 @@ typedef struct {
     uv_async_t wake_up;
 } debug_inbox;
 
-/* With a `hold`, it first sees whether the process is held. It starts work only once `previous`, a
- * closed link to the same process or NULL, has finished. */
-debug_link *debug_link_new(const wk_debug_terms *terms, debug_inbox *inbox, debug_hold *hold,
+/* It starts work only once `previous`, a closed link to the same process or NULL, has finished. */
+debug_link *debug_link_new(const wk_debug_terms *terms, debug_inbox *inbox,
                            const debug_link *previous);
+
+/* Has it see whether its process is the one that `hold` is for, and then connect at its start. */
+void debug_link_offer(debug_link *link, debug_hold *hold);
 
 /* Takes over the request. One that names a file is skipped if that is in another language. */
 void debug_link_send(debug_link *link, json_t *request);

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "model.h"
 
 const char *debug_text(const json_t *object, const char *key) {
@@ -58,16 +60,30 @@ static wk_debug_id read_handle(debug_reader *reader, const json_t *object) {
     return id;
 }
 
+/* A NUL would cut the text short, and make it equal to another, so its symbol stands for it. */
+static const char *read_whole_text(debug_reader *reader, const json_t *object, const char *key) {
+    const char *text = debug_text(object, key);
+    const char *end = text + json_string_length(json_object_get(object, key));
+    if (text + strlen(text) == end)
+        return text;
+    GString *whole = g_string_new(text);
+    while ((text += strlen(text)) < end)
+        g_string_append_printf(whole, "␀%s", ++text);
+    char *kept = g_string_free(whole, false);
+    g_ptr_array_add(reader->blocks, kept);
+    return kept;
+}
+
 wk_debug_value debug_read_value(debug_reader *reader, const json_t *value) {
     static const char *const KINDS[] = {"other",  "integer",     "float", "character", "boolean",
                                         "string", "address",     "null",  "function",  "structure",
                                         "array",  "unavailable", NULL};
     bool has_exact = json_is_string(json_object_get(value, "exact"));
-    return (wk_debug_value){.name = debug_text(value, "name"),
+    return (wk_debug_value){.name = read_whole_text(reader, value, "name"),
                             .kind = debug_choice(value, "kind", KINDS),
                             .type = debug_text(value, "type"),
-                            .text = debug_text(value, "text"),
-                            .exact = debug_text(value, has_exact ? "exact" : "text"),
+                            .text = read_whole_text(reader, value, "text"),
+                            .exact = read_whole_text(reader, value, has_exact ? "exact" : "text"),
                             .members = read_handle(reader, value)};
 }
 

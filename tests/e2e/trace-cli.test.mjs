@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { runWick, runWickOk, tempDir } from './support/processes.mjs';
+import { setTimeout } from 'node:timers/promises';
+import { runWick, runWickOk, startWick, tempDir } from './support/processes.mjs';
 import { buildNative, TRACES } from './support/traces.mjs';
 
 const SOURCE = join(TRACES, 'values.c');
@@ -68,6 +69,41 @@ test('wick trace', async (t) => {
     const { status, stderr } = await check('BREAK 36 KILL main', ['--source', SOURCE], script);
     assert.equal(status, 0, stderr);
     assert.ok(!existsSync(join(directory, 'survived')));
+  });
+
+  await t.test('holds a program whose launcher has been kept from running', async (t) => {
+    writeFileSync(join(directory, 'a.trace'), 'BREAK 36 KILL main');
+    const launcher = ['sh', '-c', 'echo ready; read line; exec "$0"', program];
+    const wick = startWick(t, ['trace', 'check', 'a.trace', '--', ...launcher], { cwd: directory });
+    await wick.waitFor('stdout', /^ready/);
+    wick.kill('SIGSTOP');
+    wick.process.stdin.end('\n');
+    await setTimeout(5500); // longer than a launcher may take of its own time
+    wick.kill('SIGCONT');
+    const { status, stderr } = await wick.wait();
+    assert.equal(status, 0, stderr);
+  });
+
+  await t.test('holds a script whose launcher was sampled before its exec', async () => {
+    const script = join(TRACES, 'stock.py');
+    const launcher = ['sh', '-c', 'sleep 0.5; exec "$@"', 'sh', '/usr/bin/python3', script];
+    const { status, stderr } = await check(readFileSync(`${script}.trace`), [], launcher);
+    assert.equal(status, 0, stderr);
+  });
+
+  await t.test('reads wide strings, and does not cut one at a NUL', async () => {
+    const source = join(directory, 'texts.cpp');
+    const body = 'std::string cut("a\\0b", 3); std::wstring wide = L"naïve";';
+    writeFileSync(source, `#include <string>\nint main() { ${body}\nreturn 0; }`);
+    const trace = `BREAK 3 KILL main
+      OPEN_SCOPE
+        MEMBER exact std::wstring wide naïve
+        MEMBER exact std::string cut a`;
+    const { stderr } = await check(trace, [], [await buildNative(t, source)]);
+    assert.deepEqual(stderr.trimEnd().split('\n'), [
+      'wick: a.trace:4: cut: expected a, found "a\\u0000b"',
+      'wick: a.trace fails: 0 of 1 stop and 1 of 2 members hold',
+    ]);
   });
 
   await t.test('exits with 2, and says why, if it cannot check', async () => {

@@ -10,7 +10,7 @@
 #include "wick/start_gate.h"
 
 enum {
-    SLEEP_SECONDS = 15,
+    SLEEP_SECONDS = 30, /* enough to start gdb on a busy machine */
     SEARCHED_BYTES = 4 << 20,
     WAKING_TRIES = 1000,
 };

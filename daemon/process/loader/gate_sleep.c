@@ -8,7 +8,7 @@
 #include "wick/clock.h"
 
 enum {
-    SLEEP_MS = 5000,
+    SLEEP_MS = 30000, /* enough to load an agent on a busy machine */
     FRAME_BYTES = 512 /* the C library's poll goes no deeper into the stack */
 };
 

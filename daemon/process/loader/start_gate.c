@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
@@ -18,7 +19,9 @@
 #include "wick/clock.h"
 #include "wick/procfs.h"
 
+/* Of the job's own time, which leaves out its waits for a core, the disk or the tracer. */
 #define TRACING_NS (5 * WK_SECOND)
+#define METER_PERIOD_NS (100 * WK_MILLISECOND)
 
 /* Each slows a launcher by some tens of microseconds. */
 enum {
@@ -28,6 +31,7 @@ enum {
 typedef struct {
     pid_t pid;
     bool may_have_new_code;
+    int64_t metered_cpu_ns;
 } tracee;
 
 struct wk_start_gate {
@@ -117,7 +121,7 @@ static bool pass_stop(wk_start_gate *gate, guint index, const siginfo_t *stop) {
     unsigned long child = 0;
     if ((event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK) &&
         request(pid, PTRACE_GETEVENTMSG, (uintptr_t)&child))
-        g_array_append_val(gate->tracees, ((tracee){(pid_t)child, false}));
+        g_array_append_val(gate->tracees, ((tracee){.pid = (pid_t)child}));
     /* At the very end it stays stopped, so that all are let go at one moment. */
     if (!gate->is_over)
         request(pid, stays ? PTRACE_SYSCALL : PTRACE_DETACH,
@@ -153,6 +157,30 @@ static int pass_stops(wk_start_gate *gate) {
     return stops;
 }
 
+static int64_t take_cpu_ns(tracee *each) {
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(each->pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return 0;
+    int64_t before_ns = each->metered_cpu_ns;
+    each->metered_cpu_ns = used.tv_sec * WK_SECOND + used.tv_nsec;
+    return each->metered_cpu_ns - before_ns;
+}
+
+/* The job's own time in the period that has just ended: all of it if every process sleeps by
+ * choice, and otherwise the CPU time that they were given. */
+static int64_t meter_period(wk_start_gate *gate) {
+    int64_t cpu_ns = 0;
+    bool all_sleep = true;
+    for (guint i = 0; i < gate->tracees->len; i++) {
+        tracee *each = &g_array_index(gate->tracees, tracee, i);
+        wk_procfs_stat stat;
+        cpu_ns += take_cpu_ns(each);
+        all_sleep &= !wk_procfs_read_stat(each->pid, &stat, NULL) || !strchr("RDt", stat.state);
+    }
+    return all_sleep ? METER_PERIOD_NS : MIN(cpu_ns, METER_PERIOD_NS);
+}
+
 /* The end of this thread lets go of all that it still traces. */
 static void *trace(void *data) {
     wk_start_gate *gate = data;
@@ -163,11 +191,15 @@ static void *trace(void *data) {
     uintptr_t forks = gate->follow_forks ? PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0;
     if (request(gate->root, PTRACE_SEIZE, PTRACE_O_TRACESYSGOOD | forks) &&
         request(gate->root, PTRACE_INTERRUPT, 0))
-        g_array_append_val(gate->tracees, ((tracee){gate->root, false}));
+        g_array_append_val(gate->tracees, ((tracee){.pid = gate->root}));
     gate->tracer_id = gettid();
-    int64_t start_ns = wk_now_ns(), busy_ns = start_ns;
-    for (int stops = 0; gate->tracees->len && !gate->is_over && stops < MOST_STOPS &&
-                        wk_now_ns() - start_ns < TRACING_NS;) {
+    int64_t busy_ns = wk_now_ns(), metered_ns = busy_ns, spent_ns = 0;
+    for (int stops = 0;
+         gate->tracees->len && !gate->is_over && stops < MOST_STOPS && spent_ns < TRACING_NS;) {
+        if (wk_now_ns() - metered_ns >= METER_PERIOD_NS) {
+            spent_ns += meter_period(gate);
+            metered_ns = wk_now_ns();
+        }
         int more = pass_stops(gate);
         stops += more;
         if (more)
