@@ -18,6 +18,8 @@
  *     members     handle, start, count                     members: [VALUE with a name], total
  *     evaluate    expression, frame?, timeout_ms           value: VALUE, threw?: true
  *     set         handle, name, expression or source       value: VALUE
+ *     coverage    action: start, stop, take or peek;       for take and peek: scripts: [SCRIPT],
+ *                 for start, counts and blocks             incomplete?: true
  *
  * `breakpoint` is a number of the model's. Its file may have yet to be loaded. `condition` is an
  * expression, and one that fails counts as true. `log` is a list of expressions: such a breakpoint
@@ -38,6 +40,9 @@
  *     FRAME   {handle, function, file, line, scopes: [SCOPE]}     innermost scope first
  *     SCOPE   {handle, kind, name?}                kind: block, local, closure, namespace or global
  *     VALUE   {kind, type, text, exact?, handle?}  see wk_debug_value; a handle if it has members
+ *     SCRIPT  {file, functions: [FUNCTION]}        see coverage.h
+ *     FUNCTION  {name, ranges, blocks} with ranges as V8 gives them, or {name, count, line?, last?}
+ *               with its first and last lines, which the whole file has none of
  *
  * An event is {"event": NAME, ...}. A handle is a positive integer of the back end's choice, and
  * lasts until the next resume, restart or pop.
@@ -95,4 +100,6 @@ typedef struct wk_debugger_operations {
     /* Why a process may not answer or stop, such as "the GIL has not been released". May be NULL.
      */
     const char *silence;
+
+    bool has_coverage; /* it serves that request, and `disconnect` ends the counting */
 } wk_debugger_operations;
