@@ -25,10 +25,11 @@ static void take_value(const wk_debug_answer *answer, const GError *error, void 
 }
 
 /* VS Code's JavaScript debugger asks these of whatever it connects to. It retries after an
- * exception, and may later kill a process whose id it gets. */
+ * exception, and may later kill a process whose id it gets. Nor is connecting a reason to load an
+ * agent into the job. */
 static bool is_editors_probe(const char *expression) {
-    return g_str_has_prefix(expression, "typeof process ==") ||
-           g_str_has_prefix(expression, "typeof Deno ==");
+    return g_regex_match_simple(
+        "^(typeof (process|Deno) ?==|require\\('module'\\)\\.builtinModules\n)", expression, 0, 0);
 }
 
 void wk_evaluate(wk_call *call) {

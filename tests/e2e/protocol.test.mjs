@@ -140,11 +140,15 @@ test('a live job', async (t) => {
     const [{ context }, ...more] = client.events('Runtime.executionContextCreated');
     assert.deepEqual([context.id, more], [1, []]);
     assert.match(context.name, /pool\.py/);
-    const refusal = await client.refusal('Runtime.evaluate', {
-      expression: "typeof process === 'undefined'",
-    });
-    assert.equal(refusal.code, -32000);
-    assert.match(refusal.message, /not Node/);
+    for (const expression of [
+      "typeof process === 'undefined'",
+      "typeof Deno==='object'",
+      "require('module').builtinModules\n//# sourceURL=eval-1.cdp\n",
+    ]) {
+      const refusal = await client.refusal('Runtime.evaluate', { expression });
+      assert.equal(refusal.code, -32000);
+      assert.match(refusal.message, /not Node/);
+    }
   });
 
   await t.test('threads, flame trees and stacks', async (t) => {
