@@ -82,7 +82,7 @@ typedef struct wk_debugger_operations {
      *
      * With this, the start gate asks it on the gate's thread, of a starting process that is stopped
      * just after an exec or a look at a file. True puts the process to sleep until `connect` has
-     * returned, or for five seconds. If it is NULL, the runtime's `prepare_launch` must make the
+     * returned, or for 30 seconds. If it is NULL, the runtime's `prepare_launch` must make the
      * process wait for `connect`, for a bounded time. Only a job's first such process is connected
      * to with `at_start`. */
     bool (*can_start)(void *session);

@@ -2,9 +2,9 @@
  * changing their environment or arguments.
  *
  * The job's first thread is traced from one system call to the next, through exec and fork, for
- * five seconds at most. A process that reaches the chosen point is sent to sleep, and neither it
- * nor its children are traced any longer, so an agent can be loaded. The sleep ends by itself after
- * a few seconds, should Wick die. Any thread may use a gate. */
+ * five seconds of its own running and sleeping at most. A process that reaches the chosen point is
+ * sent to sleep, and neither it nor its children are traced any longer, so an agent can be loaded.
+ * The sleep ends by itself after 30 seconds, should Wick die. Any thread may use a gate. */
 #pragma once
 
 #include <stdbool.h>
