@@ -57,6 +57,12 @@ test('launching a JVM', { skip: !JAVAS.length && 'there is no JDK' }, async (out
     await recordQuietly(t, [], [jdk.java, ...scenes, 'again'], 'ready\n'.repeat(3));
   });
 
+  await outer.test("the agent's threads are not among the job's own", async (t) => {
+    const alone = ['-cp', await compileJava(t, 'Alone'), 'Alone'];
+    for (const { java } of [JAVAS[0], jdk])
+      await recordQuietly(t, ['--types'], [java, '-Xcheck:jni', ...alone], '1\n');
+  });
+
   await outer.test("the JDK's tools are held too", async (t) => {
     const command = [jdk.tool('jar'), 'cf', join(tempDir(t), 'out.jar'), '-C', classes, '.'];
     const { file } = await recordQuietly(t, ['--types=all', '--include', 'sun.tools'], command, '');

@@ -25,6 +25,7 @@ static service services[] = {{JVM_SERVICE_STACKS, .serve = stacks_serve},
                              {JVM_SERVICE_DEBUG, .serve = debug_serve}};
 static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
 static int memory_file = -1;
+static jthreadGroup system_group;
 
 bool agent_is_wanted(jvm_service id) {
     struct flock lock = {.l_type = F_WRLCK, .l_start = id, .l_len = 1};
@@ -56,22 +57,46 @@ static bool keeps_thread(service *self, bool is_able) {
     return keeps;
 }
 
+JNIEnv *agent_attach_thread(void) {
+    JNIEnv *jni = NULL;
+    JavaVMAttachArgs arguments = {JNI_VERSION_1_8, "wick-agent", JVM_LOAD(system_group)};
+    jint error = (*java_vm)->AttachCurrentThreadAsDaemon(java_vm, (void **)&jni, &arguments);
+    prctl(PR_SET_NAME, arguments.name);
+    return error ? NULL : jni;
+}
+
+/* A thread joins the job's own group by default, and a job that waits for Thread.activeCount() to
+ * fall would never end. Only an attached thread can name the group above that. */
+static JNIEnv *move_to_system_group(JNIEnv *jni, jvmtiEnv *jvmti) {
+    jint count = 0;
+    jthreadGroup *groups = NULL;
+    if ((*jvmti)->GetTopThreadGroups(jvmti, &count, &groups))
+        return jni;
+    JVM_STORE(system_group, (*jni)->NewGlobalRef(jni, groups[0]));
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)groups);
+    (*java_vm)->DetachCurrentThread(java_vm);
+    return agent_attach_thread();
+}
+
 static void *run_service(void *data) {
     service *self = data;
-    JNIEnv *jni = NULL;
-    JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_8, .name = "wick-agent"};
-    bool is_attached =
-        (*java_vm)->AttachCurrentThreadAsDaemon(java_vm, (void **)&jni, &arguments) == JNI_OK;
-    prctl(PR_SET_NAME, arguments.name);
-    while (keeps_thread(self, is_attached)) {
+    bool is_placed = JVM_LOAD(system_group) != NULL;
+    JNIEnv *jni = agent_attach_thread();
+    while (keeps_thread(self, jni != NULL)) {
         /* A JVM that is still starting refuses. */
-        if (self->jvmti ||
-            (*java_vm)->GetEnv(java_vm, (void **)&self->jvmti, JVMTI_VERSION_1_2) == JNI_OK)
+        if (!self->jvmti)
+            (*java_vm)->GetEnv(java_vm, (void **)&self->jvmti, JVMTI_VERSION_1_2);
+        if (self->jvmti && !is_placed) {
+            is_placed = true;
+            jni = move_to_system_group(jni, self->jvmti);
+            continue;
+        }
+        if (self->jvmti)
             self->serve(jni, self->jvmti);
         (*jni)->ExceptionClear(jni);
         agent_sleep(JVM_LOAD(shared->doorbell), 20);
     }
-    if (is_attached)
+    if (jni)
         (*java_vm)->DetachCurrentThread(java_vm);
     return NULL;
 }

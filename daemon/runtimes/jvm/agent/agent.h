@@ -21,6 +21,9 @@ void agent_start_services(void);
 
 int64_t agent_now_ms(void);
 
+/* Makes the caller a daemon thread of the JVM. NULL if that is refused. */
+JNIEnv *agent_attach_thread(void);
+
 /* Until Wick rings, or for at most so long. `rung` is the doorbell's value when last looked at. */
 void agent_sleep(uint32_t rung, long milliseconds);
 

@@ -1,7 +1,6 @@
 /* The debugger's own thread. It runs none of the job's code, so it can always let the job go. */
 #include <linux/futex.h>
 #include <pthread.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -36,11 +35,9 @@ void debug_reserve(jvmtiEnv *jvmti) {
 }
 
 static void *work(void *unused) {
-    JNIEnv *jni = NULL;
-    JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_8, .name = "wick-agent"};
-    if ((*java_vm)->AttachCurrentThreadAsDaemon(java_vm, (void **)&jni, &arguments) != JNI_OK)
+    JNIEnv *jni = agent_attach_thread();
+    if (!jni)
         return unused;
-    prctl(PR_SET_NAME, arguments.name);
     set_mark(MARK_IS_OURS, true);
     stops_work(jni);
     (*java_vm)->DetachCurrentThread(java_vm);
