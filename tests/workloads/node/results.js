@@ -49,6 +49,22 @@ const label = (n) => n.toFixed(1).trim();
 const forwarded = (n) => label(n);
 const pair = (n) => [n, `${n}`];
 const unknown = (text) => JSON.parse(text);
+const same = (value) => value;
+const twice = (n) => same(`${same(n)}`);
+const summed = (tree) => sum(tree);
+const swapped = () => new Swapper();
+const skipped = (cart) => cart?.inner.size;
+const failed = (cart) => cart.inner;
+
+function Swapper() {
+  return carts;
+}
+
+function sum(tree) {
+  if (typeof tree === 'string') return tree;
+  const inner = sum(tree[0]);
+  return inner.length;
+}
 
 function first(items) {
   for (const item of items) if (item) return item;
@@ -76,6 +92,10 @@ function callAll(round) {
   const cart = made();
   const results = [error(), behindProxy(), size(cart), cart.items(), getter(), found(round % 2)];
   results.push(forwarded(1), pair(1), unknown('1'), first(['a']), nothing(1), later(1));
+  results.push(twice(1), summed(['leaf']), swapped(), skipped(null));
+  try {
+    failed(null);
+  } catch {}
   const each = counts(1);
   results.push(each.next(), each.next());
   if (reads !== round) die();

@@ -23,6 +23,7 @@ import { namesDeclaredBy, planOf } from './plans.js';
  * @property {Site[]} sites
  * @property {Site} [ending] unless another return could pass through there
  * @property {boolean} hasLoop
+ * @property {boolean} [returnsValue]
  * @property {boolean} startsWithLoop so that its first breakpoint can be hit again within a call
  */
 
@@ -133,6 +134,7 @@ function note(node, { scope, owner, defers }) {
     owner.sites.push(siteOf(node, YIELD, expression.argument, scope));
   if (type !== 'ReturnStatement') return;
   owner.sites.push(siteOf(node, RETURN, node.argument, scope));
+  owner.returnsValue ||= Boolean(node.argument) && node.argument.type !== 'ThisExpression';
   // V8 finishes such a return at the function's closing brace.
   if (defers) owner.ending = undefined;
 }

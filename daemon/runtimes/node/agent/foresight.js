@@ -7,6 +7,7 @@
  * @property {string} type
  * @property {string} [callee] the end of the text of a function of the job's, whose result it is
  * @property {boolean} [isAwaited]
+ * @property {boolean} [isMade] by `new`, so a constructor may yet return something else
  */
 
 /**
@@ -98,6 +99,7 @@ export function makeForesight(nameOf, isOpaque, globals) {
   const call = ({ value, owner = ANY }, first) => {
     const text = typeof value === 'function' && !isOpaque(value) ? textOf(value) : '';
     const builtin = /^function ([\w ]+)\(\) \{ \[native code\] \}$/.exec(text)?.[1];
+    hasRunCode ||= typeof first.value === 'function';
     if (builtin) return callBuiltin(builtin, owner, first);
     hasRunCode = true;
     if (!text) return ANY;
@@ -107,8 +109,9 @@ export function makeForesight(nameOf, isOpaque, globals) {
     return { type: kind === 'AsyncFunction' ? 'Promise' : 'Any', callee: text.slice(-TEXT_LENGTH) };
   };
 
-  const member = (owner, key) => {
-    if (owner.isKnown && isNullish(owner)) return known(undefined);
+  const member = (owner, key, isOptional) => {
+    if (owner.isKnown && isNullish(owner))
+      return isOptional || owner.isSkipped ? { ...known(undefined), isSkipped: true } : ANY;
     const example = owner.isKnown ? owner.value : EXAMPLES[owner.type.replace(/\[.*/s, '')];
     if (example === undefined || !isPrimitive(key)) return ANY;
     const found = descriptorOf(Object(example), key.value);
@@ -177,7 +180,7 @@ export function makeForesight(nameOf, isOpaque, globals) {
         type: types.has('Any') ? 'list' : `list[${[...types].sort().join(' | ') || 'Never'}]`,
       };
     },
-    member: (object, key) => member(run(object), run(key)),
+    member: (object, key, isOptional) => member(run(object), run(key), isOptional),
     unary(operator, operand) {
       const each = run(operand);
       if (operator === 'void') return known(undefined);
@@ -220,10 +223,17 @@ export function makeForesight(nameOf, isOpaque, globals) {
       hasRunCode = true;
       if (value === Proxy) return { type: 'Proxy' };
       return isObject(prototype)
-        ? { type: nameOf(Object.create(prototype)).replace(/^Array$/, 'list') }
+        ? { type: nameOf(Object.create(prototype)).replace(/^Array$/, 'list'), isMade: true }
         : ANY;
     },
-    call: (callee, first) => call(run(callee), run(first)),
+    call(callee, first, ...earlier) {
+      const [target, argument] = [run(callee), run(first)];
+      for (const each of earlier) run(each);
+      // Code that runs for the arguments may call the same function first.
+      const isNext = !hasRunCode;
+      const outcome = call(target, argument);
+      return isNext ? outcome : { ...outcome, callee: undefined };
+    },
   };
 
   const run = ([step, ...operands]) => STEPS[step](...operands);
@@ -232,7 +242,8 @@ export function makeForesight(nameOf, isOpaque, globals) {
     [hasRunCode, locals] = [false, readers];
     try {
       const outcome = run(plan);
-      return { type: typeOf(outcome), callee: outcome.callee, isAwaited: outcome.isAwaited };
+      const { callee, isAwaited, isMade } = outcome;
+      return { type: typeOf(outcome), callee, isAwaited, isMade };
     } catch {
       // A variable was read before its declaration, or V8 has optimised it away.
       return ANY;

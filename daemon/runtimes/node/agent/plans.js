@@ -4,7 +4,10 @@
 /** @typedef {{names: Set<string>, fields?: Set<string>, outer?: Scope}} Scope */
 
 const DEEPEST_PLAN = 10;
+const BRIEF_PLAN = 3;
 const MOST_OPERANDS = 16;
+const MOST_ARGUMENT_NODES = 100;
+const MOST_INNER_CALLS = 4;
 const LONGEST_LITERAL = 200;
 const SCOPES = /Function|^(Program|BlockStatement|StaticBlock|For|SwitchStatement|CatchClause)/;
 const ANY = ['type', 'Any'];
@@ -55,11 +58,22 @@ function isDeclared(name, scope) {
 function isOwnField({ object, property }, scope) {
   if (object?.type !== 'ThisExpression' || property?.type !== 'PrivateIdentifier') return false;
   let inner = scope;
-  while (!inner.fields) inner = inner.outer;
-  return inner.fields.has(property.name);
+  while (inner && !inner.fields) inner = inner.outer;
+  return Boolean(inner?.fields.has(property.name));
 }
 
-/** @type {Record<string, (node: any, plan: (node: any) => any[]) => any[]>} */
+/** @param {any[]} nodes @returns {any[] | undefined} nothing if there is too much to look at */
+function callsIn(nodes) {
+  const pending = [...nodes];
+  for (const each of pending) {
+    if (pending.length > MOST_ARGUMENT_NODES) return;
+    for (const child of Object.values(each).flat()) if (child?.type) pending.push(child);
+  }
+  const calls = pending.filter(({ type }) => /^(Call|New|Tagged|Await|Yield)/.test(type));
+  return calls.length <= MOST_INNER_CALLS ? calls : undefined;
+}
+
+/** @type {Record<string, (node: any, plan: (node: any, isBrief?: boolean) => any[]) => any[]>} */
 const STEPS = {
   Literal({ value, regex, bigint }) {
     if (regex || bigint) return ['type', regex ? 'RegExp' : 'bigint'];
@@ -71,12 +85,13 @@ const STEPS = {
   FunctionExpression: () => ['type', 'Function'],
   ArrowFunctionExpression: () => ['type', 'Function'],
   ClassExpression: () => ['type', 'Function'],
+  SpreadElement: () => ANY,
   ImportExpression: () => ['type', 'Promise'],
   ArrayExpression: ({ elements }, plan) => ['array', ...elements.slice(0, MOST_OPERANDS).map(plan)],
   ChainExpression: ({ expression }, plan) => plan(expression),
-  MemberExpression({ object, property, computed }, plan) {
+  MemberExpression({ object, property, computed, optional }, plan) {
     if (property.type === 'PrivateIdentifier') return ANY;
-    return ['member', plan(object), computed ? plan(property) : ['value', property.name]];
+    return ['member', plan(object), computed ? plan(property) : ['value', property.name], optional];
   },
   UnaryExpression: ({ operator, argument }, plan) => ['unary', operator, plan(argument)],
   UpdateExpression: ({ argument }, plan) => ['assigned', ['binary', '-', plan(argument), ANY]],
@@ -96,7 +111,10 @@ const STEPS = {
   ],
   AwaitExpression: ({ argument }, plan) => ['await', plan(argument)],
   NewExpression: ({ callee }, plan) => ['new', plan(callee)],
-  CallExpression: ({ callee, arguments: [first] }, plan) => ['call', plan(callee), plan(first)],
+  CallExpression({ callee, arguments: given }, plan) {
+    const earlier = callsIn(given)?.map((each) => plan(each, true)) ?? [['assigned', ANY]];
+    return ['call', plan(callee), plan(given[0]), ...earlier];
+  },
 };
 
 /**
@@ -114,7 +132,9 @@ export function planOf(expression, scope) {
       return isDeclared(node.name, scope) ? local(node.name) : ['global', node.name];
     if (isOwnField(node, scope)) return local(`this.#${node.property.name}`);
     const step = depth < DEEPEST_PLAN && STEPS[node.type];
-    return step ? step(node, (inner) => plan(inner, depth + 1)) : ['assigned', ANY];
+    const deeper = (inner, isBrief) =>
+      plan(inner, Math.max(depth + 1, isBrief ? DEEPEST_PLAN - BRIEF_PLAN : 0));
+    return step ? step(node, deeper) : ['assigned', ANY];
   };
   return [JSON.stringify(plan(expression, 0)), ...locals].join(', ');
 }

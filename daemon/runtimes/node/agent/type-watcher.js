@@ -26,7 +26,8 @@ import { makeTypeProbe, typeOf } from './type-probe.js';
  * @property {Promise<any>[]} breakpoints
  * @property {number} calls
  * @property {number} results
- * @property {[Subject, number][]} heirs whose results, in these slots, are the next that it returns
+ * @property {[Subject, number][]} heirs whose results, in these slots, are that of its next call
+ * @property {[Subject, number][][]} open the heirs of each call that has yet to return
  * @property {NodeJS.Timeout} [patience] for a call that may loop for long
  * @property {number} [waitingMs] since when
  */
@@ -72,6 +73,8 @@ export class TypeWatcher {
   #visits = new Map();
   /** @type {Map<string, Subject | null>} null where several have the same */
   #subjectsByText = new Map();
+  /** @type {Set<string>} names of functions and constructors that may return a value */
+  #returners = new Set();
   /** @type {Promise<{objectId: string}> | undefined} */
   #probe;
   /** @type {string | undefined} a breakpoint at the start of the job's first script */
@@ -214,6 +217,7 @@ export class TypeWatcher {
         const { lineNumber } = subject.start;
         if (!byLine.has(lineNumber)) byLine.set(lineNumber, []);
         byLine.get(lineNumber).push(subject);
+        if (subject.returnsValue) this.#returners.add(subject.name);
         this.#subjectsByText.set(
           subject.text,
           this.#subjectsByText.has(subject.text) ? null : subject,
@@ -250,6 +254,7 @@ export class TypeWatcher {
       calls: 0,
       results: 0,
       heirs: [],
+      open: [],
     };
     if (!subject.visits) this.#creditMs -= subject.parsingMs;
     this.#creditMs -= subject.visits++ && subject.wasSampled ? REOPTIMISING_MS : ARMING_MS;
@@ -336,6 +341,7 @@ export class TypeWatcher {
   /** @param {Visit} visit @param {string[]} types */
   #onCall(visit, types) {
     const { subject } = visit;
+    if (visit.heirs.length || !subject.startsWithLoop) visit.open.push(visit.heirs.splice(0));
     if (++visit.calls > 1 && subject.startsWithLoop) return;
     const rows = subject.parameters.flatMap(({ isRest, expression }, slot) => {
       const seen = isRest ? membersOf(types[slot]) : [types[slot]];
@@ -346,15 +352,16 @@ export class TypeWatcher {
   }
 
   /** @param {Visit} visit @param {number} slot @param {import('./foresight.js').Outcome} outcome */
-  #onResult(visit, slot, { type, callee, isAwaited }) {
+  #onResult(visit, slot, { type, callee, isAwaited, isMade }) {
     visit.results++;
     this.#stopWaiting(visit);
-    const heirs = [[visit.subject, slot], ...(slot === RETURN ? visit.heirs.splice(0) : [])];
+    const heirs = [[visit.subject, slot], ...((slot === RETURN && visit.open.pop()) || [])];
     const next = this.#subjectsByText.get(callee);
     const awaits = isAwaited || visit.subject.kind >= COROUTINE;
     // If that one is not being visited, this result is merely not among the samples.
     if (next && (!next.kind || awaits)) return next.visit?.heirs.push(...heirs);
-    const seen = awaits && type === 'Promise' ? 'Any' : type;
+    const isUnsure = (awaits && type === 'Promise') || (isMade && this.#returners.has(type));
+    const seen = isUnsure ? 'Any' : type;
     for (const [subject, heirSlot] of heirs) this.#report(subject, [[heirSlot, seen]]);
   }
 
