@@ -6,7 +6,7 @@
 WK_EMBED(bundle, "agents/python-debugger");
 
 enum {
-    START_SECONDS = 5
+    START_SECONDS = 25 /* the start gate holds a process for 30 */
 };
 
 bool py_debugging_wants_file(const char *path) {
