@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the client's types and the protocol reference from protocol.json.
+"""Writes the client's types, the protocol reference and the table of standard methods.
 
 With --check it writes nothing, and fails if a committed file is out of date.
 """
@@ -16,7 +16,7 @@ from typing import Any
 Node = dict[str, Any]
 
 TOP = Path(__file__).resolve().parent.parent
-ORIGIN = "Generated from schemas/protocol.json by `make generate-protocol`. Do not edit."
+ORIGIN = "Generated from schemas/ by `make generate-protocol`. Do not edit."
 TYPESCRIPT_NAMES = {"integer": "number", "object": "Record<string, unknown>", "any": "unknown"}
 
 
@@ -109,9 +109,32 @@ def markdown(domains: list[Node]) -> Iterator[str]:
                 yield from markdown_tables(node, name)
 
 
+def standard_methods(domains: list[Node]) -> Iterator[str]:
+    facts = json.loads((TOP / "schemas/standard-methods.json").read_bytes())
+    runtimes, graalvm = facts["runtimes"], facts["graalvm"]
+    limits = {method: limit for limit in facts["limited"] for method in limit["methods"]}
+    yield f"<!-- {ORIGIN} -->\n\n# Standard methods\n"
+    yield "The methods of `Debugger`, `Profiler`, `Runtime` and `Schema` that Wick serves, and"
+    yield "the others that GraalVM's inspector has. The JVM can be debugged only in a job that"
+    yield "`wick run` started."
+    yield f"\n## Served\n\n| Method | Token | {' | '.join(runtimes)} | Notes |"
+    yield "|---" * (len(runtimes) + 3) + "|"
+    for domain, node in each(domains, "commands"):
+        if domain in graalvm:
+            method = f"{domain}.{node['name']}"
+            limit = limits.get(method, {})
+            link = f"[`{method}`](protocol-reference.md#{method.replace('.', '').lower()})"
+            marks = ["no" if runtime in limit.get("without", []) else "yes" for runtime in runtimes]
+            yield f"| {' | '.join([link, node['access'], *marks, limit.get('note', '')])} |"
+    yield "\n## Not served\n\nThese get error -32601.\n\n| Method | Why not |\n|---|---|"
+    for method, reason in facts["unserved"].items():
+        yield f"| `{method}` | {reason} |"
+
+
 OUTPUTS: dict[str, Callable[[list[Node]], Iterator[str]]] = {
     "clients/canvas/src/protocol.generated.ts": typescript,
     "docs/protocol-reference.md": markdown,
+    "docs/protocol-methods.md": standard_methods,
 }
 
 

@@ -92,6 +92,7 @@ static void let_go(wk_debugger *debugger, debuggee *process) {
     g_clear_pointer(&process->link, debug_link_close);
     process->is_connected = false;
     process->driver = NULL;
+    process->coverer = NULL;
     process->exceptions = WK_EXCEPTIONS_NONE;
     g_hash_table_remove_all(process->installed);
     g_autoptr(GError) why = NULL;
@@ -379,6 +380,7 @@ void wk_debug_leave(wk_debug_client *client) {
     if (!debugger->clients->len)
         let_all_go(debugger);
     debug_forget_breakpoints(client);
+    debug_end_coverage(client);
     for (guint i = 0; i < debugger->debuggees->len; i++)
         if (((debuggee *)debugger->debuggees->pdata[i])->driver == client)
             debug_let_run(debugger, debugger->debuggees->pdata[i]);

@@ -21,6 +21,7 @@ struct debug_link {
     /* The thread's own. */
     const wk_debugger_operations *operations;
     void *connection;
+    char *runtime; /* its version, as of the last look at the process */
     GError *refusal;
     int64_t refused_ns;
 };
@@ -44,6 +45,8 @@ static void deliver(json_t *message, void *link) {
 
 static bool connect_to(debug_link *link, const wk_attachment *attachment, GError **error) {
     link->operations = attachment->runtime->debugger;
+    g_free(link->runtime);
+    link->runtime = g_strdup(attachment->runtime->version(attachment->session));
     if (!link->operations)
         return wk_fail(error, WK_ERROR_UNSUPPORTED,
                        "debugging is not available for process %d, because it runs %s",
@@ -79,18 +82,32 @@ static bool concerns(const wk_debugger_operations *operations, const json_t *req
 static bool needs_connection(const json_t *request) {
     const char *name = json_string_value(json_object_get(request, "do"));
     const char *mode = json_string_value(json_object_get(request, "mode"));
+    const char *action = json_string_value(json_object_get(request, "action"));
     return !g_str_equal(name, "unbreak") && !g_str_equal(name, "resume") &&
-           g_strcmp0(mode, "none") != 0;
+           g_strcmp0(mode, "none") != 0 && g_strcmp0(action, "stop") != 0;
+}
+
+static bool check_coverage(const wk_debugger_operations *operations, const char *runtime,
+                           const json_t *request, GError **error) {
+    return !g_str_equal(json_string_value(json_object_get(request, "do")), "coverage") ||
+           (operations && operations->has_coverage) ||
+           wk_fail(error, WK_ERROR_UNSUPPORTED,
+                   "coverage is not available for this process (%s), because only Python and Node "
+                   "can count calls in code that is already running; use Profiler.start",
+                   runtime);
 }
 
 /* False without an error if the request is to be skipped. */
 static bool prepare_for(debug_link *link, const json_t *request, GError **error) {
     if (link->connection)
-        return concerns(link->operations, request);
+        return concerns(link->operations, request) &&
+               check_coverage(link->operations, link->runtime, request, error);
     g_autoptr(wk_stack_table) table = wk_stack_table_new();
     g_auto(wk_attachment) attachment = {0};
     if (!needs_connection(request) || !wk_attach(link->terms.pid, table, &attachment, error) ||
-        !concerns(attachment.runtime->debugger, request))
+        !concerns(attachment.runtime->debugger, request) ||
+        !check_coverage(attachment.runtime->debugger,
+                        attachment.runtime->version(attachment.session), request, error))
         return false;
     if (!link->refusal || wk_now_ns() - link->refused_ns > REFUSAL_LIFE_NS) {
         g_clear_error(&link->refusal);
@@ -173,5 +190,6 @@ void debug_link_free(debug_link *link) {
     g_async_queue_unref(link->orders);
     g_rc_box_release(link->turn);
     g_clear_error(&link->refusal);
+    g_free(link->runtime);
     g_free(link);
 }

@@ -5,6 +5,7 @@
  *     breakpoints.c  what clients want, and bringing each process into line with it
  *     stops.c        pausing, the queue of stops, resuming, and the pause limit
  *     inspection.c   threads, members, evaluation
+ *     coverage.c     whose counting a process does
  *     reading.c      a back end's JSON as the structures of wick/debug.h
  */
 #pragma once
@@ -23,7 +24,8 @@ typedef struct {
     const char *silence;   /* or NULL */
     GHashTable *installed; /* the numbers of the breakpoints that its link was given */
     wk_exception_mode exceptions;
-    wk_debug_client *driver; /* whose doing its stop, or its pause or step under way, is */
+    wk_debug_client *driver;        /* whose doing its stop, or its pause or step under way, is */
+    const wk_debug_client *coverer; /* for which it counts calls, or NULL */
 } debuggee;
 
 struct wk_debug_client {
@@ -159,6 +161,10 @@ debuggee *debug_stopped_process(const wk_debugger *debugger, GError **error);
 int64_t debug_pause_limit_ms(const wk_debugger *debugger, const debuggee *process);
 void debug_note_command(wk_debugger *debugger);
 void debug_enforce_pause_limit(wk_debugger *debugger);
+
+/* coverage.c */
+
+void debug_end_coverage(const wk_debug_client *client);
 
 /* reading.c */
 

@@ -1,10 +1,12 @@
 /* The Debugger domain. Each file of the recording is a script; debugging/ has the other methods. */
 #include "../debugging/debugging.h"
 #include "../sources.h"
+#include "wick/clock.h"
 #include "wick/trace_events.h"
 
 enum {
     MAX_ANNOUNCED_BYTES = 32 << 20, /* of text at one time; further files go without their maps */
+    SEARCH_SECONDS = 5,
 };
 
 typedef struct {
@@ -178,7 +180,44 @@ static void write_source(wk_call *call) {
         wk_call_fail(call, WK_RPC_SERVER_ERROR, "%s", error->message);
 }
 
-static void get_script_source(wk_call *call) {
+static void write_matches(wk_call *call) {
+    const char *query = wk_call_string(call, "query");
+    bool is_regex = json_is_true(json_object_get(call->params, "isRegex"));
+    bool is_exact = json_is_true(json_object_get(call->params, "caseSensitive"));
+    g_autofree char *pattern = is_regex ? g_strdup(query) : g_regex_escape_string(query, -1);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GRegex) regex = g_regex_new(pattern, is_exact ? 0 : G_REGEX_CASELESS, 0, &error);
+    g_autofree char *text =
+        regex ? wk_source_read(&g_array_index((GArray *)call->data, wk_source, 0), &error) : NULL;
+    g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", -1);
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(guint));
+    int64_t due_ns = wk_now_ns() + SEARCH_SECONDS * WK_SECOND;
+    for (guint i = 0; !error && lines[i]; i++) {
+        if (g_str_has_suffix(lines[i], "\r"))
+            lines[i][strlen(lines[i]) - 1] = '\0';
+        if (wk_now_ns() > due_ns)
+            wk_fail(&error, WK_ERROR_FAILED, "the search takes over %d seconds; simplify the query",
+                    SEARCH_SECONDS);
+        else if (g_regex_match_full(regex, lines[i], -1, 0, 0, NULL, &error))
+            g_array_append_val(found, i);
+    }
+    if (error) {
+        wk_call_fail(call, WK_RPC_SERVER_ERROR, "%.1000s", error->message);
+        return;
+    }
+    wk_json *json = wk_call_reply(call);
+    wk_json_begin_array(json, "result");
+    for (guint i = 0; i < found->len; i++) {
+        wk_json_begin_object(json, NULL);
+        wk_json_int(json, "lineNumber", g_array_index(found, guint, i));
+        wk_json_string(json, "lineContent", lines[g_array_index(found, guint, i)]);
+        wk_json_end_object(json);
+    }
+    wk_json_end_array(json);
+}
+
+/* Runs `work` with the source of the parameter "scriptId" as the call's data. */
+static void offload_with_source(wk_call *call, wk_step *work) {
     guint64 id = 0;
     g_ascii_string_to_unsigned(wk_call_string(call, "scriptId"), 10, 0, UINT32_MAX, &id, NULL);
     const wk_script *script = wk_scripts_find(call->service->scripts, (uint32_t)id);
@@ -189,13 +228,22 @@ static void get_script_source(wk_call *call) {
     }
     wk_call_set_data(call, wk_sources_new(), (GDestroyNotify)g_array_unref);
     wk_sources_add(call->data, call->service, script);
-    wk_call_offload(call, write_source, NULL);
+    wk_call_offload(call, work, NULL);
+}
+
+static void get_script_source(wk_call *call) {
+    offload_with_source(call, write_source);
+}
+
+static void search_in_content(wk_call *call) {
+    offload_with_source(call, write_matches);
 }
 
 static const wk_method methods[] = {
     {"enable", enable},
     {"disable", disable},
     {"getScriptSource", get_script_source},
+    {"searchInContent", search_in_content},
     {"setBreakpoint", wk_set_breakpoint},
     {"setBreakpointByUrl", wk_set_breakpoint_by_url},
     {"removeBreakpoint", wk_remove_breakpoint},

@@ -1,4 +1,5 @@
-/* The Profiler domain: a period as one .cpuprofile, and type profiles. */
+/* The Profiler domain: a period as one .cpuprofile, type profiles, and coverage. */
+#include "../coverage.h"
 #include "../period.h"
 #include "../session.h"
 #include "../type_profile.h"
@@ -21,6 +22,7 @@ static void clear_state(void *data) {
 
 static void disable(wk_call *call) {
     clear_state(state_of(call));
+    wk_stop_precise_coverage(call);
 }
 
 static void start(wk_call *call) {
@@ -66,6 +68,10 @@ static const wk_method methods[] = {
     {"startTypeProfile", start_type_profile},
     {"takeTypeProfile", take_type_profile},
     {"stopTypeProfile", stop_type_profile},
+    {"startPreciseCoverage", wk_start_precise_coverage},
+    {"takePreciseCoverage", wk_take_precise_coverage},
+    {"stopPreciseCoverage", wk_stop_precise_coverage},
+    {"getBestEffortCoverage", wk_get_best_effort_coverage},
     {0},
 };
 

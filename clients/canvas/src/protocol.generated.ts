@@ -1,4 +1,4 @@
-// Generated from schemas/protocol.json by `make generate-protocol`. Do not edit.
+// Generated from schemas/ by `make generate-protocol`. Do not edit.
 
 /** Identifies a breakpoint. */
 export type DebuggerBreakpointId = string;
@@ -14,6 +14,14 @@ export interface DebuggerLocation {
   lineNumber: number;
   /** Ignored, and 0 in results. */
   columnNumber?: number;
+}
+
+/** A line that matches. */
+export interface DebuggerSearchMatch {
+  /** From 0. */
+  lineNumber: number;
+  /** Without its end. */
+  lineContent: string;
 }
 
 /** Variables that a frame sees. */
@@ -78,6 +86,36 @@ export interface ProfilerProfile {
   timeDeltas?: number[];
 }
 
+/** A part of a script, in UTF-16 units. */
+export interface ProfilerCoverageRange {
+  /** Its first. */
+  startOffset: number;
+  /** The one after its last. */
+  endOffset: number;
+  /** How often it has run. */
+  count: number;
+}
+
+/** A function's ranges. */
+export interface ProfilerFunctionCoverage {
+  /** Empty for a file's top level. */
+  functionName: string;
+  /** The whole function, and then its blocks. */
+  ranges: ProfilerCoverageRange[];
+  /** Whether blocks were counted. */
+  isBlockCoverage: boolean;
+}
+
+/** A file's functions. */
+export interface ProfilerScriptCoverage {
+  /** The file. */
+  scriptId: RuntimeScriptId;
+  /** Its address. */
+  url: string;
+  /** Those that have run, and those inside them. */
+  functions: ProfilerFunctionCoverage[];
+}
+
 /** One type. */
 export interface ProfilerTypeObject {
   /** Such as `list[int]`. A class is qualified by its module. */
@@ -102,9 +140,9 @@ export interface ProfilerScriptTypeProfile {
   entries: ProfilerTypeProfileEntry[];
 }
 
-/** A function whose types have no offsets, because its source is missing or has changed. */
+/** A function whose types or counts have no offsets, because its source is missing or has changed. */
 export interface ProfilerOmittedFunction {
-  /** Qualified. */
+  /** Qualified, except in coverage. */
   functionName: string;
   /** Of its file. */
   url: string;
@@ -548,6 +586,23 @@ export interface Commands {
       scriptSource: string;
     };
   };
+  /** Finds the lines of a script that match. */
+  "Debugger.searchInContent": {
+    params: {
+      /** The file. */
+      scriptId: RuntimeScriptId;
+      /** The text to find. */
+      query: string;
+      /** False by default. */
+      caseSensitive?: boolean;
+      /** The query is a PCRE pattern. */
+      isRegex?: boolean;
+    };
+    result: {
+      /** In the file's order. */
+      result: DebuggerSearchMatch[];
+    };
+  };
   /** Sets a breakpoint in every process whose language the file is in, now or later. */
   "Debugger.setBreakpointByUrl": {
     params: {
@@ -719,6 +774,55 @@ export interface Commands {
       profile: ProfilerProfile;
       /** The recording reached its size limit, and holds only the time before that. */
       dataLossOccurred?: boolean;
+    };
+  };
+  /** Counts calls from zero in one Python or Node process, through its agent. See [coverage](protocol.md#coverage). */
+  "Profiler.startPreciseCoverage": {
+    params: {
+      /** Give counts. Otherwise a function is reported once, with a count of 1. */
+      callCount?: boolean;
+      /** Give blocks too. Only Node does, and only without `callCount`. */
+      detailed?: boolean;
+      /** The process. By default the one that `Debugger.pause` would pick. */
+      pid?: number;
+    };
+    result: {
+      /** Seconds on the monotonic clock. */
+      timestamp: number;
+      /** The process that counts. */
+      pid: number;
+    };
+  };
+  /** Returns what has run since the start or the last take, and resets the counts. */
+  "Profiler.takePreciseCoverage": {
+    params: Record<string, never>;
+    result: {
+      /** One for each file in which something has run. */
+      result: ProfilerScriptCoverage[];
+      /** Seconds on the monotonic clock. */
+      timestamp: number;
+      /** Calls may have been missed, so the counts are lower bounds. */
+      incomplete?: boolean;
+      /** What has run but has no range, as when its source cannot be read. */
+      omitted?: ProfilerOmittedFunction[];
+    };
+  };
+  /** Ends the counting, and discards what has not been taken. */
+  "Profiler.stopPreciseCoverage": {
+    params: Record<string, never>;
+    result: Record<string, never>;
+  };
+  /** Returns what is known to have run, with counts of 0 or 1. It needs no start and resets nothing. A function with 0 may have run. */
+  "Profiler.getBestEffortCoverage": {
+    params: {
+      /** The process. By default the one that `Debugger.pause` would pick. */
+      pid?: number;
+    };
+    result: {
+      /** One for each file in which something has run. */
+      result: ProfilerScriptCoverage[];
+      /** What has run but has no range, as when its source cannot be read. */
+      omitted?: ProfilerOmittedFunction[];
     };
   };
   /** Loads an agent into each target and collects types for this connection. An absent option is as on the daemon's command line. Starting again keeps what was collected, and applies the new options. */

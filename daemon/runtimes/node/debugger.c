@@ -35,4 +35,5 @@ const wk_debugger_operations node_debugger = {
     .send = send_request,
     .disconnect = disconnect_debugger,
     .silence = "it runs none of its own JavaScript, being idle or in a synchronous call",
+    .has_coverage = true,
 };

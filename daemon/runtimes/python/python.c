@@ -259,6 +259,7 @@ static const wk_debugger_operations DEBUGGER = {
     .send = py_debugging_send,
     .disconnect = py_debugging_disconnect,
     .silence = "a thread has not released the GIL, as in a long call to C code",
+    .has_coverage = true,
 };
 
 const wk_runtime wk_python_runtime = {

@@ -15,7 +15,7 @@ $(BUILD)/daemon/runtimes/python/channel.o: $(BUILD)/agents/python.so
 
 # The loader, and then each module with its name, in the order in which they import each other.
 PYTHON_DEBUGGER := $(patsubst %,daemon/runtimes/python/agent/debugger/%.py,loader wire values \
-	frames breakpoints hooks inspection session service)
+	frames breakpoints coverage hooks inspection session service)
 $(BUILD)/daemon/runtimes/python/debugging.o: $(BUILD)/agents/python-debugger
 $(BUILD)/agents/python-debugger: $(PYTHON_DEBUGGER)
 	@mkdir -p $(@D)

@@ -5,6 +5,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
+import { Coverage } from './coverage.js';
 import { Debugger } from './debugger/debugger.js';
 import { ownThreadId } from './probe.js';
 import { Sampler } from './sampler.js';
@@ -37,6 +38,10 @@ const watched = new Map();
 let typeOptions;
 /** @type {Debugger | undefined} */
 let debugging;
+/** @type {{terms: {atStart: boolean, limitMs: number}, tell: (body: object) => void} | undefined} */
+let link;
+/** @type {Coverage | undefined} */
+let coverage;
 /** @type {Set<string>} what a job that is held at its start still waits for */
 const awaited = new Set(awaitsTypes ? ['samples', 'types'] : ['samples']);
 let isDebuggerBusy = false;
@@ -137,6 +142,12 @@ function setDebuggerBusy(isBusy) {
   for (const { types } of watched.values()) types?.giveWay(isBusy);
 }
 
+/** Not before it is needed, since a link that only takes coverage must never stop the job. */
+function openDebugger() {
+  debugging ??= new Debugger(link.terms, link.tell, setDebuggerBusy);
+  return debugging;
+}
+
 function hasWickGone() {
   try {
     return Boolean(workerData.wickPid) && !process.kill(workerData.wickPid, 0);
@@ -179,16 +190,24 @@ const COMMANDS = {
   /** @param {{serial: number, atStart: boolean, limitMs: number}} command */
   async startDebugger({ serial, ...terms }) {
     if (isLeaving) return;
-    debugging = new Debugger(
-      terms,
-      (body) => send({ kind: 'debug', serial, body }),
-      setDebuggerBusy,
-    );
-    await Promise.allSettled([debugging.ready]);
+    link = { terms, tell: (body) => send({ kind: 'debug', serial, body }) };
+    debugging = undefined;
+    if (terms.atStart) await Promise.allSettled([openDebugger().ready]);
     noteReady('debugger');
   },
-  debug: ({ request }) => debugging?.serve(request),
-  stopDebugger: () => debugging?.close(),
+  /** @param {{request: {id: number, do: string}}} command */
+  async debug({ request }) {
+    if (!link || isLeaving) return;
+    if (request.do !== 'coverage') return openDebugger().serve(request);
+    const { tell } = link;
+    coverage ??= new Coverage(sessions.main);
+    tell({ id: request.id, ...(await coverage.serve(request)) });
+  },
+  stopDebugger() {
+    link = undefined;
+    coverage?.serve({ action: 'stop' });
+    debugging?.close();
+  },
   leave,
 };
 

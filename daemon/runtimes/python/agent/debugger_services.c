@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "call_counts.h"
 #include "exclusion.h"
 #include "hooks.h"
 #include "outbox.h"
@@ -180,6 +181,16 @@ SERVICE(trace) {
     return new_none();
 }
 
+SERVICE(count_call) {
+    if (is_open && length_of(argument))
+        call_counts_add(tuple_items(argument)[0]);
+    return new_none();
+}
+
+SERVICE(drain_calls) {
+    return Py_BuildValue("i", call_counts_drain(argument));
+}
+
 py_object *services_open(void) {
     static py_method methods[] = {
         {"send", send_message, METHOD_ONE_ARGUMENT, NULL},
@@ -193,6 +204,8 @@ py_object *services_open(void) {
         {"store_locals", store_locals, METHOD_ONE_ARGUMENT, NULL},
         {"hook", hook, METHOD_ONE_ARGUMENT, NULL},
         {"trace", trace, METHOD_ANY_ARGUMENTS, NULL},
+        {"count_call", count_call, METHOD_ANY_ARGUMENTS, NULL},
+        {"drain_calls", drain_calls, METHOD_ONE_ARGUMENT, NULL},
     };
     py_object *services = Py_BuildValue("{}");
     for (size_t i = 0; services && i < sizeof methods / sizeof *methods; i++) {

@@ -7,6 +7,7 @@
  * A thread that has another profile function is never touched. */
 #include <time.h>
 
+#include "frame_position.h"
 #include "handover.h"
 #include "hooks.h"
 #include "interpreter.h"
@@ -89,15 +90,6 @@ static void close_window(void) {
     due_ns = opened_ns + (pause_ns < LONGEST_PAUSE_NS ? pause_ns : LONGEST_PAUSE_NS);
     window_open = false;
     for_each_thread(unhook_thread, &newest_serial);
-}
-
-/* Where the frame is in its code; negative before its first instruction. */
-static int64_t position_of(py_frame *frame) {
-    if (layout.minor < 11)
-        return MEMBER(int, frame, frame_instruction);
-    py_object *code = code_of(frame);
-    return (MEMBER(char *, frame, frame_instruction) - &MEMBER(char, code, code_size)) / 2 -
-           MEMBER(int, code, code_first_traceable) - 1;
 }
 
 static bool is_suspended(py_frame *frame) {

@@ -1,9 +1,12 @@
 #include "trace_function.h"
 
+#include "call_counts.h"
 #include "debugger_services.h"
+#include "frame_position.h"
 #include "thread_list.h"
 
 enum {
+    EVENT_CALL = 0,
     EVENT_LINE = 2,
     EVENT_RETURN = 3,
     EVENT_UNWIND = 7,
@@ -15,6 +18,7 @@ typedef int trace_function(py_object *self, py_object *frame, int event, py_obje
 static py_object *receiver;
 static char wanted_lines[TRACE_LINE_FILTER_SIZE];
 static int wanted_events;
+static bool is_counting; /* so every thread that runs should have its hook */
 static uint64_t newest_serial;
 
 /* Each function that a hook displaces gets a hook of its own, so that a thread needs no other
@@ -51,6 +55,8 @@ static void update_thread(py_thread_state *thread) {
             set_hook(thread, displaced[chain]);
         return;
     }
+    if (is_counting && current_frame(thread))
+        call_counts_note_missed();
     for (int chain = present != NULL; wanted_events && chain < CHAIN_COUNT; chain++) {
         if (displaced[chain] && displaced[chain] != present)
             continue;
@@ -58,6 +64,14 @@ static void update_thread(py_thread_state *thread) {
         set_hook(thread, CHAINS[chain]);
         return;
     }
+}
+
+/* Python reports each resumption of a generator as a call too. */
+static void count_call(py_object *object) {
+    py_frame *frame =
+        layout.minor < 11 ? (py_frame *)object : MEMBER(py_frame *, object, frame_object_frame);
+    if (position_of(frame) < 0)
+        call_counts_add(code_of(frame));
 }
 
 static int on_event(int chain, py_object *self, py_object *frame, int event, py_object *argument) {
@@ -73,6 +87,10 @@ static int on_event(int chain, py_object *self, py_object *frame, int event, py_
         (event == EVENT_LINE &&
          !wanted_lines[(unsigned)PyFrame_GetLineNumber(frame) % TRACE_LINE_FILTER_SIZE]))
         return 0;
+    if (event == EVENT_CALL) {
+        count_call(frame);
+        return 0;
+    }
     OWNED py_object *arguments = Py_BuildValue("(OiO)", frame, event, argument ?: none());
     OWNED py_object *result = call_hook(receiver, arguments);
     return result ? 0 : -1;
@@ -84,9 +102,13 @@ void trace_threads(py_object *callback, const char *lines, int events) {
     Py_IncRef(receiver);
     memcpy(wanted_lines, lines, sizeof wanted_lines);
     wanted_events = events;
+    bool counts = events >> EVENT_CALL & 1;
+    is_counting &= counts;
     for_each_thread(update_thread, &newest_serial);
+    is_counting = counts;
 }
 
 void trace_forget(void) {
     wanted_events = 0;
+    is_counting = false;
 }

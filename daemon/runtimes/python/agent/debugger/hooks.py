@@ -148,7 +148,7 @@ class Monitoring:
 class Tracing:
     """Before 3.12. Every thread is traced, and C code passes on only the lines that may matter."""
 
-    EXCEPTION, LINE, RETURN, UNWIND = 1, 2, 3, 7
+    CALL, EXCEPTION, LINE, RETURN, UNWIND = 0, 1, 2, 3, 7
     LINE_FILTER_SIZE = 4096
 
     def __init__(self, session: Session) -> None:
@@ -180,7 +180,7 @@ class Tracing:
         wanted = bytearray([session.wants_every_line()]) * self.LINE_FILTER_SIZE
         for line in lines:
             wanted[line % self.LINE_FILTER_SIZE] = True
-        events = any(wanted) << self.LINE
+        events = any(wanted) << self.LINE | session.coverage.is_on << self.CALL
         if session.step and session.step.kind == "out":
             events |= 1 << self.RETURN
         if session.exception_mode != "none":

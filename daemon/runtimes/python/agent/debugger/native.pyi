@@ -1,7 +1,7 @@
 """What debugger_services.c gives the debugger. Unlike _thread, gevent cannot patch it."""
 
 from collections.abc import Callable
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -32,6 +32,12 @@ def hook(function: Callable[..., Any]) -> Callable[..., Any]:
 
     The result is None at the recursion limit, and if the epoch has ended meanwhile.
     """
+
+def count_call(code: CodeType, offset: int) -> None:
+    """A callback for sys.monitoring."""
+
+def drain_calls(receiver: Callable[[CodeType, int], None]) -> int:
+    """See call_counts.h."""
 
 def trace(function: Callable[[FrameType, int, Any], None], lines: bytes, events: int) -> None:
     """Before 3.12: has every thread call it. See trace_function.h."""

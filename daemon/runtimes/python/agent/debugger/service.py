@@ -56,11 +56,29 @@ def threads() -> Message:
     return {"threads": [session.inspector.thread(*pair) for pair in stacks.items()]}
 
 
+def cover(request: Message) -> Message:
+    action, coverage = request["action"], session.coverage
+    if action == "peek":
+        return coverage.peek()
+    if action == "take":
+        with session.lock:
+            session.hooks.tend()  # which notices a thread that has lost its hook
+        return coverage.take()
+    if action == "start":
+        coverage.start(request["counts"])
+    else:
+        coverage.stop()
+    session.update()
+    return {}
+
+
 def carry_out(request: Message) -> Message | None:
     """Gives the reply, or None if that is seen to."""
     kind, inspector = request["do"], session.inspector
     if kind == "threads":
         return threads()
+    if kind == "coverage":
+        return cover(request)
     if kind == "members":
         return inspector.members(request)
     if kind in ("evaluate", "set"):

@@ -13,6 +13,7 @@ import sys
 import native
 import wire
 from breakpoints import Breakpoints, is_inside_line
+from coverage import Coverage
 from frames import all_stacks, is_at_await, is_own, stack_from, stack_of_traceback
 from hooks import Hooks
 from inspection import Inspector
@@ -87,6 +88,7 @@ class Session:
         self.lock = _thread.RLock()
         self.breakpoints = Breakpoints()
         self.inspector = Inspector()
+        self.coverage = Coverage()
         self.exception_mode = "none"
         self.stop: Stop | None = None
         self.step: Step | None = None
@@ -269,3 +271,4 @@ class Session:
             self.inspector.forget()
             native.wake()
             self.hooks.remove()
+            self.coverage.stop()
