@@ -13,7 +13,7 @@ const skip = ANY_NODE.skip || (JAVAS.length === 0 && 'no JDK is installed');
 test('a shell script shows its Python, Node, Java and C', { skip }, async (t) => {
   const [classes, program] = await Promise.all([compileJava(t, 'Split'), compile(t, 'split.c')]);
   const file = join(tempDir(t), 'all.wick');
-  const script = '"$1" "$2" 1 & "$3" "$4" 1 & "$5" -cp "$6" Split 3 & "$7" 1; wait';
+  const script = '"$1" "$2" 3 & "$3" "$4" 3 & "$5" -cp "$6" Split 3 & "$7" 3; wait';
   const python = defaultPython();
   const words = [
     python.path ?? python,
