@@ -4,7 +4,9 @@ import { test } from 'node:test';
 import { changeOf } from '../../clients/canvas/src/model/compare';
 import { lineTimes, neighboursOf } from '../../clients/canvas/src/model/functions';
 import { MOST_CALLERS } from '../../clients/canvas/src/model/invert';
+import { patternFault, textMatcher } from '../../clients/canvas/src/model/pattern';
 import { summarise } from '../../clients/canvas/src/model/summary';
+import { likeThreads } from '../../clients/canvas/src/model/threads';
 import { documentOf, dump, pathNamed, sceneOf } from './support/model.mjs';
 import { MS } from './support/stream.mjs';
 
@@ -190,5 +192,52 @@ test("the summary traces a library's work and waits to the job's own code", () =
   assert.deepEqual(
     waits.map(({ frame, line, ns }) => [frame.name, line, ns / MS]),
     [['fetch', 12, 7]],
+  );
+});
+
+test('leaving out a state does not change the verdict', () => {
+  const verdict = (states, hiddenStates) => {
+    const rows = Object.entries(states).map(([state, ms]) => ({ stack: ['f'], ms, state }));
+    return summarise(sceneOf(rows, { hiddenStates }).sums).verdict;
+  };
+  assert.equal(verdict({ running: 1, sleep: 9 }, 1 << 6), 'waiting');
+  assert.equal(verdict({ running: 9, sleep: 1 }, 1), 'cpu');
+  assert.equal(verdict({ running: 9, gil: 1 }, 1), 'cpu');
+});
+
+test('a pattern that could run for years is plain text', () => {
+  const name = 'a'.repeat(10_000);
+  for (const pattern of ['(\\w+)*!', '(a|a)+!', '((a)*b?){9,}!', '(?:(a+)b?)+!', '((a)+)+!']) {
+    assert.match(patternFault(pattern), /repeated group/, pattern);
+    assert.deepEqual([name, pattern].map(textMatcher(pattern)), [false, true]);
+  }
+  for (const pattern of ['(?:aa)+$', '^(a+|b)?$', '([+*]|a)a+', '(\\+?a)', '([a+])+', '.*.*a$']) {
+    assert.equal(patternFault(pattern), undefined, pattern);
+    assert.ok(textMatcher(pattern)(name), pattern);
+  }
+  assert.equal(textMatcher('.*.*.*!')(name), false);
+});
+
+test('samples are never subtracted from time', () => {
+  const baseline = documentOf([{ stack: ['f'], ms: 1 }]);
+  const scale = () =>
+    sceneOf([{ stack: ['f'], ms: 5 }], { baseline, absolute: true }).comparison.scale;
+  assert.equal(scale(), 1);
+  baseline.recording.untimed = true;
+  assert.equal(scale(), 5);
+});
+
+test('a choice carries over to the same program of another recording, and all its threads', () => {
+  const recordingWith = (programs) => ({
+    processes: Object.keys(programs).map((name) => ({ name })),
+    threads: Object.values(programs)
+      .flatMap((names, process) => names.map((name) => ({ name, process, kind: 'thread' })))
+      .map((thread, id) => ({ ...thread, id })),
+  });
+  const before = recordingWith({ web: ['main'], worker: ['main', 'gone'] });
+  const after = recordingWith({ worker: ['main'], renamed: ['gone'] });
+  assert.deepEqual(
+    ['t0', 'p0', 't1', 'p1'].map((choice) => likeThreads(before, after, choice, '')),
+    [[1], [1, 2], [2], [1, 2]],
   );
 });

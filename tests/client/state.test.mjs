@@ -56,6 +56,13 @@ test('a zoom outlasts a look at the table, but not a change of graph or shape', 
   assert.deepEqual(zoomAfter({ byLine: true }), []);
 });
 
+test('going back to a comparison of ranges ends that with a file', () => {
+  const store = new Store(() => {});
+  store.update({ baseline: store.state.home });
+  store.update(fromFragment('baseRange=1,2'));
+  assert.deepEqual([store.state.baseline, store.state.baseRange], [undefined, [1, 2]]);
+});
+
 test('every choice survives the URL, and nonsense in one is passed over', () => {
   const start = fromFragment('');
   assert.equal(toFragment(start), '');

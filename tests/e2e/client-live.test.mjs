@@ -90,6 +90,12 @@ async function startsFromAList(t, browser) {
   assert.match(await viewer.text('#start'), /This page may only view/);
   await viewer.page.type('#control-url', `${wick.controlUrl}\n`);
   await viewer.waitForText('#process-rows', /threads\.py/);
+  await viewer.page.evaluate(() => sessionStorage.clear());
+  await viewer.page.goto(wick.clientUrl);
+  await viewer.waitForText('#start', /This page may only view/);
+  await viewer.page.evaluate((url) => location.assign(url), startPage);
+  await viewer.waitForText('#process-rows', /threads\.py/);
+  assert.equal(await viewer.page.evaluate(() => location.href), wick.clientUrl);
   await viewer.page.goto('about:blank');
 
   const client = await openClient(t, browser, startPage);

@@ -1,10 +1,12 @@
 // The timeline, the views, shaping, comparing and the URL, by real clicks and keys in a report.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { gunzipSync } from 'node:zlib';
 import { batchOf, StreamWriter, wickFile } from '../client/support/stream.mjs';
 import { launchBrowser } from './support/browser.mjs';
 import { openClient, reportOf } from './support/client.mjs';
-import { until } from './support/processes.mjs';
+import { ROOT, until } from './support/processes.mjs';
 
 const SOURCE =
   'def main():\n    parse(text)\n    write()\ndef parse(text):\n    return loads(text)\n';
@@ -95,6 +97,8 @@ async function movesByKeysAndWheel(client) {
   assert.equal(await client.text('#matches'), '3 matches · 90.0% of CPU time');
   await client.press('Shift+Enter');
   assert.match(await client.text('#tooltip'), /^loads /);
+  await page.keyboard.type('(');
+  assert.equal(await client.text('#matches'), 'No matches: not a regular expression');
 }
 
 async function reshapes(client) {
@@ -165,6 +169,8 @@ async function comparesRanges(client) {
   );
   await client.press('Shift+X');
   assert.equal(await client.text('#comparison'), '');
+  await client.page.evaluate(() => location.assign('#baseRange=5e9,6e9'));
+  await client.waitForText('#compare-note', /^Before has no CPU time/);
 }
 
 async function keepsTheViewInTheUrl(client, t) {
@@ -200,7 +206,10 @@ async function comparesRecordings(client, t) {
   const old = { name: 'write', file: '/elsewhere/job.py', line: 77 };
   const before = await reportOf(
     t,
-    wickFile(batchOf([{ stack: [{ ...old, name: 'main' }, old], ms: 100 }])),
+    wickFile(batchOf([{ stack: [{ ...old, name: 'main' }, old], ms: 100 }]), {
+      attachments: { kind: ['source'], name: [old.file], text: ['the old source'] },
+    }),
+    ['--sources'],
   );
   const [chooser] = await Promise.all([client.page.waitForFileChooser(), client.press('d')]);
   await chooser.accept([before]);
@@ -208,8 +217,17 @@ async function comparesRecordings(client, t) {
   await client.page.click('#absolute');
   const change = /^write .* Before 100 ms 100% After 500 ms 50.0% Change \+400 ms \+400%/;
   assert.match(await client.hover(2, 0.8), change);
-  const saved = await openClient(t, client.page.browser(), await client.save(t));
+  const path = await client.save(t);
+  const saved = await openClient(t, client.page.browser(), path);
   assert.match(await saved.hover(2, 0.8), change);
+  const streamsIn = (report) =>
+    readFileSync(report, 'utf8')
+      .match(/H4sI[\w+/=]{99,}/g)
+      .map((text) => gunzipSync(Buffer.from(text, 'base64')))
+      .join('');
+  assert.match(streamsIn(before), /the old source/);
+  assert.match(streamsIn(path), /def main/);
+  assert.doesNotMatch(streamsIn(path), /the old source/);
 }
 
 test('the views of a report in Chromium', async (t) => {
@@ -264,6 +282,12 @@ test('the views of a report in Chromium', async (t) => {
       assert.match(await client.text('#summary'), /Where the time goes step itself has 60.0%/);
     },
   );
+
+  await t.test('a stored version-1 file opens as it is', async (t) => {
+    const client = await openClient(t, browser, report);
+    await client.drop(`${ROOT}/tests/e2e/fixtures/version-1.wick`);
+    await client.waitForText('#summary', /Rate 1,000 Hz, 0.3% late Cost 2.0% of a core Dropped 2 /);
+  });
 
   await t.test('a job that mostly waits opens on the wall clock', async (t) => {
     const rows = [

@@ -72,7 +72,12 @@ function* weight({ tracks, totals, tallies }: Recording): Generator<Row> {
   );
 }
 
-function* documents(recording: Recording, complete: boolean): Generator<Row> {
+interface Contents {
+  complete: boolean;
+  withSources: boolean;
+}
+
+function* documents(recording: Recording, { complete, withSources }: Contents): Generator<Row> {
   const { header, stacks, types, stats } = recording;
   yield { format: 'wick', version: 1, originUnixUs: header.originUnixUs };
   yield* objects('processes', recording.processes);
@@ -97,15 +102,19 @@ function* documents(recording: Recording, complete: boolean): Generator<Row> {
   yield* tableOf('types', [...types.typeRows.values()]);
   yield* tableOf(
     'attachments',
-    [...recording.sources].map(([name, text]) => ({ kind: 'source', name, text })),
+    [...(withSources ? recording.sources : [])].map(([name, text]) => ({
+      kind: 'source',
+      name,
+      text,
+    })),
   );
   yield* tableOf('attachments', recording.otherAttachments);
   yield { stats, notices: [...recording.notices], untimed: recording.untimed, complete };
 }
 
 /** It takes what the recording holds at the call, whatever arrives while it compresses. */
-export async function encodeFile(recording: Recording, complete: boolean): Promise<Uint8Array> {
-  const lines = Array.from(documents(recording, complete), (each) => `${JSON.stringify(each)}\n`);
+export async function encodeFile(recording: Recording, contents: Contents): Promise<Uint8Array> {
+  const lines = Array.from(documents(recording, contents), (each) => `${JSON.stringify(each)}\n`);
   const gzip = new Blob(lines).stream().pipeThrough(new CompressionStream('gzip'));
   return new Uint8Array(await new Response(gzip).arrayBuffer());
 }

@@ -3,7 +3,7 @@
 import { type Frame, GIL, RUNNABLE, RUNNING, STATE_COUNT } from './frames';
 import { lengthOf } from './range';
 import type { Recording } from './recording';
-import type { Sums } from './sums';
+import { Sums } from './sums';
 
 export type Verdict = 'cpu' | 'gil' | 'cores' | 'waiting' | 'unknown';
 
@@ -24,6 +24,8 @@ export interface Wait {
 
 export interface Summary {
   verdict: Verdict;
+  /** What the verdict rests on: the selection with no state left out. */
+  whole: Sums;
   elapsedNs: number;
   /** The time in which threads ran or could have run. */
   readyNs: number;
@@ -117,10 +119,15 @@ function waits({ recording: { stacks, frames }, wall }: Sums, own: Uint32Array):
 export function summarise(sums: Sums): Summary {
   const own = ownStacks(sums.recording, sums.cpu.length);
   const work = sums.cpuNs ? sums.cpu : (sums.wall[RUNNING] ?? sums.cpu);
+  const { recording, selection } = sums;
+  const whole = selection.hiddenStates
+    ? new Sums(recording, { ...selection, hiddenStates: 0 })
+    : sums;
   return {
-    verdict: verdictOf(sums),
-    elapsedNs: elapsedNs(sums),
-    readyNs: readyNs(sums),
+    verdict: verdictOf(whole),
+    whole,
+    elapsedNs: elapsedNs(whole),
+    readyNs: readyNs(whole),
     workNs: sums.cpuNs || sums.stateNs[RUNNING],
     hottest: hottest(sums.recording, work, own),
     waits: waits(sums, own),

@@ -58,6 +58,31 @@ export function chosenThreads(recording: Recording, choice: ThreadChoice, filter
   return withoutDoubles(threadsNamed(recording, filter).filter(chooser(choice)));
 }
 
+/**
+ * Another recording's threads have other ids, so a choice carries over by name: to processes of the
+ * same name if there are any, and for a whole process with the threads that only `baseline` has.
+ */
+export function likeThreads(
+  baseline: Recording,
+  recording: Recording,
+  choice: ThreadChoice,
+  filter: string,
+): number[] {
+  if (choice === ALL_THREADS || baseline === recording)
+    return chosenThreads(baseline, choice, filter);
+  const chosen = chosenThreads(recording, choice, filter).map((id) => recording.threads[id]);
+  const programs = new Set(chosen.map(({ process }) => recording.processes[process].name));
+  const all = threadsNamed(baseline, filter);
+  const namesakes = all.filter(({ process }) => programs.has(baseline.processes[process].name));
+  if (choice[0] === 'p' && namesakes.length) return withoutDoubles(namesakes);
+  const nameOf = choice[0] === 't' ? ({ name }: Thread) => name : poolName;
+  const names = new Set(chosen.map(nameOf));
+  const alike = (namesakes.length ? namesakes : all).filter((each) => names.has(nameOf(each)));
+  if (choice[0] !== 'p') return withoutDoubles(alike);
+  const processes = new Set(alike.map(({ process }) => process));
+  return withoutDoubles(all.filter(({ process }) => processes.has(process)));
+}
+
 export function tallyOf(
   recording: Recording,
   threads = chosenThreads(recording, ALL_THREADS),

@@ -19,16 +19,7 @@ import type { Clock, Recording } from '../model/recording';
 import { frameMatcher, type Matches, search } from '../model/search';
 import { type Shape, stackPaths } from '../model/shape';
 import { Sums } from '../model/sums';
-import {
-  ALL_THREADS,
-  chosenThreads,
-  type Lane,
-  listLanes,
-  poolName,
-  tallyOf,
-  threadsNamed,
-  withoutDoubles,
-} from '../model/threads';
+import { chosenThreads, type Lane, likeThreads, listLanes, tallyOf } from '../model/threads';
 import { filterTypes, listTypes, type TypeRow } from '../model/type-list';
 import { memo } from './memo';
 import { type Document, type State, shown } from './store';
@@ -49,24 +40,6 @@ function side() {
     tree: memo(buildFlameTree),
     inverse: memo((inverter: Inverter, tree: FlameTree) => inverter.invert(tree)),
   };
-}
-
-/** Another recording's threads have other ids, so a choice carries over by name. */
-function likeThreads(
-  baseline: Recording,
-  recording: Recording,
-  choice: string,
-  filter: string,
-): number[] {
-  if (choice === ALL_THREADS || baseline === recording)
-    return chosenThreads(baseline, choice, filter);
-  const nameOf = choice[0] === 't' ? ({ name }: { name: string }) => name : poolName;
-  const names = new Set(
-    chosenThreads(recording, choice, filter).map((id) => nameOf(recording.threads[id])),
-  );
-  return withoutDoubles(
-    threadsNamed(baseline, filter).filter((thread) => names.has(nameOf(thread))),
-  );
 }
 
 export function sceneCache() {
@@ -186,6 +159,16 @@ export class Scene {
     return this.hasBaseline && ['flame', 'inverted', 'functions'].includes(this.state.view);
   }
 
+  /** Samples on one side and time on the other have only their shares in common. */
+  get sharesUnit(): boolean {
+    const [before, after] = this.sides;
+    return before.untimed === after.untimed;
+  }
+
+  get absolute(): boolean {
+    return this.state.absolute && this.sharesUnit;
+  }
+
   /** Folding moves time between functions, so it stays out of the views that add them up. */
   private get flags(): Flags {
     const { view, foldRecursion, hideLibraries, byLine } = this.state;
@@ -226,7 +209,8 @@ export class Scene {
   /** Of the trees that the view draws. */
   get comparison(): Comparison | undefined {
     if (!this.isComparing) return undefined;
-    const { view, swapped, absolute } = this.state;
+    const { view, swapped } = this.state;
+    const { absolute } = this;
     let [before, after] = [this.baseTree, this.tree];
     if (view === 'inverted')
       [before, after] = [this.inverse('before', before), this.inverse('after', after)];

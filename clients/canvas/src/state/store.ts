@@ -83,7 +83,10 @@ export class Store {
   }
 
   /** Even with no changes it has the whole page drawn again. */
-  update(changes: Partial<State>): void {
+  update(asked: Partial<State>): void {
+    // Back can bring a range to compare with while a file is the other side. It is not that file's.
+    const { baseRange } = { ...this.state, ...asked };
+    const changes = baseRange ? { ...asked, baseline: undefined } : asked;
     const next = { ...this.state, ...changes };
     const graphView = GRAPH_VIEWS.includes(next.view) ? next.view : this.graphView;
     const reshaped =

@@ -3,6 +3,7 @@
 import type { Palette } from '../draw/palette';
 import { STATE_ORDER } from '../draw/strip-painter';
 import { ROOT } from '../model/paths';
+import { patternFault } from '../model/pattern';
 import { lengthOf } from '../model/range';
 import { search } from '../model/search';
 import { stepToMatch } from '../state/navigation';
@@ -13,6 +14,11 @@ import { abridge, formatCount, formatPlural, formatShare, formatTime } from './f
 import { chip } from './legend';
 import { clockName, NAME_LIMIT, rangeName, STATE_NAMES, STATE_PHRASES } from './names';
 
+function faultOf({ state }: Scene): string {
+  const fault = patternFault(state.query);
+  return fault ? `: ${fault}` : '';
+}
+
 function describeMatches(scene: Scene): string {
   const { view } = scene.state;
   if (!GRAPH_VIEWS.includes(view)) {
@@ -20,11 +26,12 @@ function describeMatches(scene: Scene): string {
     const whole = all.length
       ? formatPlural(all.length, view === 'functions' && scene.state.byLine ? 'line' : 'function')
       : '';
-    return found.length === all.length ? whole : `${formatCount(found.length)} of ${whole}`;
+    if (found.length === all.length) return whole;
+    return `${formatCount(found.length)} of ${whole}${found.length ? '' : faultOf(scene)}`;
   }
   const { matches, drawnTree } = scene;
   if (!matches) return '';
-  if (matches.count === 0) return 'No matches';
+  if (matches.count === 0) return `No matches${faultOf(scene)}`;
   const count = formatPlural(matches.count, 'match', 'matches');
   const share = `${formatShare(matches.totalNs, drawnTree.totalNs[ROOT])} of ${clockName(scene)}`;
   // The chart has a box for each call, and a comparison's widths are no clock's.
@@ -40,6 +47,14 @@ function sideNames({ state, recording, range, document }: Scene): string[] {
     : (document.name ?? 'this recording');
   const names = [before, range ? rangeName(recording, range) : whole];
   return (state.swapped ? names.reverse() : names).map((name) => abridge(name, NAME_LIMIT));
+}
+
+function comparisonNote(scene: Scene): string {
+  const { comparison, state } = scene;
+  if (!comparison) return 'This view shows no comparison.';
+  const base = state.swapped ? comparison.after : comparison.before;
+  if (base.totalNs[ROOT]) return '';
+  return `${state.swapped ? 'After' : 'Before'} has no ${clockName(scene)} in this selection.`;
 }
 
 export class Bars {
@@ -84,7 +99,7 @@ export class Bars {
     const [before, after] = sideNames(scene);
     setText(byId('compare-before'), before);
     setText(byId('compare-after'), after);
-    setText(byId('compare-note'), scene.isComparing ? '' : 'This view shows no comparison.');
+    setText(byId('compare-note'), comparisonNote(scene));
   }
 
   /** They are the timeline's key too. A recording that knows no waiting has no use for them. */

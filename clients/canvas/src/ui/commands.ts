@@ -255,7 +255,11 @@ function compareCommands({ popups, pickFile }: Actions): Command[] {
       enabled: (scene) => scene.range !== undefined,
     }),
     command(['D'], 'Compare with a file', useFile, { id: 'compare-file' }),
-    toggle('absolute', '%', 'Compare times, not shares', 'absolute', comparing),
+    toggle('absolute', '%', 'Compare times, not shares', 'absolute', {
+      ...comparing,
+      enabled: (scene) => scene.sharesUnit,
+      pressed: (scene) => scene.absolute,
+    }),
     toggle('swap', 'X', 'Swap before and after', 'swapped', { ...comparing, pressed: undefined }),
     command(['Shift+X'], 'Stop comparing', () => NOT_COMPARING, {
       id: 'stop-comparing',

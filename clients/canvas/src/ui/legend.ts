@@ -36,9 +36,9 @@ function categoryKey({ tree, categoryTimes, recording }: Scene, palette: Palette
   });
 }
 
-function changeKey({ state }: Scene, palette: Palette): HTMLElement[] {
+function changeKey(scene: Scene, palette: Palette): HTMLElement[] {
   const steps = [-1, -0.4, -0.2, 0, 0.2, 0.4, 1].map((change) => chip(changeFill(palette, change)));
-  const [less, more] = state.absolute
+  const [less, more] = scene.absolute
     ? ['Less time', 'More time']
     : ['Smaller share', 'Larger share'];
   return [
@@ -46,7 +46,7 @@ function changeKey({ state }: Scene, palette: Palette): HTMLElement[] {
     element(
       'li',
       '',
-      state.view === 'functions' ? '' : 'A box is as wide as before and after together',
+      scene.state.view === 'functions' ? '' : 'A box is as wide as before and after together',
     ),
   ];
 }

@@ -24,7 +24,9 @@ async function carrier(
     type: 'application/octet-stream',
   });
   Object.assign(element.dataset, data);
-  element.textContent = toBase64(await encodeFile(recording, source !== 'cut-off'));
+  // No view shows the other side's source, so nobody would know that the report gave it away.
+  const contents = { complete: source !== 'cut-off', withSources: id === RECORDING_ID };
+  element.textContent = toBase64(await encodeFile(recording, contents));
   return element;
 }
 

@@ -17,7 +17,8 @@ function name(text: string): HTMLElement {
   return element('bdi', 'what', abridge(text, NAME_LIMIT));
 }
 
-function verdict({ cpuNs, stateNs }: Sums, summary: Summary): HTMLElement {
+function verdict(summary: Summary): HTMLElement {
+  const { cpuNs, stateNs } = summary.whole;
   const { readyNs, elapsedNs, hottest, workNs } = summary;
   const cores = `${(cpuNs / elapsedNs).toFixed(cpuNs < elapsedNs / 10 ? 2 : 1)} cores`;
   const lost = (state: number): string =>
@@ -113,9 +114,9 @@ export function renderSummary(sums: Sums, palette: Palette): void {
     'ul',
     waits.map((wait) => waitEntry(recording, wait, palette)),
   );
-  const ready = section('Ready to run, but waiting', 'dl', contention(sums, readyNs));
+  const ready = section('Ready to run, but waiting', 'dl', contention(summary.whole, readyNs));
   setChildren(byId('summary-body'), [
-    verdict(sums, summary),
+    verdict(summary),
     ...(summary.verdict === 'waiting'
       ? [...waiting, ...hot, ...ready]
       : [...hot, ...ready, ...waiting]),

@@ -2,6 +2,7 @@ import type { Palette } from '../draw/palette';
 import type { Spot } from '../layout/viewport';
 import type { Comparison } from '../model/compare';
 import { type Frame, isWaitingFrame } from '../model/frames';
+import { MOST_CALLERS } from '../model/invert';
 import { ROOT } from '../model/paths';
 import { lengthOf } from '../model/range';
 import type { Scene } from '../state/scene';
@@ -48,6 +49,8 @@ function flameFigures(scene: Scene, path: number): HTMLElement[] {
   ];
   if (state.view !== 'inverted' && !isWaitingFrame(paths.frame(path)))
     list.push(time('Self', selfNs[path]));
+  if (isInverted && paths.depth(path) === MOST_CALLERS)
+    list.push(definition('Further callers', 'not followed'));
   if (calls[path]) list.push(figure('Calls', formatCount(calls[path])));
   if (focus !== ROOT && paths.depth(path) > paths.depth(focus)) {
     list.push(figure('Of the zoom', '', formatShare(totalNs[path], totalNs[focus])));
@@ -57,11 +60,11 @@ function flameFigures(scene: Scene, path: number): HTMLElement[] {
 
 /** How much a weight has grown: in time, or in percentage points of the whole. */
 export function formatChange(
-  { state, recording }: Scene,
+  { absolute, recording }: Scene,
   { after }: Comparison,
   changeNs: number,
 ): string {
-  if (state.absolute) return signed(changeNs, (ns) => formatWeight(recording, ns));
+  if (absolute) return signed(changeNs, (ns) => formatWeight(recording, ns));
   const points = Math.round((1000 * changeNs) / (after.totalNs[ROOT] || 1)) / 10;
   return signed(points, (size) => `${size.toFixed(1)} points`);
 }
