@@ -188,6 +188,20 @@ test('types do not parse a large script again for every function', { skip }, asy
   assert.ok(length > 0 && length < 50, `${length} functions, at 15 ms each`);
 });
 
+test('a script that begins with a function has the types of its first calls', {
+  skip,
+}, async (t) => {
+  const [script, file] = ['first.js', 'first.wick'].map((name) => join(tempDir(t), name));
+  writeFileSync(
+    script,
+    'function inner(n) { return n; }\nconst outer = (n) => inner(n);\nouter(1);\n',
+  );
+  await runWickOk(['record', '--types', '-o', file, '--', ANY_NODE.path, script]);
+  const { stdout } = await runWickOk(['types', file]);
+  for (const name of ['inner', 'outer'])
+    assert.ok(stdout.includes(`${name}(n: number): number`), stdout);
+});
+
 test('idle time is waiting, and CPU time is no more than the kernel counts', {
   skip,
 }, async (t) => {

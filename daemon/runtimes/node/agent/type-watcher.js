@@ -7,6 +7,7 @@
 // ever more seldom, and do not wait long for a call to end.
 import { randomUUID } from 'node:crypto';
 import { BroadcastChannel } from 'node:worker_threads';
+import { breakAtStart } from './debugger/breakpoints.js';
 import { CALL, declarationsOf, RETURN } from './declarations.js';
 import { makeForesight } from './foresight.js';
 import { categoryOf, fileOf, frameOf, learnScripts } from './scripts.js';
@@ -77,7 +78,7 @@ export class TypeWatcher {
   #returners = new Set();
   /** @type {Promise<{objectId: string}> | undefined} */
   #probe;
-  /** @type {string | undefined} a breakpoint at the start of the job's first script */
+  /** @type {(() => void) | undefined} removes the breakpoints at the start of the job's first script */
   #scriptHold;
   /** @type {Set<Subject | undefined>} on the stack as the last batch ended */
   #running = new Set();
@@ -118,8 +119,9 @@ export class TypeWatcher {
     ]);
     this.#isEnabled = true;
     if (holdsScript) {
-      const at = { urlRegex: '^(file:|/)', lineNumber: 0 };
-      this.#scriptHold = (await thread.post('Debugger.setBreakpointByUrl', at)).breakpointId;
+      // A breakpoint at the very start of a function's text is inside it.
+      const plain = { urlRegex: '^(file:|/)', unless: /^(async|function)\b/ };
+      this.#scriptHold = await breakAtStart(thread, plain);
     }
     await this.#learned;
   }
@@ -371,7 +373,7 @@ export class TypeWatcher {
   #releaseScript = () => {
     const { thread } = this;
     if (!this.#scriptHold) return;
-    thread.post('Debugger.removeBreakpoint', { breakpointId: this.#scriptHold });
+    this.#scriptHold();
     thread.post('Debugger.setSkipAllPauses', { skip: true });
     thread.post('Debugger.resume');
     this.#scriptHold = undefined;

@@ -55,15 +55,17 @@ function patternOf(file) {
  * Makes a job that has yet to run stop at the first statement of its script. V8 moves a breakpoint
  * to the next code in the text, even into a function, so there is one on each line that may be it.
  * @param {Thread} thread
+ * @param {{urlRegex: string, unless: RegExp}} [plain] a cheaper way: the first line of any such script
  * @returns {Promise<() => void>} which removes them
  */
-export async function breakAtStart(thread) {
-  let [urlRegex, lines] = ['^\\[(eval|stdin)\\]$|^(file:|/)', [0]];
+export async function breakAtStart(thread, plain) {
+  let [urlRegex, lines] = [plain?.urlRegex ?? '^\\[(eval|stdin)\\]$|^(file:|/)', [0]];
   try {
     const file = createRequire('/').resolve(await thread.call('script'));
     const texts = readFileSync(file, 'utf8').split('\n');
     const starts = texts.flatMap((text, i) => (STATEMENT.test(text) ? [i] : []));
-    [urlRegex, lines] = [patternOf(file), [...new Set([0, ...starts.slice(0, MOST_STARTS)])]];
+    if (!plain || plain.unless.test(texts[0]))
+      [urlRegex, lines] = [patternOf(file), [...new Set([0, ...starts.slice(0, MOST_STARTS)])]];
   } catch {
     // Its code is given some other way.
   }
