@@ -176,7 +176,10 @@ for (const python of oldAndNew) {
     const command = ['sh', '-c', '"$0" "$1"; echo done', python.path, FILE];
     const wick = await serveWick(t, ['run', '--break', '--types', '-r', '50', '--', ...command]);
     const client = await connectDebugger(t, wick);
+    // DevTools remembers this setting, and sends it while the interpreter is still starting.
+    await client.send('Debugger.setPauseOnExceptions', { state: 'all' });
     const { at, atStart, limitMs } = await client.nextPause();
+    await client.send('Debugger.setPauseOnExceptions', { state: 'none' });
     assert.deepEqual([at, atStart, limitMs, wick.stdout], [['<module>', 1], true, undefined, '']);
     await wick.waitFor('stderr', /loaded an agent into process \d+ to collect types/);
     await client.setBreakpoint(FILE, line('in tax'));

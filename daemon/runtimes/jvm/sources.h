@@ -8,7 +8,7 @@ typedef struct jvm_sources jvm_sources;
 
 /* It looks at the process when it is first used, or at this, and then outlasts it. */
 jvm_sources *jvm_sources_new(pid_t pid);
-void jvm_sources_prepare(jvm_sources *sources);
+void jvm_sources_prepare(jvm_sources *self);
 void jvm_sources_free(jvm_sources *sources);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(jvm_sources, jvm_sources_free)
 

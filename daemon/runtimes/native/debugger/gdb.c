@@ -10,11 +10,11 @@
 #include "wick/start_gate.h"
 
 /* Each comes after those that it imports. */
-#define MODULES(X)                                                                                 \
-    X(job)                                                                                         \
-    X(libraries)                                                                                   \
-    X(places) X(containers) X(values) X(scopes) X(evaluation) X(breakpoints) X(calls)              \
-        X(exceptions) X(stepping) X(inspection) X(control) X(main)
+// clang-format off
+#define MODULES(X) \
+    X(job) X(libraries) X(places) X(containers) X(values) X(scopes) X(evaluation) \
+    X(breakpoints) X(calls) X(exceptions) X(stepping) X(inspection) X(control) X(main)
+// clang-format on
 
 #define EMBED(name)                                                                                \
     WK_EMBED(gdb_driver_##name, "daemon/runtimes/native/debugger/driver/" #name ".py");

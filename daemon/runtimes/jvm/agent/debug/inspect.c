@@ -257,7 +257,7 @@ static bool find_member(task *self, handle of, const char *name, place *result) 
 }
 
 static void answer_set(task *self, const jvm_request *request, handle of, writer *to) {
-    place member = {0};
+    place member = {.descriptor = ""};
     handle source = {0};
     value given = {0};
     if (of.kind == VARIABLES)

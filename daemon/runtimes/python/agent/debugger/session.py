@@ -202,7 +202,8 @@ class Session:
 
     @shielded
     def on_raise(self, frame: FrameType, error: Any, traceback: TracebackType | None) -> None:
-        if is_a(error, CONTROL_FLOW) or not traceback or is_own(frame.f_code):
+        # Before a held job's first line, an exception is the interpreter's own.
+        if self.start_due_ms or is_a(error, CONTROL_FLOW) or not traceback or is_own(frame.f_code):
             return
         if frame.f_code.co_name == "_bootstrap_inner":  # where threading reports it
             self.on_uncaught(frame, error, traceback)
@@ -211,7 +212,9 @@ class Session:
 
     @shielded
     def on_uncaught(self, frame: FrameType, error: Any, traceback: TracebackType | None) -> None:
-        if self.exception_mode == "uncaught" and traceback and not is_a(error, CONTROL_FLOW):
+        if self.start_due_ms or is_a(error, CONTROL_FLOW):
+            return
+        if self.exception_mode == "uncaught" and traceback:
             self.stop_for(error, stack_of_traceback(traceback))
 
     @shielded
