@@ -3,14 +3,8 @@
 #include "domain.h"
 
 const wk_domain *const wk_domains[] = {
-    &wk_debugger_domain,
-    &wk_profiler_domain,
-    &wk_runtime_domain,
-    &wk_schema_domain,
-    &wk_tracing_domain,
-    &wk_wick_domain,
-    &wk_wick_debugging_domain,
-    NULL,
+    &wk_debugger_domain, &wk_profiler_domain, &wk_runtime_domain,        &wk_schema_domain,
+    &wk_tracing_domain,  &wk_wick_domain,     &wk_wick_debugging_domain, NULL,
 };
 
 static const wk_method *find_method(const char *name) {
