@@ -85,11 +85,14 @@ test('VS Code', async (t) => {
     await code.sees('.statusbar-item', /Restricted Mode/);
     await code.openPalette();
     await page.keyboard.type('Wick: Attach to Process');
-    await code.sees('.quick-input-list', /^(?!.*Wick)./);
+    await code.sees('.quick-input-list .monaco-list-row.focused', /similar commands/);
     await page.keyboard.press('Escape');
     assert.deepEqual(started(), []);
-    await code.click('.statusbar-item a', /Restricted Mode/);
-    await code.click('.workspace-trust-editor .monaco-button', /^Trust/);
+    await code.command('Workspaces: Manage Workspace Trust');
+    await code.sees('.workspace-trust-editor .monaco-button', /^Trust/);
+    await page.keyboard.down('Control');
+    await page.keyboard.press('Enter');
+    await page.keyboard.up('Control');
     await eventually('trust', async () => !/Restricted/.test(await texts(page, '.statusbar-item')));
     await code.command('View: Close All Editors');
   });

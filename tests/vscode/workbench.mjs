@@ -93,10 +93,17 @@ class Workbench {
     }
   }
 
+  /** It clicks a place, as the workbench may replace the element at any time. */
   async click(selector, pattern) {
-    await this.sees(selector, pattern);
-    const index = (await texts(this.page, selector)).findIndex((text) => pattern.test(text));
-    await (await this.page.$$(selector))[index].click();
+    const locate = (wanted, source) =>
+      [...document.querySelectorAll(wanted)]
+        .find((each) => new RegExp(source).test(each.textContent))
+        ?.getBoundingClientRect()
+        .toJSON();
+    const { x, y, width, height } = await eventually(`${pattern} in ${selector}`, () =>
+      this.page.evaluate(locate, selector, pattern.source),
+    );
+    await this.page.mouse.click(x + width / 2, y + height / 2);
   }
 
   /** Types into the open quick pick, and takes the row that matches. */
