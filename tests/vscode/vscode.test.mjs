@@ -36,11 +36,16 @@ function makeWorkspace(t) {
 
 /** Uses only what VS Code ships, and gives the .cpuprofile that it saves. */
 async function profileWithBuiltIn(code, folder, address) {
-  const configuration = { type: 'node', request: 'attach', name: 'Built-in', ...address };
+  const title = `Built-in by ${Object.keys(address)[0]}`;
+  const configuration = { type: 'node', request: 'attach', name: title, ...address };
   writeJson(join(folder, '.vscode/launch.json'), { configurations: [configuration] });
-  await code.command('Debug: Select and Start Debugging');
-  await code.sees('.quick-input-list .monaco-list-row', /^Built-in/);
-  await code.pick('Built-in', /^Built-in/);
+  // The list does not follow the file once it is open.
+  await eventually('the configuration', async () => {
+    await code.command('Debug: Select and Start Debugging');
+    await code.sees('.quick-input-list .monaco-list-row', /Add Config/);
+    return (await texts(code.page, '.quick-input-list .monaco-list-row')).join().includes(title);
+  });
+  await code.pick(title, new RegExp(`^${title}`));
   await code.sees('.debug-call-stack .session', /Remote Process.*Running/i);
   // The command does nothing until the debugger has heard of its session, which shows nowhere.
   await eventually('the kinds of profile', async () => {
