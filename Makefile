@@ -116,7 +116,7 @@ test-corpus:
 # their time in Chromium or in make.
 SANITIZED := $(patsubst %,tests/e2e/%.test.mjs,access cli-inspect cli-record hangs jvm native node \
 	protocol protocol-transport python-builds types-cli types-protocol types-stubs trace-cli lsp diff fleet \
-	dap debug-safety)
+	dap debug-safety relay)
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 # GLib's slice allocator would hide leaks and overruns.
 test-sanitized: export G_SLICE := always-malloc
