@@ -11,9 +11,9 @@ import type { Document, Store } from './store';
 export const RECORDING_ID = 'wick-recording';
 export const BASELINE_ID = 'wick-baseline';
 
+// The element stays, or a page that the browser saves again would have lost its recording.
 function readElement(element: HTMLElement, name?: string): Promise<Document> {
   const bytes = fromBase64(element.textContent ?? '');
-  element.remove();
   return readDocument(bytes, element.dataset.clock === 'wall' ? 'wall' : 'cpu', name);
 }
 
