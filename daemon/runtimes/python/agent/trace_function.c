@@ -97,7 +97,7 @@ static int on_event(int chain, py_object *self, py_object *frame, int event, py_
 }
 
 void trace_threads(py_object *callback, const char *lines, int events) {
-    OWNED py_object *previous = receiver;
+    OWNED py_object *previous __attribute__((unused)) = receiver;
     receiver = events ? callback : NULL;
     Py_IncRef(receiver);
     memcpy(wanted_lines, lines, sizeof wanted_lines);

@@ -42,7 +42,8 @@ void *task_allocate(task *self, size_t size) {
     return NULL;
 }
 
-static char *format_list(task *self, const char *format, va_list arguments) {
+__attribute__((format(printf, 2, 0))) static char *format_list(task *self, const char *format,
+                                                               va_list arguments) {
     static char nothing[1];
     char text[LONGEST_TEXT];
     (void)vsnprintf(text, sizeof text, format, arguments);
