@@ -57,7 +57,7 @@ static void a_malformed_trace_names_its_line(void) {
     };
     for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {
         g_autoptr(GError) error = NULL;
-        g_autoptr(wk_trace) trace = parse(CASES[i][0], &error);
+        g_autoptr(wk_trace) trace G_GNUC_UNUSED = parse(CASES[i][0], &error);
         g_autofree char *start = g_strndup(error ? error->message : "", strlen(CASES[i][1]));
         CHECK_STRING(start, CASES[i][1]);
     }
