@@ -6,12 +6,13 @@ import { scoped, tempDir, WICK } from '../e2e/support/processes.mjs';
 import { QUICK } from './support/machine.mjs';
 import { runMeasured } from './support/profilers.mjs';
 import { importInSpeedscope } from './support/speedscope.mjs';
-import { exactly, median } from './support/statistics.mjs';
+import { exactly, meanWithInterval, median } from './support/statistics.mjs';
 import { atLeast, atMost, Table } from './support/table.mjs';
 import { writeCallTrace, writeProfiledTrace } from './support/traces.mjs';
 
 const MEGABYTES = QUICK ? [5, 50] : [50, 200, 500];
 const SPEEDSCOPE_LIMIT = Number(process.env.SPEEDSCOPE_LIMIT ?? 40);
+const GROWTH_PAIRS = 5;
 const SHAPES = [
   { name: 'calls', write: writeCallTrace },
   { name: 'samples', write: writeProfiledTrace },
@@ -54,14 +55,30 @@ async function measureShape(table, path, { name, write }) {
     table.row([...cellsOf(name, megabytes, count, wick), shown]);
     rows.push({ megabytes, wick, peer });
   }
-  return rows;
+  return { rows, growth: await measureGrowth(path, { name, write }) };
 }
 
-function judge(table, name, rows) {
-  const growth = rows.at(-1).wick.seconds / rows[0].wick.seconds;
-  table.judged([`${name}: ten times the input`, `${growth.toFixed(1)} times the time`], {
+/** The smallest and the largest take turns, since the machine's speed drifts between runs. */
+async function measureGrowth(path, { name, write }) {
+  const sides = [MEGABYTES[0], MEGABYTES.at(-1)].map((megabytes) => {
+    const file = `${path}.${megabytes}`;
+    const count = write(file, megabytes * 1e6);
+    return async (runs) => (await openInWick(file, name, count, runs)).seconds;
+  });
+  const ratios = [];
+  for (let before = await sides[0](3); ratios.length < GROWTH_PAIRS; ) {
+    const [large, after] = [await sides[1](1), await sides[0](3)];
+    ratios.push((2 * large) / (before + after));
+    before = after;
+  }
+  return meanWithInterval(ratios);
+}
+
+function judge(table, name, { rows, growth }) {
+  const [value, low, high] = [growth.value, growth.low, growth.high].map((x) => x.toFixed(1));
+  table.judged([`${name}: ten times the input`, `${value} (${low} to ${high}) times`], {
     target: 'at most 12',
-    verdict: atMost(exactly(growth), 12),
+    verdict: atMost(growth, 12),
   });
   const largest = rows.filter(({ peer }) => peer.seconds).at(-1);
   const lead = largest ? largest.peer.seconds / largest.wick.seconds : 0;
@@ -94,7 +111,7 @@ export default function measure() {
 
     const targets = new Table('Targets', { case: 34, figure: 26 });
     for (const [index, { name }] of SHAPES.entries()) judge(targets, name, results[index]);
-    const growth = padded.bytes / results[0][0].wick.bytes;
+    const growth = padded.bytes / results[0].rows[0].wick.bytes;
     targets.judged(
       ['ten times the text, the same calls', `${growth.toFixed(2)} times the memory`],
       {
