@@ -114,7 +114,8 @@ static void takes_no_frame_from_a_stack_of_rubbish(void) {
     for (size_t filler = 0; filler < G_N_ELEMENTS(fillers); filler++) {
         for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
             words[i] = fillers[filler];
-        wk_stack_copy copy = {wk_registers_sp(&registers), words, sizeof words, .holds_still = false};
+        wk_stack_copy copy = {wk_registers_sp(&registers), words, sizeof words,
+                              .holds_still = false};
         wk_unwind(job->space, &registers, &copy, job->frames, MOST_FRAMES, &job->result);
         CHECK_STRING(stack_text(job), "failed;read;");
     }
