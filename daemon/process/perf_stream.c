@@ -38,6 +38,7 @@ struct wk_perf_stream {
     int poller;
     int cores;
     bool sees_kernel;
+    bool filled_in_last_pass;
     int64_t until_ns;
     uint64_t whole[LARGEST_RECORD / WORD]; /* for a record that wraps around its ring's end */
 };
@@ -200,14 +201,19 @@ static bool look_ahead(const wk_perf_stream *stream, ring *each) {
     return each->tail < each->head && each->next_ns <= stream->until_ns;
 }
 
+static bool lacks_room(const ring *each, uint64_t head, uint64_t tail) {
+    return head - tail + LARGEST_SAMPLE > each->page->data_size;
+}
+
 bool wk_perf_stream_begin(wk_perf_stream *stream, int64_t until_ns) {
-    bool complete = true;
+    bool complete = !stream->filled_in_last_pass;
+    stream->filled_in_last_pass = false;
     stream->until_ns = until_ns;
     g_ptr_array_set_size(stream->unread, 0);
     for (guint i = 0; i < stream->rings->len; i++) {
         ring *each = &g_array_index(stream->rings, ring, i);
         each->head = __atomic_load_n(&each->page->data_head, __ATOMIC_ACQUIRE);
-        complete &= each->head - each->tail + LARGEST_SAMPLE <= each->page->data_size;
+        complete &= !lacks_room(each, each->head, each->tail);
         if (look_ahead(stream, each))
             g_ptr_array_add(stream->unread, each);
     }
@@ -312,8 +318,14 @@ bool wk_perf_stream_next(wk_perf_stream *stream, wk_perf_record *record) {
     }
     for (guint i = 0; i < stream->rings->len; i++) {
         ring *each = &g_array_index(stream->rings, ring, i);
-        if (each->page->data_tail != each->tail)
-            __atomic_store_n(&each->page->data_tail, each->tail, __ATOMIC_RELEASE);
+        uint64_t old_tail = each->page->data_tail;
+        if (old_tail == each->tail)
+            continue;
+        __atomic_store_n(&each->page->data_tail, each->tail, __ATOMIC_RELEASE);
+        /* If Wick was held up in this pass, the room that it has just made would hide the loss. */
+        uint64_t head = __atomic_load_n(&each->page->data_head, __ATOMIC_ACQUIRE);
+        stream->filled_in_last_pass |=
+            lacks_room(each, head, old_tail) && !lacks_room(each, each->head, old_tail);
     }
     return false;
 }

@@ -25,6 +25,14 @@ static inline void check_string(const char *actual, const char *expected, const 
     CU_assertImplementation(g_strcmp0(actual, expected) == 0, line, message, file, "", CU_FALSE);
 }
 
+/* Counts the running test as skipped, and gives the reason as printf would. */
+#define SKIP(format, ...)                                                                          \
+    do {                                                                                           \
+        printf("%s skipped: " format "\n", CU_get_current_test()->pName, ##__VA_ARGS__);           \
+        CU_get_run_summary()->nTestsInactive++;                                                    \
+        CU_get_run_summary()->nTestsRun--;                                                         \
+    } while (0)
+
 #define TEST(function)                                                                             \
     { #function, function }
 

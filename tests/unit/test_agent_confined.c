@@ -10,9 +10,7 @@
 /* If `holds` is false, counts the running test as skipped. */
 static bool needs(bool holds, const char *what) {
     if (!holds) {
-        printf("%s skipped: it needs %s\n", CU_get_current_test()->pName, what);
-        CU_get_run_summary()->nTestsInactive++;
-        CU_get_run_summary()->nTestsRun--;
+        SKIP("it needs %s", what);
     }
     return holds;
 }

@@ -94,10 +94,7 @@ static bool become_stranger(void) {
 static bool is_root(void) {
     if (geteuid() == 0)
         return true;
-    printf("%s skipped: only root can change a child's user or root\n",
-           CU_get_current_test()->pName);
-    CU_get_run_summary()->nTestsInactive++;
-    CU_get_run_summary()->nTestsRun--;
+    SKIP("only root can change a child's user or root");
     return false;
 }
 

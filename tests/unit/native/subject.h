@@ -57,9 +57,7 @@ static inline bool try_shell(const char *command) {
 static inline bool can_run(const char *command, const char *reason) {
     if (try_shell(command))
         return true;
-    printf("%s skipped: %s\n", CU_get_current_test()->pName, reason);
-    CU_get_run_summary()->nTestsInactive++;
-    CU_get_run_summary()->nTestsRun--;
+    SKIP("%s", reason);
     return false;
 }
 
