@@ -17,7 +17,7 @@ ifneq ($(MISSING),)
 $(error Missing Debian packages: $(MISSING). Install them, or run `make demo`, which does)
 endif
 LIBRARIES := glib-2.0 libuv jansson libwebsockets libelf libdw liblzma zlib yajl sqlite3 \
-	libprotobuf-c
+	libprotobuf-c capstone
 LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm -pthread
 endif

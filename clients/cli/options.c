@@ -8,6 +8,7 @@
 
 enum {
     MAX_DURATION_SECONDS = 1000000000,
+    MAX_ITERATIONS = 1000000,
     FIRST_LONG_CODE = 256, /* above every letter */
 };
 
@@ -85,6 +86,34 @@ static bool parse_break_line(const char *text, cli_options *options, GError **er
     uint32_t line = (uint32_t)number;
     g_array_append_val(options->break_lines, line);
     return true;
+}
+
+static bool parse_path(const char *text, cli_options *options, GError **error G_GNUC_UNUSED) {
+    g_ptr_array_add(options->paths, (void *)text);
+    return true;
+}
+
+static bool parse_runtime(const char *text, cli_options *options, GError **error G_GNUC_UNUSED) {
+    g_ptr_array_add(options->runtimes, (void *)text);
+    return true;
+}
+
+static bool parse_count(const char *option, const char *text, int least, uint32_t *count,
+                        GError **error) {
+    guint64 number = 0;
+    if (!g_ascii_string_to_unsigned(text, 10, least, MAX_ITERATIONS, &number, NULL))
+        return wk_fail(error, WK_ERROR_INVALID, "bad %s '%s'; give a whole number from %d to %d",
+                       option, text, least, MAX_ITERATIONS);
+    *count = (uint32_t)number;
+    return true;
+}
+
+static bool parse_warmup(const char *text, cli_options *options, GError **error) {
+    return parse_count("-w", text, 0, &options->warmup, error);
+}
+
+static bool parse_iterations(const char *text, cli_options *options, GError **error) {
+    return parse_count("-i", text, 1, &options->iterations, error);
 }
 
 static bool parse_rate(const char *text, cli_options *options, GError **error) {
@@ -185,6 +214,16 @@ static const option_row OPTIONS[] = {
     {CLI_SOURCE, 0, "source", "FILE", NULL, .help = "the file of the lines (default: the main one)",
      KEPT_IN(source)},
     {CLI_JUNIT, 0, "junit", "FILE", NULL, .help = "write a JUnit report too", KEPT_IN(junit)},
+    {CLI_CODE, 0, "code", "PATTERN", NULL, .help = "keep the compiled code of matching functions",
+     KEPT_IN(code)},
+    {CLI_PATH, 0, "path", "FILE", parse_path, .help = "a benchmark; may be repeated"},
+    {CLI_RUNTIME, 0, "runtime", "PATH", parse_runtime, .help = "the interpreter; may be repeated"},
+    {CLI_MODE, 0, "mode", "NAME", NULL, .help = "standard, or interpreter to turn the JIT off",
+     KEPT_IN(mode)},
+    {CLI_METRIC, 0, "metric", "NAME", NULL, .help = "what to measure (default: peak-time)",
+     KEPT_IN(metric)},
+    {CLI_WARMUP, 'w', "warmup", "N", parse_warmup, .help = "iterations before the measured ones"},
+    {CLI_ITERATIONS, 'i', "iterations", "N", parse_iterations, .help = "measured iterations"},
     {CLI_LOCALS, 0, "locals", NULL, NULL, .help = "show arguments and local variables"},
     {CLI_JSON, 0, "json", NULL, NULL, .help = "print JSON"},
     {CLI_HELP, 'h', "help", NULL, NULL, .help = "print this help"},
@@ -277,6 +316,8 @@ bool cli_parse_options(const cli_syntax *syntax, int count, char **words, cli_op
                        GError **error) {
     *options = (cli_options){.pids = g_array_new(false, false, sizeof(pid_t)),
                              .outputs = g_ptr_array_new(),
+                             .paths = g_ptr_array_new(),
+                             .runtimes = g_ptr_array_new(),
                              .break_lines = g_array_new(false, false, sizeof(uint32_t)),
                              .includes = g_ptr_array_new()};
     g_ptr_array_add(options->includes, NULL);
@@ -308,6 +349,8 @@ void cli_options_clear(cli_options *options) {
     g_array_unref(options->pids);
     g_array_unref(options->break_lines);
     g_ptr_array_unref(options->outputs);
+    g_ptr_array_unref(options->paths);
+    g_ptr_array_unref(options->runtimes);
     g_ptr_array_unref(options->includes);
 }
 

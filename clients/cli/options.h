@@ -40,6 +40,13 @@ typedef enum {
     CLI_BREAK_LINE = 1 << 28,
     CLI_SOURCE = 1 << 29,
     CLI_JUNIT = 1 << 30,
+    CLI_CODE = 1LL << 31,
+    CLI_PATH = 1LL << 32,
+    CLI_MODE = 1LL << 33,
+    CLI_METRIC = 1LL << 34,
+    CLI_WARMUP = 1LL << 35,
+    CLI_ITERATIONS = 1LL << 36,
+    CLI_RUNTIME = 1LL << 37,
 
     CLI_TARGET_OPTIONS =
         CLI_THREAD | CLI_NATIVE | CLI_PTRACE | CLI_NO_CHILDREN | CLI_NO_INJECT | CLI_NO_PERF_EVENTS,
@@ -59,14 +66,14 @@ enum {
 };
 
 typedef struct {
-    unsigned options; /* cli_option bits; --help is always there */
+    uint64_t options; /* cli_option bits; --help is always there */
     cli_operand_kind operands;
     int least_operands, most_operands;
 } cli_syntax;
 
 /* Its strings point into the command line. */
 typedef struct {
-    unsigned given;     /* cli_option bits, which is all that there is to a flag */
+    uint64_t given;     /* cli_option bits, which is all that there is to a flag */
     GArray *pids;       /* distinct pid_t, from -p or the operands */
     GPtrArray *outputs; /* paths */
     const wk_format *format;
@@ -82,6 +89,10 @@ typedef struct {
     uint64_t pause_limit_ms; /* 0 for the default */
     GArray *break_lines;     /* uint32_t */
     const char *source, *junit;
+    const char *code;            /* a pattern of function names */
+    GPtrArray *paths, *runtimes; /* of benchmarks */
+    const char *mode, *metric;
+    uint32_t warmup, iterations;
     bool all_types;
     GPtrArray *includes; /* packages, ending with NULL */
     char **operands;     /* ends with NULL */
