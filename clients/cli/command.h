@@ -1,4 +1,5 @@
-/* A command is one file, which defines a cli_command, and one row in the table in main.c. */
+/* A command is one file, which defines a cli_command, and one row in the table in command.c.
+ * The help, the man page and the shells' completion all come from that table. */
 #pragma once
 
 #include "options.h"
@@ -31,3 +32,6 @@ extern const cli_command cli_attach_command, cli_run_command, cli_serve_command,
     cli_dump_command, cli_view_command, cli_report_command, cli_types_command, cli_convert_command,
     cli_diff_command, cli_trace_command, cli_lsp_command, cli_dap_command, cli_relay_command,
     cli_doctor_command;
+
+/* Ends with NULL. */
+extern const cli_command *const cli_commands[];

@@ -11,19 +11,12 @@
 #include "wick/launch.h"
 #include "wick/version.h"
 
-static const cli_command *const COMMANDS[] = {
-    &cli_record_command,  &cli_dump_command,  &cli_attach_command, &cli_run_command,
-    &cli_serve_command,   &cli_view_command,  &cli_report_command, &cli_types_command,
-    &cli_convert_command, &cli_diff_command,  &cli_trace_command,  &cli_lsp_command,
-    &cli_dap_command,     &cli_relay_command, &cli_doctor_command,
-};
-
 static void print_help(FILE *out) {
     fputs("Wick shows where each thread of a running program spends its time.\n\n"
           "Usage: wick COMMAND [OPTIONS]\n\nCommands:\n",
           out);
-    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
-        fprintf(out, "  %-9s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+    for (size_t i = 0; cli_commands[i]; i++)
+        fprintf(out, "  %-9s %s\n", cli_commands[i]->name, cli_commands[i]->summary);
     fputs("\nExamples:\n"
           "  wick dump 1234                   why is it stuck?\n"
           "  wick record -p 1234 -d 10        why is it slow? writes wick.html\n"
@@ -54,10 +47,10 @@ static bool is_one_slip_apart(const char *typed, const char *name) {
 
 static const cli_command *find_command(const char *word, GError **error) {
     const char *guess = g_ascii_isdigit(*word) ? cli_attach_command.name : NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {
-        const char *name = COMMANDS[i]->name;
+    for (size_t i = 0; cli_commands[i]; i++) {
+        const char *name = cli_commands[i]->name;
         if (g_str_equal(word, name))
-            return COMMANDS[i];
+            return cli_commands[i];
         if (!guess && *word && (g_str_has_prefix(name, word) || is_one_slip_apart(word, name)))
             guess = name;
     }

@@ -157,19 +157,9 @@ static bool parse_include(const char *text, cli_options *options, GError **error
     return true;
 }
 
-typedef struct {
-    cli_option bit;
-    char letter; /* or 0 */
-    const char *name;
-    const char *value; /* NULL for a flag; in brackets if optional */
-    bool (*parse)(const char *text, cli_options *options, GError **error);
-    const char *help;
-    size_t text_field; /* for a value with no `parse`: the offset of the string that keeps it */
-} option_row;
-
 #define KEPT_IN(field) .text_field = offsetof(cli_options, field)
 
-static const option_row OPTIONS[] = {
+static const cli_option_row OPTIONS[] = {
     {CLI_PID, 'p', "pid", "PID", parse_pid, .help = "a running process; may be repeated"},
     {CLI_OUTPUT, 'o', "output", "FILE", parse_output,
      .help = "may be repeated; - is stdout, and %p is the pid"},
@@ -229,28 +219,28 @@ static const option_row OPTIONS[] = {
     {CLI_HELP, 'h', "help", NULL, NULL, .help = "print this help"},
 };
 
-static bool needs_value(const option_row *row) {
+bool cli_option_needs_value(const cli_option_row *row) {
     return row->value && *row->value != '[';
 }
 
-static int code_of(const option_row *row) {
+static int code_of(const cli_option_row *row) {
     return row->letter ? row->letter : FIRST_LONG_CODE + (int)(row - OPTIONS);
 }
 
-static const option_row *row_with_code(int code) {
+static const cli_option_row *row_with_code(int code) {
     for (size_t i = 0; i < G_N_ELEMENTS(OPTIONS); i++)
         if (code_of(&OPTIONS[i]) == code)
             return &OPTIONS[i];
     return NULL;
 }
 
-static bool accepts(const cli_syntax *syntax, const option_row *row) {
+static bool accepts(const cli_syntax *syntax, const cli_option_row *row) {
     return (row->bit & (syntax->options | CLI_HELP)) != 0;
 }
 
 /* The options of other commands are known too, so that the error can say so. But they must not
  * take over one of this command's names. */
-static bool is_eclipsed(const cli_syntax *syntax, const option_row *row) {
+static bool is_eclipsed(const cli_syntax *syntax, const cli_option_row *row) {
     for (size_t i = 0; !accepts(syntax, row) && i < G_N_ELEMENTS(OPTIONS); i++)
         if (accepts(syntax, &OPTIONS[i]) && g_str_equal(OPTIONS[i].name, row->name))
             return true;
@@ -261,7 +251,7 @@ static bool is_eclipsed(const cli_syntax *syntax, const option_row *row) {
 static bool take_option(const cli_syntax *syntax, int code, char **words, cli_options *options,
                         GError **error) {
     bool refused = code == '?' || code == ':';
-    const option_row *row = row_with_code(refused ? optopt : code);
+    const cli_option_row *row = row_with_code(refused ? optopt : code);
     if (!row) {
         char letter[] = {'-', (char)optopt, '\0'};
         return wk_fail(error, WK_ERROR_INVALID, "unknown option %s; see `wick %s --help`",
@@ -270,7 +260,7 @@ static bool take_option(const cli_syntax *syntax, int code, char **words, cli_op
     if (!accepts(syntax, row))
         return wk_fail(error, WK_ERROR_INVALID, "%s does not take --%s; see `wick %s --help`",
                        words[0], row->name, words[0]);
-    if (needs_value(row) && (refused || !*optarg))
+    if (cli_option_needs_value(row) && (refused || !*optarg))
         return wk_fail(error, WK_ERROR_INVALID, "--%s needs a value; write --%s %s", row->name,
                        row->name, row->value);
     if (refused)
@@ -324,10 +314,10 @@ bool cli_parse_options(const cli_syntax *syntax, int count, char **words, cli_op
     struct option names[G_N_ELEMENTS(OPTIONS) + 1] = {0};
     g_autoptr(GString) letters = g_string_new(syntax->operands == CLI_OPERANDS_JOB ? "+:" : ":");
     for (size_t i = 0, named = 0; i < G_N_ELEMENTS(OPTIONS); i++) {
-        const option_row *row = &OPTIONS[i];
+        const cli_option_row *row = &OPTIONS[i];
         if (is_eclipsed(syntax, row))
             continue;
-        int argument = needs_value(row) ? required_argument : optional_argument;
+        int argument = cli_option_needs_value(row) ? required_argument : optional_argument;
         names[named++] =
             (struct option){row->name, row->value ? argument : no_argument, NULL, code_of(row)};
         if (row->letter)
@@ -354,14 +344,22 @@ void cli_options_clear(cli_options *options) {
     g_ptr_array_unref(options->includes);
 }
 
+GPtrArray *cli_options_of(const cli_syntax *syntax) {
+    GPtrArray *rows = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(OPTIONS); i++)
+        if (accepts(syntax, &OPTIONS[i]))
+            g_ptr_array_add(rows, (void *)&OPTIONS[i]);
+    return rows;
+}
+
 void cli_print_option_help(const cli_syntax *syntax, FILE *out) {
     fputs("Options:\n", out);
-    for (size_t i = 0; i < G_N_ELEMENTS(OPTIONS); i++) {
-        const option_row *row = &OPTIONS[i];
-        if (!accepts(syntax, row))
-            continue;
+    g_autoptr(GPtrArray) rows = cli_options_of(syntax);
+    for (guint i = 0; i < rows->len; i++) {
+        const cli_option_row *row = rows->pdata[i];
         char letter[] = {'-', row->letter, ',', '\0'};
-        g_autofree char *name = g_strjoin(needs_value(row) ? " " : "", row->name, row->value, NULL);
+        g_autofree char *name =
+            g_strjoin(cli_option_needs_value(row) ? " " : "", row->name, row->value, NULL);
         fprintf(out, "  %3s --%-17s %s\n", row->letter ? letter : "", name, row->help);
     }
     if (!(syntax->options & CLI_FORMAT))

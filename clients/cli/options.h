@@ -99,6 +99,21 @@ typedef struct {
     int operand_count;
 } cli_options;
 
+typedef struct {
+    cli_option bit;
+    char letter; /* or 0 */
+    const char *name;
+    const char *value; /* NULL for a flag; in brackets if optional */
+    bool (*parse)(const char *text, cli_options *options, GError **error);
+    const char *help;
+    size_t text_field; /* for a value with no `parse`: the offset of the string that keeps it */
+} cli_option_row;
+
+bool cli_option_needs_value(const cli_option_row *row);
+
+/* The cli_option_row of each option that a command takes. */
+GPtrArray *cli_options_of(const cli_syntax *syntax);
+
 /* `words` starts with the command's name. The operands are set even if it fails. */
 bool cli_parse_options(const cli_syntax *syntax, int count, char **words, cli_options *options,
                        GError **error);
