@@ -114,8 +114,7 @@ test-corpus:
 
 # One or two files for each part of the C. The others repeat those paths on more versions, or spend
 # their time in Chromium or in make.
-# Attaching to a running Node is left out: it allocates after a fork, and has stalled under ASan.
-SANITIZED := $(patsubst %,tests/e2e/%.test.mjs,access cli-inspect cli-record hangs jvm native node-launch \
+SANITIZED := $(patsubst %,tests/e2e/%.test.mjs,access cli-inspect cli-record hangs jvm native node \
 	protocol protocol-transport python-builds types-cli types-protocol types-stubs trace-cli lsp diff fleet \
 	dap debug-safety relay)
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all

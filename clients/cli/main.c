@@ -9,6 +9,7 @@
 #include "job.h"
 #include "terminal.h"
 #include "wick/launch.h"
+#include "wick/runtime.h"
 #include "wick/version.h"
 
 static void print_help(FILE *out) {
@@ -121,6 +122,8 @@ static int end_by_signal(int number) {
 }
 
 int main(int count, char **words) {
+    if (wk_act_as_helper(words[0]))
+        return 0;
     wk_note_given_signals();
     fill_closed_standard_descriptors();
     cli_raise_open_file_limit();

@@ -54,6 +54,16 @@ bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GErr
     return fail_no_runtime(pid, &stat, error);
 }
 
+bool wk_act_as_helper(const char *program_name) {
+    for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES); i++) {
+        if (RUNTIMES[i]->helper.name && g_strcmp0(RUNTIMES[i]->helper.name, program_name) == 0) {
+            RUNTIMES[i]->helper.main();
+            return true;
+        }
+    }
+    return false;
+}
+
 char **wk_prepare_launch(char **environment, const wk_launch_terms *terms) {
     for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES); i++)
         if (RUNTIMES[i]->prepare_launch)

@@ -166,6 +166,12 @@ typedef struct {
      * NULL. */
     char **(*prepare_command)(const wk_launch_terms *terms, int *file);
 
+    /* For work that must outlive Wick, a runtime may start Wick's program under this name. */
+    struct {
+        const char *name;
+        void (*main)(void);
+    } helper;
+
     /* Such as "CPython 3.13.1". The session owns it. */
     const char *(*version)(const void *session);
 
@@ -189,6 +195,9 @@ typedef struct {
  * WK_ERROR_NO_RUNTIME means that it runs no program, WK_ERROR_NOT_READY that its runtime has not
  * started, and WK_ERROR_UNSUPPORTED that this is a version or build that Wick does not know. */
 bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GError **error);
+
+/* Does the work of the runtime's helper that has this name, or returns false if none has. */
+bool wk_act_as_helper(const char *program_name);
 
 /* Lets every runtime prepare the environment of a job. */
 char **wk_prepare_launch(char **environment, const wk_launch_terms *terms);

@@ -29,7 +29,7 @@ enum {
     SHORTEST_PAUSE_MS = 2,
     LONGEST_PAUSE_MS = 100,
     MOST_EVALUATIONS = 50,
-    REPORT = 3, /* the helper's only descriptor */
+    REPORT = 3, /* the helper's socket to Wick */
 };
 
 static const char LAUNCH_HINT[] = "start it with `wick run` or with --inspect";
@@ -220,36 +220,44 @@ static bool enter(const node_process *node, const node_order *order, GError **er
     return false;
 }
 
-static G_NORETURN void run_helper(const node_process *node, const node_order *order, int socket) {
+typedef struct {
+    node_process node;
+    node_order order;
+} errand;
+
+void node_entry_main(void) {
+    errand given;
+    if (recv(REPORT, &given, sizeof given, 0) != sizeof given)
+        return;
     setsid();
-    prctl(PR_SET_NAME, "wick-node-entry");
-    dup2(socket, REPORT);
-    close_range(REPORT + 1, UINT_MAX, 0);
-    close_range(0, REPORT - 1, 0);
+    prctl(PR_SET_NAME, NODE_ENTRY_NAME);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    GError *error = NULL;
-    if (enter(node, order, &error))
+    g_autoptr(GError) error = NULL;
+    if (enter(&given.node, &given.order, &error))
         report(NODE_ENTRY_DONE, "");
     else
         report(error->code == WK_ERROR_NOT_FOUND ? NODE_ENTRY_GONE : NODE_ENTRY_REFUSED,
                error->message);
-    _exit(0);
 }
 
+/* A bare fork would not do: another of Wick's threads may hold a lock that the helper needs. */
 int node_entry_start(const node_process *node, const node_order *order, pid_t *helper,
                      GError **error) {
     int ends[2] = {-1, -1};
-    pid_t child = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
-    if (child == 0)
-        run_helper(node, order, ends[1]);
-    int number = errno;
-    wk_close(&ends[1]);
-    if (child < 0) {
-        wk_close(&ends[0]);
-        wk_fail_errno(error, number, "cannot start a helper");
+    bool is_paired = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0;
+    wk_autoclose int ours = ends[0], theirs = ends[1];
+    if (!is_paired || send(ours, &(errand){*node, *order}, sizeof(errand), MSG_NOSIGNAL) < 0) {
+        wk_fail_errno(error, errno, "cannot start a helper");
+        return -1;
     }
-    *helper = child;
-    return ends[0];
+    const char *arguments[] = {"/proc/self/exe", NODE_ENTRY_NAME, NULL};
+    GSpawnFlags flags = G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_DO_NOT_REAP_CHILD |
+                        G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
+    return g_spawn_async_with_pipes_and_fds(NULL, arguments, NULL, flags, NULL, NULL, -1, -1, -1,
+                                            &theirs, &(int){REPORT}, 1, helper, NULL, NULL, NULL,
+                                            error)
+               ? g_steal_fd(&ours)
+               : -1;
 }

@@ -16,6 +16,10 @@ bool node_entry_is_likely(const node_process *node, GError **error);
 int node_entry_start(const node_process *node, const node_order *order, pid_t *helper,
                      GError **error);
 
+/* That process is Wick's own program, run under this name. */
+#define NODE_ENTRY_NAME "wick-node-entry"
+void node_entry_main(void);
+
 enum {
     NODE_ENTRY_HELD_UP = 'h',
     NODE_ENTRY_REFUSED = 'r',

@@ -2,6 +2,7 @@
 #include "node.h"
 
 #include "debugger.h"
+#include "entry.h"
 #include "link.h"
 #include "messages.h"
 #include "script.h"
@@ -124,6 +125,7 @@ const wk_runtime wk_node_runtime = {
     .attach = attach,
     .detach = g_free,
     .prepare_launch = node_prepare_launch,
+    .helper = {NODE_ENTRY_NAME, node_entry_main},
     .version = version,
     .script_name = node_script_name,
     .delivery = &DELIVERY,
