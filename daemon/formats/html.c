@@ -52,8 +52,8 @@ static void write_html(const wk_profile *profile, const wk_write_options *option
 
 void wk_write_html_comparison(const wk_profile *before, const wk_profile *after,
                               const wk_write_options *options, FILE *out) {
-    g_autoptr(wk_profile) bare_before = wk_profile_with_sources(before, NULL);
-    g_autoptr(wk_profile) bare_after = wk_profile_with_sources(after, NULL);
+    g_autoptr(wk_profile) bare_before = wk_profile_without_text(before);
+    g_autoptr(wk_profile) bare_after = wk_profile_without_text(after);
     write_page(bare_after, bare_before, options, out);
 }
 

@@ -53,6 +53,12 @@ G_GNUC_PRINTF(2, 3) void wk_code_add_notice(wk_code *code, const char *format, .
  * definition, or 0. Equal sources have one id. */
 uint32_t wk_code_add_source(wk_code *code, const char *function, const char *file, uint32_t line);
 
+/* A source whose text a compiler gave, with no line numbers: `offset` is where it starts in the
+ * file, in UTF-16 units. With WK_OWN_SOURCE it replaces that one, and with 0 it adds one. The lines
+ * and columns of its places count from the start of `text`. */
+uint32_t wk_code_add_excerpt(wk_code *code, uint32_t source, const char *function, const char *file,
+                             const char *text, uint32_t offset);
+
 /* A place in the source. Lines are the file's. Columns count bytes from 1, and 0 is unknown. */
 typedef struct {
     uint32_t source;
@@ -67,9 +73,15 @@ uint32_t wk_code_add_place(wk_code *code, const wk_code_place *place);
 /* Gives the text of a file, which the caller frees, or NULL after setting `error`. */
 typedef char *wk_code_file_reader(const char *file, void *data, GError **error);
 
-/* Gives each source that has no text the lines from its definition to its last place. Runtimes
- * leave this to whoever shows or saves the view. A file that cannot be read becomes a notice. */
+/* Gives each source that has no text the lines from its definition to its last place, and finds
+ * the lines of each excerpt. Runtimes leave this to whoever shows or saves the view. A file that
+ * cannot be read becomes a notice. */
 void wk_code_read_sources(wk_code *code, wk_code_file_reader *read, void *data);
+
+/* The function, file and first line of a source. The line is 0 for an excerpt that was not found.
+ */
+uint32_t wk_code_source_count(const wk_code *code);
+wk_frame wk_code_source(const wk_code *code, uint32_t source);
 
 /* Instructions */
 
@@ -111,7 +123,9 @@ typedef struct {
  * instruction covers counts in the function's total alone. */
 void wk_code_heat_address(wk_code *code, uint64_t address, const wk_code_heat *heat);
 
-/* For a runtime that samples lines but no instructions. Line 0 counts in the total alone. */
+/* For a runtime that samples lines but no instructions. The line is the file's, and may be 0. Only
+ * the heat of WK_OWN_SOURCE counts in the total, so it must include what was inlined, as callees.
+ */
 void wk_code_heat_line(wk_code *code, uint32_t source, uint32_t line, const wk_code_heat *heat);
 
 /* Phases of a compiler. Nodes, edges and blocks go to the phase that was added last. */
@@ -160,6 +174,12 @@ uint32_t wk_code_add_node(wk_code *code, const wk_code_node *node);
 /* From an input to its use. Both ends must exist. */
 void wk_code_add_edge(wk_code *code, uint32_t from_node, uint32_t to_node, wk_edge_kind kind);
 void wk_code_add_successor(wk_code *code, uint32_t from_block, uint32_t to_block);
+
+/* Gives the replacement for a text, which the caller frees, or NULL to keep it. */
+typedef char *wk_code_text_editor(const char *text, void *data);
+
+/* Offers each text of the nodes, text phases and instructions. */
+void wk_code_edit_texts(wk_code *code, wk_code_text_editor *edit, void *data);
 
 /* Writes the object that schemas/code.schema.json defines. */
 void wk_code_write(const wk_code *code, wk_json *json, const char *key);

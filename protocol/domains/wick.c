@@ -7,6 +7,7 @@
 #include "../subscription.h"
 #include "../type_claim.h"
 #include "../upload.h"
+#include "code.h"
 #include "wick/attachments.h"
 #include "wick/flame_tree.h"
 
@@ -198,7 +199,7 @@ static void get_flame_tree(wk_call *call) {
 
 static void write_file(wk_call *call) {
     wk_write_options options = {clock_of(call), call->service->options.client_html};
-    g_autoptr(wk_profile) without_sources = wk_profile_with_sources(call->profile, NULL);
+    g_autoptr(wk_profile) without_sources = wk_profile_without_text(call->profile);
     wk_json *json = wk_call_reply(call);
     wk_result_file(json, without_sources, wk_format_named(wk_call_string(call, "format"), NULL),
                    &options);
@@ -298,6 +299,7 @@ static const wk_method methods[] = {
     {"unsubscribe", unsubscribe},
     {"export", export},
     {"getSource", get_source},
+    {"getCode", wk_get_code},
     {"uploadFile", upload_file},
     {"readUpload", read_upload},
     {"startCapture", start_capture},

@@ -1043,6 +1043,21 @@ export interface Commands {
       text: string;
     };
   };
+  /** Shows a function as source, compiler phases and instructions, with its samples. A saved profile has the views that `--code` kept. A runtime that needs an agent for this loads it only for the control URL. */
+  "Wick.getCode": {
+    params: {
+      /** The `name` of a frame. */
+      function: string;
+      /** As in that frame. */
+      file?: string;
+      /** As in that frame. */
+      line?: number;
+    };
+    result: {
+      /** At least one, each as `schemas/code.schema.json` defines it. */
+      views: Record<string, unknown>[];
+    };
+  };
   /** Sends one piece of a profile for `readUpload`. It stays in memory, and belongs to this connection. Under `--host` it needs the control URL. */
   "Wick.uploadFile": {
     params: {
