@@ -2,6 +2,7 @@
 
 #include "history.h"
 #include "internal.h"
+#include "sites.h"
 
 enum {
     MAX_CHUNK_SAMPLES = 1 << 16 /* so that a large batch is never held twice */
@@ -129,7 +130,7 @@ static void close_chunk(wk_recording *recording) {
     g_array_set_size(recording->open_samples, 0);
 }
 
-void wk_recording_add_sample(wk_recording *recording, const wk_sample *sample) {
+static void add_plain_sample(wk_recording *recording, const wk_sample *sample) {
     open_rows *rows = open_rows_of(recording, sample->thread);
     if (rows->sample) {
         wk_sample *last = &g_array_index(recording->open_samples, wk_sample, rows->sample - 1);
@@ -146,6 +147,17 @@ void wk_recording_add_sample(wk_recording *recording, const wk_sample *sample) {
         close_chunk(recording);
     g_array_append_vals(recording->open_samples, sample, 1);
     rows->sample = recording->open_samples->len;
+}
+
+void wk_recording_add_sample(wk_recording *recording, const wk_sample *sample) {
+    wk_sample plain = *sample;
+    if (wk_sites_of(recording->table)) {
+        const wk_thread *thread = wk_recording_thread(recording, sample->thread);
+        if (thread->kind == WK_THREAD_OS) /* a task's time is its thread's too */
+            wk_sites_add_sample(recording->table, sample, thread->process);
+        plain.stack = wk_plain_stack(recording->table, sample->stack);
+    }
+    add_plain_sample(recording, &plain);
 }
 
 void wk_recording_add_total(wk_recording *recording, const wk_total *total) {

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "internal.h"
+#include "sites.h"
 
 /* Rows live in blocks behind directories of fixed size, so that adding never moves one. */
 enum {
@@ -24,6 +25,7 @@ struct wk_stack_table {
     GHashTable *file_ids; /* interned path -> id */
     GHashTable *frame_index, *stack_index;
     wk_function_table *functions;
+    wk_sites *sites; /* or NULL */
     uint32_t frame_count, stack_count;
     frame_row *frame_blocks[WK_MAX_FRAMES / BLOCK_ROWS];
     stack_row *stack_blocks[WK_MAX_STACKS / BLOCK_ROWS];
@@ -123,9 +125,12 @@ uint32_t wk_intern_frame(wk_stack_table *table, const wk_frame *frame) {
 
 uint32_t wk_intern_stack(wk_stack_table *table, uint32_t parent, uint32_t frame, uint32_t line) {
     uint32_t id = 0;
-    if (!find_or_add_stack(table, (wk_stack){parent, frame, line}, false, &id)) {
+    wk_stack key = {wk_plain_stack(table, parent), frame, line};
+    if (!find_or_add_stack(table, key, false, &id)) {
         wk_stack overflow = {.frame = wk_intern_frame(table, &OVERFLOW_FRAME)};
         find_or_add_stack(table, overflow, true, &id);
+    } else if (table->sites) {
+        wk_sites_note_call(table, parent, id);
     }
     return id;
 }
@@ -152,6 +157,7 @@ wk_stack_table *wk_stack_table_ref(wk_stack_table *table) {
 static void clear_table(void *data) {
     wk_stack_table *table = data;
     wk_function_table_free(table->functions);
+    wk_stack_table_drop_sites(table);
     g_hash_table_unref(table->stack_index);
     g_hash_table_unref(table->frame_index);
     g_hash_table_unref(table->file_ids);
@@ -170,6 +176,18 @@ wk_function_table *wk_functions_of(const wk_stack_table *table) {
     return table->functions;
 }
 
+void wk_stack_table_keep_sites(wk_stack_table *table) {
+    table->sites = wk_sites_new();
+}
+
+void wk_stack_table_drop_sites(wk_stack_table *table) {
+    g_clear_pointer(&table->sites, wk_sites_free);
+}
+
+wk_sites *wk_sites_of(const wk_stack_table *table) {
+    return table->sites;
+}
+
 uint32_t wk_frame_count(const wk_stack_table *table) {
     return table->frame_count;
 }
@@ -183,5 +201,7 @@ const wk_frame *wk_frame_at(const wk_stack_table *table, uint32_t id) {
 }
 
 const wk_stack *wk_stack_at(const wk_stack_table *table, uint32_t id) {
+    if (id >= WK_MAX_STACKS)
+        id = wk_plain_stack(table, id);
     return &table->stack_blocks[id / BLOCK_ROWS][id % BLOCK_ROWS].stack;
 }

@@ -64,6 +64,15 @@ bool wk_act_as_helper(const char *program_name) {
     return false;
 }
 
+const char *wk_code_absence(const wk_frame *frame) {
+    for (size_t i = 0; *frame->language && i < G_N_ELEMENTS(RUNTIMES); i++) {
+        const wk_code_operations *code = RUNTIMES[i]->code;
+        if (code && (!code->language || g_str_equal(code->language, frame->language)))
+            return code->absence;
+    }
+    return "it is not a function whose instructions Wick can read";
+}
+
 char **wk_prepare_launch(char **environment, const wk_launch_terms *terms) {
     for (size_t i = 0; i < G_N_ELEMENTS(RUNTIMES); i++)
         if (RUNTIMES[i]->prepare_launch)

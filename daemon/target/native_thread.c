@@ -111,9 +111,11 @@ static uint32_t common_callers(const wk_stack_table *table, uint32_t first, uint
 /* Time in the kernel lies between two ticks, so it is sure only of the callers that both saw. */
 static void note_runtime_stack(wk_sampled_thread *thread, const wk_process_context *context,
                                const wk_stack_request *request) {
-    uint32_t stack = request && request->outcome == WK_STACK_WHOLE ? request->stack : WK_ROOT_STACK;
-    thread->native.kernel_caller =
-        common_callers(wk_recording_table(context->recording), stack, thread->native.runtime_stack);
+    const wk_stack_table *table = wk_recording_table(context->recording);
+    uint32_t stack = request && request->outcome == WK_STACK_WHOLE
+                         ? wk_plain_stack(table, request->stack)
+                         : WK_ROOT_STACK;
+    thread->native.kernel_caller = common_callers(table, stack, thread->native.runtime_stack);
     thread->native.runtime_stack = stack;
 }
 

@@ -9,6 +9,7 @@
 #include <sys/types.h>
 #include <uv.h>
 
+#include "wick/code.h"
 #include "wick/error.h"
 #include "wick/file_access.h"
 #include "wick/launch.h"
@@ -32,6 +33,10 @@ typedef struct {
     /* How long a stop lasts without a request. 0: WK_DEFAULT_PAUSE_LIMIT_MS in a process that Wick
      * attached to, and no limit in one that it started. */
     int64_t pause_limit_ms;
+
+    /* A glob of function names, or NULL. Their code is copied as soon as they are sampled, for
+     * wk_engine_kept_code. */
+    const char *code_glob;
 
     /* The last target has ended or been detached, and all its samples are in the recording. */
     void (*on_idle)(void *data);
@@ -83,6 +88,24 @@ pid_t wk_engine_launch(wk_engine *engine, const wk_launch_options *options, GErr
 /* Calls `done` once all that was sampled before this call, and all types seen before it, are in the
  * recording, and flushed. */
 void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data);
+
+typedef struct {
+    wk_code *code;    /* has no source text yet; it may be stolen */
+    uint32_t process; /* for wk_engine_file_access */
+} wk_engine_view;
+
+/* `views` is a GArray of wk_engine_view, hottest first, that is freed after the call. It is NULL if
+ * there is an error. Their heat is that of all samples since the engine began. */
+typedef void wk_engine_code_callback(GArray *views, const GError *error, void *data);
+
+/* The views of a function that has been sampled. Name, file and line say which. It loads no agent
+ * and stops nothing. An error says why the code is not available. */
+void wk_engine_view_code(wk_engine *engine, const wk_frame *frame, wk_engine_code_callback *done,
+                         void *data);
+
+/* The views of all sampled functions that match `code_glob`, even if their processes have ended.
+ * It never fails: what is not available becomes a notice in the recording. */
+void wk_engine_kept_code(wk_engine *engine, wk_engine_code_callback *done, void *data);
 
 /* See debug.h. The engine owns it. */
 struct wk_debugger *wk_engine_debugger(wk_engine *engine);

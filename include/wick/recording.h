@@ -33,7 +33,7 @@ const wk_process *wk_recording_process(const wk_recording *recording, uint32_t i
 const wk_thread *wk_recording_thread(const wk_recording *recording, uint32_t id);
 
 /* A sample that continues its thread's last one since the flush, with the same stack and state,
- * merges into it. */
+ * merges into it. Its stack may be located; see sites.h. */
 void wk_recording_add_sample(wk_recording *recording, const wk_sample *sample);
 void wk_recording_add_total(wk_recording *recording, const wk_total *total);
 void wk_recording_add_gap(wk_recording *recording, const wk_gap *gap);

@@ -10,6 +10,7 @@
 
 #include "wick/error.h"
 #include "wick/naming.h"
+#include "wick/sites.h"
 #include "wick/start_gate.h"
 #include "wick/unwinder.h"
 
@@ -28,7 +29,7 @@ typedef struct {
     bool at_rest;   /* the thread is off every core, so its memory holds still */
     wk_state state; /* as the kernel has it */
     wk_stack_outcome outcome;
-    uint32_t stack; /* if whole or truncated */
+    uint32_t stack; /* if whole or truncated; it may be located */
     bool sleeps;    /* the runtime may say that a wait on a futex is only a sleep */
 } wk_stack_request;
 
@@ -183,6 +184,7 @@ typedef struct {
     const struct wk_inspection_operations *inspection; /* likewise */
     const struct wk_debugger_operations *debugger;     /* likewise */
     const struct wk_delivery_operations *delivery;     /* in place of `sampler`, or NULL */
+    const wk_code_operations *code;                    /* may be NULL */
 } wk_runtime;
 
 typedef struct {
@@ -198,6 +200,9 @@ bool wk_attach(pid_t pid, wk_stack_table *table, wk_attachment *attachment, GErr
 
 /* Does the work of the runtime's helper that has this name, or returns false if none has. */
 bool wk_act_as_helper(const char *program_name);
+
+/* Why a frame that has no sites has no view: the `absence` of its language's runtime. */
+const char *wk_code_absence(const wk_frame *frame);
 
 /* Lets every runtime prepare the environment of a job. */
 char **wk_prepare_launch(char **environment, const wk_launch_terms *terms);

@@ -4,6 +4,7 @@
 
 #include "declared_types.h"
 #include "wick/clock.h"
+#include "wick/sites.h"
 
 /* A sample that stops waiting gets poorer names than later ones, which splits its functions in two.
  * So this must outlast the loading of a large library on a starved machine. */
@@ -25,8 +26,8 @@ enum {
 typedef struct {
     uint64_t address;
     wk_function_filter *hides;
-    uint32_t parent, module_id;
-    uint32_t frame, line; /* `frame` is 0 for code */
+    uint32_t parent, owner; /* the id of the code's module, or of the frame's unit */
+    uint32_t frame, line;   /* `frame` is 0 for code */
 } step;
 
 typedef struct {
@@ -66,7 +67,7 @@ struct wk_naming {
 static guint hash_step(const void *key) {
     const step *each = key;
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t place = each->address ^ ((uint64_t)(each->module_id + each->frame) << 40) ^ each->line;
+    uint64_t place = each->address ^ ((uint64_t)(each->owner + each->frame) << 40) ^ each->line;
     return (guint)((place * golden_ratio ^ each->parent) * golden_ratio >> 32);
 }
 
@@ -133,6 +134,11 @@ static uint32_t intern_symbol(wk_naming *naming, uint32_t stack, wk_module *modu
     return stack;
 }
 
+static uint32_t intern_frame_step(wk_naming *naming, uint32_t stack, const step *top) {
+    stack = wk_intern_stack(naming->table, stack, top->frame, top->line);
+    return wk_locate_stack(naming->table, stack, top->owner, top->address);
+}
+
 static const wk_symbol *find_symbol(wk_naming *naming, wk_code_address code, bool now) {
     wk_symbol_detail detail = naming->declarations ? WK_SYMBOL_SIGNATURES : WK_SYMBOL_NAMES;
     return now ? wk_symbolizer_find_now(naming->symbolizer, code, detail)
@@ -161,7 +167,7 @@ static uint32_t settle(wk_naming *naming, uint32_t stack, bool now) {
             return PROVISIONAL;
         stack = each->stack = symbol
                                   ? intern_symbol(naming, stack, each->module, symbol, top->hides)
-                                  : wk_intern_stack(naming->table, stack, top->frame, top->line);
+                                  : intern_frame_step(naming, stack, top);
         g_clear_pointer(&each->module, wk_module_unref);
     }
     return stack;
@@ -190,7 +196,7 @@ uint32_t wk_naming_push_code(wk_naming *naming, uint32_t parent, wk_code_address
     step top = {.hides = hides, .parent = parent};
     if (code.module) {
         top.address = code.address;
-        top.module_id = wk_module_id(code.module);
+        top.owner = wk_module_id(code.module);
     }
     known_step *known = &naming->known[hash_step(&top) % KNOWN_STEPS];
     if (known->filled && steps_equal(&known->step, &top))
@@ -205,11 +211,16 @@ uint32_t wk_naming_push_code(wk_naming *naming, uint32_t parent, wk_code_address
     return stack;
 }
 
-uint32_t wk_naming_push_frame(wk_naming *naming, uint32_t parent, uint32_t frame, uint32_t line) {
+uint32_t wk_naming_push_site(wk_naming *naming, uint32_t parent, uint32_t frame, uint32_t line,
+                             uint32_t unit, uint64_t address) {
+    step top = {address, .parent = parent, .owner = unit, .frame = frame, .line = line};
     if (parent & PROVISIONAL && naming->nodes->len < MOST_NODES)
-        return provisional_stack(naming, &(step){.parent = parent, .frame = frame, .line = line},
-                                 NULL);
-    return wk_intern_stack(naming->table, settle(naming, parent, true), frame, line);
+        return provisional_stack(naming, &top, NULL);
+    return intern_frame_step(naming, settle(naming, parent, true), &top);
+}
+
+uint32_t wk_naming_push_frame(wk_naming *naming, uint32_t parent, uint32_t frame, uint32_t line) {
+    return wk_naming_push_site(naming, parent, frame, line, 0, 0);
 }
 
 uint32_t wk_naming_push_marker(wk_naming *naming, uint32_t parent, const char *name) {

@@ -1,0 +1,96 @@
+/* How the weight of samples reaches single instructions.
+ *
+ * A unit is some code that a runtime can describe, such as a code object or a library, and a site
+ * is an instruction in one. A *located* stack id stands for a stack and for the site that its last
+ * frame is at. It serves wherever a stack id does, in wk_stack_at and as a parent too, but it is no
+ * index, and two of one stack may differ. The recording adds a sample's weight to the site, and
+ * keeps the plain id. So sites have the very weights of the flame tree, and never reach a batch.
+ *
+ * Memory grows with the instructions that are sampled, and is bounded. Past the bounds an id stays
+ * plain, and its weight counts as that of an unknown instruction. The table's thread owns all this.
+ */
+#pragma once
+
+#include "wick/code.h"
+
+/* Only the sampler's table has sites. In any other, units are 0 and stacks stay plain. */
+void wk_stack_table_keep_sites(wk_stack_table *table);
+
+/* Lets go of all origins. No located id may be used after it. */
+void wk_stack_table_drop_sites(wk_stack_table *table);
+
+typedef struct {
+    uint64_t address;
+    uint32_t frame; /* innermost there; equal to a request's `frame_id` if it is that frame */
+    wk_code_heat heat;
+} wk_site;
+
+typedef struct {
+    const wk_frame *frame;
+    uint32_t frame_id;
+    const wk_site *sites; /* all of the unit's, in no order; an address may come more than once */
+    size_t site_count;
+} wk_code_request;
+
+/* Neither function has a session. Both run on a worker thread, and may block. */
+typedef struct wk_code_operations {
+    const char *language; /* that of its frames; NULL for every other */
+    const char *absence;  /* ends "the code of X is not available, because ", if X has no sites */
+
+    /* Copies from the process all that `describe` needs, and fails if the code is no longer there.
+     * It is called for a view, and for a function whose view is kept: at once, and then ever more
+     * rarely. The last copy is used. NULL if the origin itself serves, however late. */
+    GBytes *(*copy)(GBytes *origin, GError **error);
+
+    /* Adds views of the frame to a GPtrArray of wk_code, usually one, with the heat of the sites.
+     * NULL for a runtime that has no units. */
+    bool (*describe)(GBytes *copy, const wk_code_request *request, GPtrArray *views,
+                     GError **error);
+
+    /* If origins hold files open: how many units may have one. The coldest lose theirs. */
+    uint32_t most_origins;
+} wk_code_operations;
+
+/* Returns a unit's id, or 0 if there is no room. Equal `key`s mean equal code, and share their
+ * heat, even between processes. `origin` tells `copy` where the code is, as by a pid and an
+ * address. This takes the reference, and keeps the last few that differ. It may be NULL, to look a
+ * unit up: then the result is 0 unless it has an origin. */
+uint32_t wk_intern_unit(wk_stack_table *table, const wk_code_operations *operations, uint64_t key,
+                        GBytes *origin);
+
+/* The located id of a stack whose last frame is at `address` in a unit: one hash lookup. For a
+ * frame that is making a call, the time under that call goes to the site if the id is then used as
+ * the parent. With unit 0 it is the plain id. */
+uint32_t wk_locate_stack(wk_stack_table *table, uint32_t stack, uint32_t unit, uint64_t address);
+
+uint32_t wk_plain_stack(const wk_stack_table *table, uint32_t stack);
+
+/* A frame and a unit in which it has a site. They are numbered from 0 as they are first seen. */
+typedef struct {
+    uint32_t frame, unit;
+} wk_body;
+
+uint32_t wk_body_count(const wk_stack_table *table);
+wk_body wk_body_at(const wk_stack_table *table, uint32_t id);
+
+/* What is known of a unit at one moment. It is reference-counted, and any thread may read it. */
+typedef struct {
+    const wk_code_operations *operations;
+    GPtrArray *origins; /* GBytes, oldest first */
+    GArray *sites;      /* wk_site */
+    uint32_t process;   /* the last that was sampled in it, or UINT32_MAX */
+} wk_unit_survey;
+
+wk_unit_survey *wk_survey_unit(const wk_stack_table *table, uint32_t unit);
+wk_unit_survey *wk_unit_survey_ref(wk_unit_survey *survey);
+void wk_unit_survey_unref(wk_unit_survey *survey);
+
+/* What the sites of a frame do not tell. */
+typedef struct {
+    wk_code_weight unknown; /* its self weight that has no site */
+    /* Its stacks do not tell some calls apart, as two of one function on one line. Those have no
+     * weight under them. */
+    bool has_mixed_calls;
+} wk_frame_remainder;
+
+wk_frame_remainder wk_frame_remainder_of(const wk_stack_table *table, uint32_t frame);
