@@ -1,7 +1,7 @@
 // Runs test files side by side, and ends with one line that counts them all.
 //
 //   run.mjs FILE...     a *.mjs file goes to node:test; any other is a CUnit program
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -74,7 +74,10 @@ if (files.length === 0) {
   process.exit(2);
 }
 // Long scripts start first, so that none is left to run alone at the end.
-const weight = (file) => (file.endsWith('.mjs') ? statSync(file).size : 0);
+function weight(file) {
+  const text = file.endsWith('.mjs') ? readFileSync(file, 'utf8') : '';
+  return text.length * (/launchBrowser|VERSIONS|JAVAS/.test(text) ? 10 : 1);
+}
 const queue = files.sort((a, b) => weight(b) - weight(a));
 const total = { passed: 0, failed: 0, skipped: 0 };
 async function work() {
