@@ -1,8 +1,11 @@
 /* A back end's coverage as the protocol's: ranges of UTF-16 units in scripts. */
 #include "coverage.h"
 #include "debugging/debugging.h"
+#include "omissions.h"
 #include "sources.h"
 #include "wick/clock.h"
+#include "wick/json_members.h"
+#include "wick/text.h"
 #include "wick/trace_events.h"
 
 typedef struct {
@@ -17,29 +20,11 @@ typedef struct {
     const char *text; /* from `start` on; only in a list of lines */
 } span;
 
-typedef struct {
-    const char *file;
-    const json_t *function;
-    char *reason;
-} omission;
-
 static void free_taken(void *data) {
     taken_coverage *taken = data;
     json_decref(taken->reply);
     g_array_unref(taken->sources);
     g_free(taken);
-}
-
-static void clear_omission(void *data) {
-    g_free(((omission *)data)->reason);
-}
-
-static const char *text_of(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key)) ?: "";
-}
-
-static int64_t number_of(const json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
 }
 
 static GArray *lines_of(const char *text) {
@@ -48,7 +33,7 @@ static GArray *lines_of(const char *text) {
     int64_t offset = 0;
     for (const char *at = text; *at; at = g_utf8_next_char(at)) {
         bool is_indentation = offset == line.start && (*at == ' ' || *at == '\t');
-        offset += g_utf8_get_char(at) > 0xFFFF ? 2 : 1;
+        offset += wk_utf16_units(at, at + 1);
         if (*at == '\n' || (*at == '\r' && at[1] != '\n')) {
             g_array_append_val(lines, line);
             line = (span){offset, offset, at + 1};
@@ -77,13 +62,13 @@ static bool may_define(const char *text, const char *name) {
 
 /* False if the file no longer has the function there. */
 static bool find_span(const json_t *function, const GArray *lines, span *found) {
-    int64_t first = number_of(function, "line"), last = number_of(function, "last");
+    int64_t first = wk_member_integer(function, "line"), last = wk_member_integer(function, "last");
     if (!lines || (first && (first < 1 || last < first || last > lines->len)))
         return false;
     const span *each = (const span *)lines->data;
     *found = first ? (span){each[first - 1].start, .end = each[last - 1].end}
                    : (span){.end = each[lines->len - 1].end};
-    return !first || may_define(each[first - 1].text, text_of(function, "name"));
+    return !first || may_define(each[first - 1].text, wk_member_text(function, "name"));
 }
 
 static bool write_function(wk_json *json, const json_t *function, const GArray *lines) {
@@ -92,15 +77,16 @@ static bool write_function(wk_json *json, const json_t *function, const GArray *
     if (!ranges && !find_span(function, lines, &whole))
         return false;
     wk_json_begin_object(json, NULL);
-    wk_json_string(json, "functionName", text_of(function, "name"));
+    wk_json_string(json, "functionName", wk_member_text(function, "name"));
     wk_json_begin_array(json, "ranges");
     if (!ranges)
-        write_range(json, whole, number_of(function, "count"));
+        write_range(json, whole, wk_member_integer(function, "count"));
     for (size_t i = 0; i < json_array_size(ranges); i++) {
         const json_t *range = json_array_get(ranges, i);
         write_range(json,
-                    (span){number_of(range, "startOffset"), .end = number_of(range, "endOffset")},
-                    number_of(range, "count"));
+                    (span){wk_member_integer(range, "startOffset"),
+                           .end = wk_member_integer(range, "endOffset")},
+                    wk_member_integer(range, "count"));
     }
     wk_json_end_array(json);
     wk_json_bool(json, "isBlockCoverage", json_is_true(json_object_get(function, "blocks")));
@@ -121,29 +107,14 @@ static void write_script(wk_json *json, const wk_source *source, const json_t *f
     wk_json_begin_array(json, "functions");
     for (size_t i = 0; i < json_array_size(functions); i++) {
         const json_t *function = json_array_get(functions, i);
-        if (write_function(json, function, lines) || !number_of(function, "count"))
+        if (write_function(json, function, lines) || !wk_member_integer(function, "count"))
             continue;
         const char *reason = unreadable ? unreadable->message : "its file has changed since it ran";
-        omission row = {source->script.file, function, g_utf8_make_valid(reason, -1)};
-        g_array_append_val(omissions, row);
+        wk_omit(omissions, wk_member_text(function, "name"), source->script.file,
+                wk_member_integer(function, "line"), reason);
     }
     wk_json_end_array(json);
     wk_json_end_object(json);
-}
-
-static void write_omissions(wk_json *json, const GArray *omissions) {
-    wk_json_begin_array(json, "omitted");
-    for (guint i = 0; i < omissions->len; i++) {
-        const omission *row = &g_array_index(omissions, omission, i);
-        g_autofree char *url = wk_script_url(row->file);
-        wk_json_begin_object(json, NULL);
-        wk_json_string(json, "functionName", text_of(row->function, "name"));
-        wk_json_string(json, "url", url);
-        wk_json_int(json, "line", number_of(row->function, "line"));
-        wk_json_string(json, "reason", row->reason);
-        wk_json_end_object(json);
-    }
-    wk_json_end_array(json);
 }
 
 void wk_write_coverage_time(wk_json *json) {
@@ -155,8 +126,7 @@ void wk_write_coverage_time(wk_json *json) {
 static void write_result(wk_call *call) {
     const taken_coverage *taken = call->data;
     const json_t *scripts = json_object_get(taken->reply, "scripts");
-    g_autoptr(GArray) omissions = g_array_new(false, false, sizeof(omission));
-    g_array_set_clear_func(omissions, clear_omission);
+    g_autoptr(GArray) omissions = wk_omissions_new();
     wk_json *json = wk_call_reply(call);
     if (taken->is_precise)
         wk_write_coverage_time(json);
@@ -167,8 +137,7 @@ static void write_result(wk_call *call) {
         write_script(json, &g_array_index(taken->sources, wk_source, i),
                      json_object_get(json_array_get(scripts, i), "functions"), omissions);
     wk_json_end_array(json);
-    if (omissions->len)
-        write_omissions(json, omissions);
+    wk_write_omissions(json, omissions);
 }
 
 static void offload_result(wk_call *call) {
@@ -180,8 +149,9 @@ void wk_reply_coverage(wk_call *call, pid_t pid, json_t *reply, bool is_precise)
     *taken = (taken_coverage){json_incref(reply), wk_sources_new(), is_precise};
     const json_t *scripts = json_object_get(reply, "scripts");
     for (size_t i = 0; i < json_array_size(scripts); i++)
-        wk_sources_add(taken->sources, call->service,
-                       wk_debugging_script(call, text_of(json_array_get(scripts, i), "file"), pid));
+        wk_sources_add(
+            taken->sources, call->service,
+            wk_debugging_script(call, wk_member_text(json_array_get(scripts, i), "file"), pid));
     wk_call_set_data(call, taken, free_taken);
     wk_debugger_announce(call, offload_result);
 }

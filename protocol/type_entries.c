@@ -1,6 +1,7 @@
 #include "type_entries.h"
 
 #include "domain.h"
+#include "omissions.h"
 #include "sources.h"
 #include "wick/language.h"
 #include "wick/trace_events.h"
@@ -17,21 +18,12 @@ typedef struct {
     wk_slot_types types;
 } entry;
 
-typedef struct {
-    const wk_frame *frame;
-    char *reason;
-} omission;
-
 static void free_taken(void *data) {
     taken_types *taken = data;
     g_array_unref(taken->rows);
     g_array_unref(taken->sources);
     g_hash_table_unref(taken->source_by_file);
     g_free(taken);
-}
-
-static void clear_omission(void *data) {
-    g_free(((omission *)data)->reason);
 }
 
 static int compare_entries(const void *left_entry, const void *right_entry) {
@@ -52,11 +44,6 @@ static void add_entries(GArray *entries, const wk_signature *signature,
     add_entry(entries, offsets->end, signature->returns);
 }
 
-static void omit(GArray *omissions, const wk_signature *signature, const GError *cause) {
-    omission row = {signature->frame, g_utf8_make_valid(cause->message, -1)};
-    g_array_append_val(omissions, row);
-}
-
 /* The signatures are those of one file. `source` is NULL if they have none. */
 static GArray *place(const wk_source *source, const wk_signature *signatures, size_t count,
                      GArray *omissions) {
@@ -74,7 +61,8 @@ static GArray *place(const wk_source *source, const wk_signature *signatures, si
         if (scanned && language->locate(scanned, each, &offsets, &missing))
             add_entries(entries, each, &offsets);
         else
-            omit(omissions, each, scanned ? missing : unreadable);
+            wk_omit(omissions, each->frame->name, each->frame->file, each->frame->line,
+                    (scanned ? missing : unreadable)->message);
     }
     if (scanned)
         language->free_source(scanned);
@@ -119,21 +107,6 @@ static void write_script(wk_json *json, const wk_frame *frame, const GArray *ent
     wk_json_end_object(json);
 }
 
-static void write_omissions(wk_json *json, const GArray *omissions) {
-    wk_json_begin_array(json, "omitted");
-    for (guint i = 0; i < omissions->len; i++) {
-        const omission *row = &g_array_index(omissions, omission, i);
-        g_autofree char *url = wk_script_url(row->frame->file);
-        wk_json_begin_object(json, NULL);
-        wk_json_string(json, "functionName", row->frame->name);
-        wk_json_string(json, "url", url);
-        wk_json_int(json, "line", row->frame->line);
-        wk_json_string(json, "reason", row->reason);
-        wk_json_end_object(json);
-    }
-    wk_json_end_array(json);
-}
-
 static const wk_source *source_of(const taken_types *taken, const wk_frame *frame) {
     void *found = g_hash_table_lookup(taken->source_by_file, GUINT_TO_POINTER(frame->file_id));
     return found ? &g_array_index(taken->sources, wk_source, GPOINTER_TO_UINT(found) - 1) : NULL;
@@ -142,8 +115,7 @@ static const wk_source *source_of(const taken_types *taken, const wk_frame *fram
 static void write_result(wk_call *call) {
     const taken_types *taken = call->data;
     g_autoptr(GArray) signatures = wk_signatures_new(taken->table, taken->rows);
-    g_autoptr(GArray) omissions = g_array_new(false, false, sizeof(omission));
-    g_array_set_clear_func(omissions, clear_omission);
+    g_autoptr(GArray) omissions = wk_omissions_new();
     const wk_signature *each = (const wk_signature *)signatures->data;
     bool sampled = false;
     wk_json *json = wk_call_reply(call);
@@ -160,8 +132,7 @@ static void write_result(wk_call *call) {
     wk_json_end_array(json);
     if (sampled)
         wk_json_bool(json, "sampled", true);
-    if (omissions->len)
-        write_omissions(json, omissions);
+    wk_write_omissions(json, omissions);
 }
 
 static void offload_result(wk_call *call) {

@@ -3,6 +3,8 @@
 #include <libwebsockets.h>
 #include <string.h>
 
+#include "wick/json_members.h"
+
 enum {
     MAX_REQUEST_BYTES = 1 << 20, /* the daemon would disconnect for more */
     MAX_REPLY_BYTES = 256 << 20,
@@ -75,7 +77,7 @@ static void note_close(editor_connection *self, char *reason) {
 }
 
 static void take_reply(editor_connection *self, json_t *message) {
-    json_int_t id = json_integer_value(json_object_get(message, "id"));
+    json_int_t id = wk_member_integer(message, "id");
     GList *link = self->requests.head;
     while (link && ((request *)link->data)->id != id)
         link = link->next;

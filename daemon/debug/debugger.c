@@ -131,18 +131,18 @@ static void give_up_hold(wk_debugger *debugger) {
 }
 
 static void take_event(wk_debugger *debugger, debuggee *process, json_t *event) {
-    const char *name = debug_text(event, "event");
+    const char *name = wk_member_text(event, "event");
     if (g_str_equal(name, "stopped")) {
         debug_take_stop(debugger, process, event);
     } else if (g_str_equal(name, "bound") && debug_number(event, "line")) {
         TELL_CLIENTS(debugger, bound, debug_number(event, "breakpoint"), process->pid,
                      debug_number(event, "line"))
     } else if (g_str_equal(name, "output")) {
-        TELL_CLIENTS(debugger, output, debug_text(event, "text"))
+        TELL_CLIENTS(debugger, output, wk_member_text(event, "text"))
     } else if (g_str_equal(name, "closed")) {
         g_autoptr(GError) why = NULL;
-        if (*debug_text(event, "error")) {
-            wk_fail(&why, WK_ERROR_FAILED, "%.1000s", debug_text(event, "error"));
+        if (*wk_member_text(event, "error")) {
+            wk_fail(&why, WK_ERROR_FAILED, "%.1000s", wk_member_text(event, "error"));
             debug_notice(debugger, "%s", why->message);
             debug_abandon_requests(debugger, process, why);
         }

@@ -4,6 +4,7 @@
 
 #include "wick/agent_loader.h"
 #include "wick/clock.h"
+#include "wick/json_members.h"
 #include "wick/runtime.h"
 #include "wick/signals.h"
 
@@ -120,7 +121,7 @@ static bool prepare_for(debug_link *link, const json_t *request, GError **error)
 }
 
 static void carry_out(debug_link *link, const json_t *request) {
-    json_int_t id = json_integer_value(json_object_get(request, "id"));
+    json_int_t id = wk_member_integer(request, "id");
     GError *error = NULL;
     if (!prepare_for(link, request, &error)) {
         post(link,

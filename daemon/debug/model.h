@@ -12,6 +12,7 @@
 
 #include "link.h"
 #include "wick/debug_host.h"
+#include "wick/json_members.h"
 
 typedef struct {
     pid_t pid;
@@ -192,8 +193,7 @@ void *debug_reader_allocate(debug_reader *reader, size_t count, size_t size);
 wk_debug_value debug_read_value(debug_reader *reader, const json_t *value);
 wk_debug_thread debug_read_thread(debug_reader *reader, const json_t *thread);
 
-/* A missing member, or one of another type, reads as "" or 0. */
-const char *debug_text(const json_t *object, const char *key);
+/* 0 unless the member is a positive integer of 31 bits. */
 uint32_t debug_number(const json_t *object, const char *key);
 
 /* The place of a member's text in a list that ends with NULL; 0 if it is not there. */

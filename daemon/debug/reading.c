@@ -2,18 +2,14 @@
 
 #include "model.h"
 
-const char *debug_text(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 uint32_t debug_number(const json_t *object, const char *key) {
-    json_int_t number = json_integer_value(json_object_get(object, key));
+    json_int_t number = wk_member_integer(object, key);
     return number > 0 && number <= INT32_MAX ? (uint32_t)number : 0;
 }
 
 int debug_choice(const json_t *object, const char *key, const char *const *names) {
     for (int i = 0; names[i]; i++)
-        if (g_str_equal(names[i], debug_text(object, key)))
+        if (g_str_equal(names[i], wk_member_text(object, key)))
             return i;
     return 0;
 }
@@ -51,7 +47,7 @@ void *debug_reader_allocate(debug_reader *reader, size_t count, size_t size) {
 }
 
 static wk_debug_id read_handle(debug_reader *reader, const json_t *object) {
-    debug_handle handle = {reader->process, json_integer_value(json_object_get(object, "handle"))};
+    debug_handle handle = {reader->process, wk_member_integer(object, "handle")};
     if (handle.handle <= 0)
         return 0;
     wk_debug_id id = ++reader->debugger->last_id;
@@ -62,7 +58,7 @@ static wk_debug_id read_handle(debug_reader *reader, const json_t *object) {
 
 /* A NUL would cut the text short, and make it equal to another, so its symbol stands for it. */
 static const char *read_whole_text(debug_reader *reader, const json_t *object, const char *key) {
-    const char *text = debug_text(object, key);
+    const char *text = wk_member_text(object, key);
     const char *end = text + json_string_length(json_object_get(object, key));
     if (text + strlen(text) == end)
         return text;
@@ -81,7 +77,7 @@ wk_debug_value debug_read_value(debug_reader *reader, const json_t *value) {
     bool has_exact = json_is_string(json_object_get(value, "exact"));
     return (wk_debug_value){.name = read_whole_text(reader, value, "name"),
                             .kind = debug_choice(value, "kind", KINDS),
-                            .type = debug_text(value, "type"),
+                            .type = wk_member_text(value, "type"),
                             .text = read_whole_text(reader, value, "text"),
                             .exact = read_whole_text(reader, value, has_exact ? "exact" : "text"),
                             .members = read_handle(reader, value)};
@@ -94,12 +90,12 @@ static wk_debug_frame read_frame(debug_reader *reader, const json_t *frame) {
     wk_debug_scope *scopes = debug_reader_allocate(reader, count, sizeof *scopes);
     for (size_t i = 0; i < count; i++) {
         const json_t *scope = json_array_get(list, i);
-        scopes[i] = (wk_debug_scope){debug_choice(scope, "kind", KINDS), debug_text(scope, "name"),
-                                     read_handle(reader, scope)};
+        scopes[i] = (wk_debug_scope){debug_choice(scope, "kind", KINDS),
+                                     wk_member_text(scope, "name"), read_handle(reader, scope)};
     }
     return (wk_debug_frame){.id = read_handle(reader, frame),
-                            .function = debug_text(frame, "function"),
-                            .file = debug_text(frame, "file"),
+                            .function = wk_member_text(frame, "function"),
+                            .file = wk_member_text(frame, "file"),
                             .line = debug_number(frame, "line"),
                             .scopes = scopes,
                             .scope_count = count};
@@ -111,5 +107,6 @@ wk_debug_thread debug_read_thread(debug_reader *reader, const json_t *thread) {
     wk_debug_frame *frames = debug_reader_allocate(reader, count, sizeof *frames);
     for (size_t i = 0; i < count; i++)
         frames[i] = read_frame(reader, json_array_get(list, i));
-    return (wk_debug_thread){debug_number(thread, "id"), debug_text(thread, "name"), frames, count};
+    return (wk_debug_thread){debug_number(thread, "id"), wk_member_text(thread, "name"), frames,
+                             count};
 }

@@ -51,14 +51,13 @@ static debug_request *find(const wk_debugger *debugger, const debuggee *process,
 void debug_take_request_news(wk_debugger *debugger, const debuggee *process, debug_news *news) {
     json_t *reply = news->message;
     debug_request *request =
-        find(debugger, process,
-             reply ? json_integer_value(json_object_get(reply, "id")) : news->request);
+        find(debugger, process, reply ? wk_member_integer(reply, "id") : news->request);
     if (!request)
         return;
     if (news->kind == NEWS_SENDING) {
         request->due_ns = wk_now_ns() + request->patience_ns;
     } else if (json_object_get(reply, "error")) {
-        wk_fail(&news->error, WK_ERROR_FAILED, "%.1000s", debug_text(reply, "error"));
+        wk_fail(&news->error, WK_ERROR_FAILED, "%.1000s", wk_member_text(reply, "error"));
         complete(debugger, request, NULL, news->error);
     } else if (!reply || !request->awaits_stop) {
         complete(debugger, request, reply, news->error);

@@ -100,7 +100,7 @@ static stop *read_stop(wk_debugger *debugger, debuggee *process, json_t *event) 
         .reason = debug_choice(event, "reason", REASONS),
         .thread = debug_read_thread(&made->reader, json_object_get(event, "thread")),
         .limit_ms = debug_pause_limit_ms(debugger, process)};
-    made->shown.main_source = debug_text(event, "main_source");
+    made->shown.main_source = wk_member_text(event, "main_source");
     if (!*made->shown.main_source && made->shown.thread.frame_count)
         made->shown.main_source = made->shown.thread.frames[0].file;
     if (json_is_true(json_object_get(event, "others_run")))

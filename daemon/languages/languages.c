@@ -10,6 +10,23 @@ enum {
 const wk_language *const wk_languages[] = {&wk_python_language, &wk_java_language,
                                            &wk_javascript_language, NULL};
 
+static const struct {
+    const char *extension, *language;
+} EXTENSIONS[] = {
+    {".py", "python"},      {".js", "javascript"}, {".mjs", "javascript"},
+    {".cjs", "javascript"}, {".ts", "javascript"}, {".tsx", "javascript"},
+    {".jsx", "javascript"}, {".java", "java"},     {".go", "go"},
+    {".rs", "rust"},        {".c", "c"},           {".cc", "c++"},
+    {".cpp", "c++"},
+};
+
+const char *wk_language_of_file(const char *path) {
+    for (size_t i = 0; i < G_N_ELEMENTS(EXTENSIONS); i++)
+        if (g_str_has_suffix(path, EXTENSIONS[i].extension))
+            return EXTENSIONS[i].language;
+    return NULL;
+}
+
 const wk_language *wk_language_named(const char *name) {
     const wk_language *const *language = wk_languages;
     while (*language && !g_str_equal((*language)->name, name))

@@ -79,6 +79,12 @@ typedef struct {
      * exist stay, and the file imports no more of the program than before when it runs. */
     void (*annotate)(const void *source, const char *path, const GArray *signatures,
                      GArray *insertions);
+
+    /* Whether the lines of such a file come from a source map, which may be older than it. */
+    bool (*is_transpiled)(const char *path);
+
+    /* The environment variable that makes its programs write to a pipe at once. */
+    const char *unbuffered_variable;
 } wk_language;
 
 /* For languages that write a function as its name, parentheses and braces. `lines` has `count`. */
@@ -87,6 +93,9 @@ wk_place_verdict wk_find_name_in_lines(char *const *lines, uint32_t count, const
 
 /* Every language, ending with NULL. */
 extern const wk_language *const wk_languages[];
+
+/* The name, by the file's extension, of a language that need not be among those; or NULL. */
+const char *wk_language_of_file(const char *path);
 
 /* NULL if there is none. */
 const wk_language *wk_language_named(const char *name);

@@ -1,10 +1,10 @@
-/* Offsets into a source count UTF-16 units, as editors and DevTools do. */
+/* Source text. Offsets into it count UTF-16 units, as editors and DevTools do. */
 #pragma once
 
 #include <stdint.h>
 
 /* Of UTF-8 bytes. A character counts at its first byte, so the range may cut one. */
-static inline uint32_t units_in(const char *start, const char *end) {
+static inline uint32_t wk_utf16_units(const char *start, const char *end) {
     uint32_t units = 0;
     for (const unsigned char *at = (const unsigned char *)start; (const char *)at < end; at++)
         units += ((*at & 0xc0) != 0x80) + (*at >= 0xf0);

@@ -44,10 +44,10 @@ static void free_request(dap_request *request) {
 }
 
 void dap_respond(dap_request *request, json_t *body) {
-    send_message(request->adapter,
-                 json_pack("{ss sI ss sb so*}", "type", "response", "request_seq",
-                           dap_integer(request->message, "seq"), "command",
-                           dap_text(request->message, "command"), "success", true, "body", body));
+    send_message(request->adapter, json_pack("{ss sI ss sb so*}", "type", "response", "request_seq",
+                                             wk_member_integer(request->message, "seq"), "command",
+                                             wk_member_text(request->message, "command"), "success",
+                                             true, "body", body));
     free_request(request);
 }
 
@@ -56,8 +56,8 @@ void dap_fail(dap_request *request, const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *reason = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    send_error(request->adapter, dap_integer(request->message, "seq"),
-               dap_text(request->message, "command"), ERROR_FAILED, reason);
+    send_error(request->adapter, wk_member_integer(request->message, "seq"),
+               wk_member_text(request->message, "command"), ERROR_FAILED, reason);
     free_request(request);
 }
 
@@ -112,7 +112,7 @@ static void initialize(dap_request *request) {
     dap_adapter *self = request->adapter;
     self->first_line = !json_is_false(json_object_get(request->arguments, "linesStartAt1"));
     self->first_column = !json_is_false(json_object_get(request->arguments, "columnsStartAt1"));
-    self->uses_uris = g_str_equal(dap_text(request->arguments, "pathFormat"), "uri");
+    self->uses_uris = g_str_equal(wk_member_text(request->arguments, "pathFormat"), "uri");
     json_t *body =
         json_pack("{s[{ss ss} {ss ss}]}", "exceptionBreakpointFilters", "filter", "caught", "label",
                   "Caught Exceptions", "filter", "uncaught", "label", "Uncaught Exceptions");
@@ -202,10 +202,10 @@ static void run_command(const command *found, dap_request *request) {
 
 static void on_message(json_t *message, void *data) {
     dap_adapter *self = data;
-    const char *name = dap_text(message, "command");
+    const char *name = wk_member_text(message, "command");
     if (!json_is_integer(json_object_get(message, "seq")) || !*name ||
-        !g_str_equal(dap_text(message, "type"), "request")) {
-        send_error(self, dap_integer(message, "seq"), name, ERROR_MALFORMED,
+        !g_str_equal(wk_member_text(message, "type"), "request")) {
+        send_error(self, wk_member_integer(message, "seq"), name, ERROR_MALFORMED,
                    "the message is no request; give \"type\": \"request\", an integer \"seq\" and "
                    "a \"command\"");
         return;

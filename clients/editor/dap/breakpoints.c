@@ -19,7 +19,7 @@ static json_t *describe(const dap_breakpoint *self) {
         return json_pack("{si sb sI}", "id", self->id, "verified", true, "line",
                          self->line + self->adapter->first_line);
     return json_pack("{si sb sI ss ss}", "id", self->id, "verified", false, "line",
-                     dap_integer(self->wanted, "line"), "reason",
+                     wk_member_integer(self->wanted, "line"), "reason",
                      self->failure ? "failed" : "pending", "message",
                      self->failure ?: "the job has loaded no code of this line yet");
 }
@@ -40,8 +40,8 @@ static void take_placement(json_t *result, const char *failure, void *data) {
     dap_breakpoint *self = data;
     const json_t *location = json_array_get(json_object_get(result, "locations"), 0);
     self->failure = g_strdup(failure);
-    self->daemon_id = failure ? NULL : g_strdup(dap_text(result, "breakpointId"));
-    self->line = location ? dap_integer(location, "lineNumber") : -1;
+    self->daemon_id = failure ? NULL : g_strdup(wk_member_text(result, "breakpointId"));
+    self->line = location ? wk_member_integer(location, "lineNumber") : -1;
     if (self->is_removed)
         remove_from_daemon(self);
     else
@@ -51,27 +51,29 @@ static void take_placement(json_t *result, const char *failure, void *data) {
 
 static void place(dap_breakpoint *self) {
     dap_adapter *adapter = self->adapter;
-    const char *message = dap_text(self->wanted, "logMessage");
+    const char *message = wk_member_text(self->wanted, "logMessage");
     if (adapter->only_runs) {
         self->failure = g_strdup("the job was started without debugging");
         return;
     }
     dap_call(adapter, "Debugger.setBreakpointByUrl",
              json_pack("{ss sI ss so*}", "url", self->file, "lineNumber",
-                       dap_integer(self->wanted, "line") - adapter->first_line, "condition",
-                       dap_text(self->wanted, "condition"), "log",
+                       wk_member_integer(self->wanted, "line") - adapter->first_line, "condition",
+                       wk_member_text(self->wanted, "condition"), "log",
                        *message ? dap_log_expressions(adapter, message) : NULL),
              take_placement, g_rc_box_acquire(self));
 }
 
 /* An editor repeats a breakpoint at the line that it asked for, or at the one that it was told. */
 static bool is_repeated_by(const dap_breakpoint *self, const json_t *wanted) {
-    json_int_t line = dap_integer(wanted, "line");
+    json_int_t line = wk_member_integer(wanted, "line");
     return !self->failure &&
-           (line == dap_integer(self->wanted, "line") ||
+           (line == wk_member_integer(self->wanted, "line") ||
             line == self->line + self->adapter->first_line) &&
-           g_str_equal(dap_text(self->wanted, "condition"), dap_text(wanted, "condition")) &&
-           g_str_equal(dap_text(self->wanted, "logMessage"), dap_text(wanted, "logMessage"));
+           g_str_equal(wk_member_text(self->wanted, "condition"),
+                       wk_member_text(wanted, "condition")) &&
+           g_str_equal(wk_member_text(self->wanted, "logMessage"),
+                       wk_member_text(wanted, "logMessage"));
 }
 
 /* From `old` if it is there. The caller gets the reference. */
@@ -158,7 +160,7 @@ static dap_breakpoint *find(const dap_adapter *adapter, const json_t *daemon_id)
 
 void dap_take_resolved(dap_adapter *adapter, const json_t *parameters) {
     dap_breakpoint *self = find(adapter, json_object_get(parameters, "breakpointId"));
-    json_int_t line = dap_integer(json_object_get(parameters, "location"), "lineNumber");
+    json_int_t line = wk_member_integer(json_object_get(parameters, "location"), "lineNumber");
     if (!self || self->line == line)
         return;
     self->line = line;

@@ -16,11 +16,11 @@ static const json_t *top_frame(const json_t *pause) {
 }
 
 static const dap_breakpoint *breakpoint_at(const dap_adapter *self, const json_t *frame) {
-    g_autofree char *file = dap_file_of_url(dap_text(frame, "url"));
-    json_int_t line = dap_integer(json_object_get(frame, "location"), "lineNumber");
+    g_autofree char *file = dap_file_of_url(wk_member_text(frame, "url"));
+    json_int_t line = wk_member_integer(json_object_get(frame, "location"), "lineNumber");
     for (guint i = 0; i < self->breakpoints->len; i++) {
         const dap_breakpoint *each = self->breakpoints->pdata[i];
-        json_int_t wanted = dap_integer(each->wanted, "line") - self->first_line;
+        json_int_t wanted = wk_member_integer(each->wanted, "line") - self->first_line;
         if (!each->failure && (each->line < 0 ? wanted : each->line) == line &&
             g_str_equal(each->file, file))
             return each;
@@ -30,8 +30,9 @@ static const dap_breakpoint *breakpoint_at(const dap_adapter *self, const json_t
 
 static void evaluate(visit *self, const char *expression, editor_reply_handler *on_reply) {
     dap_call(self->adapter, "Debugger.evaluateOnCallFrame",
-             json_pack("{ss ss}", "callFrameId", dap_text(top_frame(self->pause), "callFrameId"),
-                       "expression", expression),
+             json_pack("{ss ss}", "callFrameId",
+                       wk_member_text(top_frame(self->pause), "callFrameId"), "expression",
+                       expression),
              on_reply, self);
 }
 
@@ -85,8 +86,8 @@ void dap_pass_entry(dap_adapter *adapter) {
         dap_call(adapter, "Debugger.resume", NULL, NULL, NULL);
         return;
     }
-    const char *condition = dap_text(found->wanted, "condition");
-    const char *message = dap_text(found->wanted, "logMessage");
+    const char *condition = wk_member_text(found->wanted, "condition");
+    const char *message = wk_member_text(found->wanted, "logMessage");
     visit *self = g_new(visit, 1);
     *self = (visit){adapter,
                     json_incref(adapter->pause),

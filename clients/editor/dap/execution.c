@@ -13,15 +13,15 @@ void dap_show_pause(dap_adapter *adapter, const char *reason, json_t *breakpoint
     adapter->has_shown_pause = true;
     dap_send_event(adapter, "stopped",
                    json_pack("{ss sI sb ss* so*}", "reason", reason, "threadId",
-                             dap_integer(adapter->pause, "threadId"), "allThreadsStopped", true,
-                             "text", exception ? dap_bare_text(exception) : NULL,
+                             wk_member_integer(adapter->pause, "threadId"), "allThreadsStopped",
+                             true, "text", exception ? dap_bare_text(exception) : NULL,
                              "hitBreakpointIds", breakpoints));
 }
 
 void dap_handle_pause(dap_adapter *adapter) {
     if (!adapter->pause || adapter->phase != DAP_DEBUGGING)
         return;
-    const char *reason = dap_text(adapter->pause, "reason");
+    const char *reason = wk_member_text(adapter->pause, "reason");
     const json_t *hits = json_object_get(adapter->pause, "hitBreakpoints");
     bool is_entry = json_is_true(json_object_get(adapter->pause, "atStart"));
     if (is_entry && adapter->stops_on_entry)
@@ -45,14 +45,15 @@ void dap_take_paused(dap_adapter *adapter, json_t *pause) {
 void dap_take_resumed(dap_adapter *adapter) {
     if (adapter->has_shown_pause)
         dap_send_event(adapter, "continued",
-                       json_pack("{sI sb}", "threadId", dap_integer(adapter->pause, "threadId"),
+                       json_pack("{sI sb}", "threadId",
+                                 wk_member_integer(adapter->pause, "threadId"),
                                  "allThreadsContinued", true));
     forget_pause(adapter);
 }
 
 void dap_pause(dap_request *request) {
     const dap_adapter *self = request->adapter;
-    void *thread = GINT_TO_POINTER(dap_integer(request->arguments, "threadId"));
+    void *thread = GINT_TO_POINTER(wk_member_integer(request->arguments, "threadId"));
     pid_t pid = GPOINTER_TO_INT(g_hash_table_lookup(self->thread_pids, thread)) ?: self->pid;
     dap_forward(request, "Debugger.pause", pid ? json_pack("{si}", "pid", pid) : NULL, NULL);
 }
@@ -63,7 +64,7 @@ static void judge_failure(json_t *result G_GNUC_UNUSED, const char *has_closed, 
     if (has_closed || request->adapter->pause != json_object_get(request->kept, "pause"))
         dap_respond(request, json_object());
     else
-        dap_fail(request, "%s", dap_text(request->kept, "failure"));
+        dap_fail(request, "%s", wk_member_text(request->kept, "failure"));
 }
 
 /* A job may end before the daemon has answered for it. That is no failure, and the events that
@@ -104,7 +105,8 @@ static void confirm_step(dap_request *request, json_t *result G_GNUC_UNUSED) {
 
 static void step(dap_request *request, const char *method) {
     const json_t *pause = request->adapter->pause;
-    if (pause && dap_integer(pause, "threadId") != dap_integer(request->arguments, "threadId"))
+    if (pause &&
+        wk_member_integer(pause, "threadId") != wk_member_integer(request->arguments, "threadId"))
         dap_fail(request, "only the thread that stopped can step; select it, or set a breakpoint "
                           "for this one");
     else
@@ -127,18 +129,20 @@ void dap_restart_frame(dap_request *request) {
     const json_t *frame = dap_find_frame(request);
     if (frame)
         dap_forward(request, "Debugger.restartFrame",
-                    json_pack("{ss}", "callFrameId", dap_text(frame, "callFrameId")), confirm_step);
+                    json_pack("{ss}", "callFrameId", wk_member_text(frame, "callFrameId")),
+                    confirm_step);
 }
 
 void dap_exception_info(dap_request *request) {
     const dap_adapter *self = request->adapter;
-    if (!g_str_equal(dap_text(self->pause, "reason"), "exception") ||
-        dap_integer(self->pause, "threadId") != dap_integer(request->arguments, "threadId")) {
+    if (!g_str_equal(wk_member_text(self->pause, "reason"), "exception") ||
+        wk_member_integer(self->pause, "threadId") !=
+            wk_member_integer(request->arguments, "threadId")) {
         dap_fail(request, "that thread has not stopped at an exception");
         return;
     }
     const json_t *exception = json_object_get(self->pause, "data");
-    const char *type = dap_text(exception, "className");
+    const char *type = wk_member_text(exception, "className");
     dap_respond(request, json_pack("{ss ss ss}", "exceptionId", *type ? type : "exception",
                                    "description", dap_bare_text(exception), "breakMode",
                                    self->stops_on_caught ? "always" : "unhandled"));

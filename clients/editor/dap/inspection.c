@@ -8,7 +8,7 @@ static int add_handle(dap_adapter *self, json_t *value) {
 
 /* NULL after failing the request. */
 static json_t *find_handle(dap_request *request, const char *argument, json_type type) {
-    json_int_t number = dap_integer(request->arguments, argument);
+    json_int_t number = wk_member_integer(request->arguments, argument);
     json_t *found = number > 0 && number <= INT_MAX
                         ? g_hash_table_lookup(request->adapter->handles, GINT_TO_POINTER(number))
                         : NULL;
@@ -24,8 +24,8 @@ const json_t *dap_find_frame(dap_request *request) {
 
 static json_t *describe_frame(dap_adapter *self, json_t *frame) {
     json_t *source = dap_source_of_frame(self, frame);
-    json_int_t line = dap_integer(json_object_get(frame, "location"), "lineNumber");
-    const char *name = dap_text(frame, "functionName");
+    json_int_t line = wk_member_integer(json_object_get(frame, "location"), "lineNumber");
+    const char *name = wk_member_text(frame, "functionName");
     return json_pack("{si ss sI si ss* so*}", "id", add_handle(self, frame), "name",
                      *name ? name : "(anonymous)", "line", source ? line + self->first_line : 0,
                      "column", source ? self->first_column : 0, "presentationHint",
@@ -34,15 +34,16 @@ static json_t *describe_frame(dap_adapter *self, json_t *frame) {
 
 static void respond_with_stack(dap_request *request, json_t *result G_GNUC_UNUSED) {
     dap_adapter *self = request->adapter;
-    const json_t *thread = dap_paused_thread(self, dap_integer(request->arguments, "threadId"));
+    const json_t *thread =
+        dap_paused_thread(self, wk_member_integer(request->arguments, "threadId"));
     if (!thread) {
         dap_fail(request, "that thread is not paused; pause it, or wait for a breakpoint");
         return;
     }
     const json_t *frames = json_object_get(thread, "callFrames");
     json_int_t total = (json_int_t)json_array_size(frames);
-    json_int_t start = CLAMP(dap_integer(request->arguments, "startFrame"), 0, total);
-    json_int_t levels = dap_integer(request->arguments, "levels");
+    json_int_t start = CLAMP(wk_member_integer(request->arguments, "startFrame"), 0, total);
+    json_int_t levels = wk_member_integer(request->arguments, "levels");
     json_int_t end = levels > 0 && levels < total - start ? start + levels : total;
     json_t *list = json_array();
     for (json_int_t i = start; i < end; i++)
@@ -51,7 +52,7 @@ static void respond_with_stack(dap_request *request, json_t *result G_GNUC_UNUSE
 }
 
 void dap_stack_trace(dap_request *request) {
-    if (dap_paused_thread(request->adapter, dap_integer(request->arguments, "threadId")))
+    if (dap_paused_thread(request->adapter, wk_member_integer(request->arguments, "threadId")))
         respond_with_stack(request, NULL);
     else
         dap_load_paused_threads(request, respond_with_stack);
@@ -70,10 +71,10 @@ static json_t *describe_scope(dap_adapter *self, const json_t *scope) {
                  {"local", "Locals", true},
                  {"closure", "Closure", false},
                  {"global", "Globals", false}};
-    const char *title = dap_text(scope, "name");
+    const char *title = wk_member_text(scope, "name");
     bool is_local = false;
     for (size_t i = 0; i < G_N_ELEMENTS(KINDS); i++) {
-        if (g_str_equal(KINDS[i].type, dap_text(scope, "type"))) {
+        if (g_str_equal(KINDS[i].type, wk_member_text(scope, "type"))) {
             title = KINDS[i].title;
             is_local = KINDS[i].is_local;
         }
@@ -95,7 +96,7 @@ void dap_scopes(dap_request *request) {
 }
 
 const char *dap_bare_text(const json_t *object) {
-    return dap_text(object, json_object_get(object, "description") ? "description" : "value");
+    return wk_member_text(object, json_object_get(object, "description") ? "description" : "value");
 }
 
 /* `key` is what this kind of response calls the text. A string gets quotes and escapes that every
@@ -103,7 +104,7 @@ const char *dap_bare_text(const json_t *object) {
 static json_t *describe_value(dap_adapter *self, const json_t *object, const char *key) {
     const json_t *value = json_object_get(object, "value");
     g_autofree char *quoted = json_is_string(value) ? json_dumps(value, JSON_ENCODE_ANY) : NULL;
-    const char *type = dap_text(object, "className");
+    const char *type = wk_member_text(object, "className");
     return json_pack("{ss ss* si}", key, quoted ?: dap_bare_text(object), "type",
                      *type ? type : NULL, "variablesReference", reference_to(self, object));
 }
@@ -145,8 +146,8 @@ void dap_set_variable(dap_request *request) {
     if (id)
         dap_forward(request, "Wick.setMember",
                     json_pack("{sO ss ss}", "objectId", id, "name",
-                              dap_text(request->arguments, "name"), "expression",
-                              dap_text(request->arguments, "value")),
+                              wk_member_text(request->arguments, "name"), "expression",
+                              wk_member_text(request->arguments, "value")),
                     respond_to_set);
 }
 
@@ -156,8 +157,8 @@ static void respond_to_evaluate(dap_request *request, json_t *result) {
 
 void dap_evaluate(dap_request *request) {
     const dap_adapter *self = request->adapter;
-    const char *expression = dap_text(request->arguments, "expression");
-    if (!dap_integer(request->arguments, "frameId")) {
+    const char *expression = wk_member_text(request->arguments, "expression");
+    if (!wk_member_integer(request->arguments, "frameId")) {
         dap_forward(request, "Runtime.evaluate",
                     json_pack("{ss so*}", "expression", expression, "pid",
                               self->pid && !self->pause ? json_integer(self->pid) : NULL),
@@ -167,7 +168,7 @@ void dap_evaluate(dap_request *request) {
     const json_t *frame = dap_find_frame(request);
     if (frame)
         dap_forward(request, "Debugger.evaluateOnCallFrame",
-                    json_pack("{ss ss}", "callFrameId", dap_text(frame, "callFrameId"),
+                    json_pack("{ss ss}", "callFrameId", wk_member_text(frame, "callFrameId"),
                               "expression", expression),
                     respond_to_evaluate);
 }

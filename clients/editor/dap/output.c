@@ -135,6 +135,6 @@ void dap_take_console_line(dap_adapter *adapter, const json_t *parameters) {
     g_autofree char *text = fill_template(adapter, dap_bare_text(argument));
     dap_print_line(adapter, "console", text);
     /* Before the first line, that is why the job has not been held. */
-    if (g_str_equal(dap_text(parameters, "type"), "warning"))
+    if (g_str_equal(wk_member_text(parameters, "type"), "warning"))
         dap_ask_for_configuration(adapter);
 }

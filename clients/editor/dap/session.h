@@ -6,6 +6,7 @@
 #include "../daemon.h"
 #include "../paths.h"
 #include "adapter.h"
+#include "wick/json_members.h"
 
 /* A request of the editor's, whose arguments have the types that adapter.c lists for it. It lasts
  * until dap_respond or dap_fail, one of which must come. */
@@ -75,15 +76,6 @@ struct dap_adapter {
     GHashTable *templates;  /* of log messages, by marker */
     GString *unfinished[2]; /* the start of a character on standard output and error */
 };
-
-/* "" if the member is missing or no string. */
-static inline const char *dap_text(const json_t *object, const char *name) {
-    return json_string_value(json_object_get(object, name)) ?: "";
-}
-
-static inline json_int_t dap_integer(const json_t *object, const char *name) {
-    return json_integer_value(json_object_get(object, name));
-}
 
 /* Messages (adapter.c). These take `body` and `parameters`, which may be NULL. */
 

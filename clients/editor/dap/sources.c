@@ -9,12 +9,12 @@ char *dap_file_of_url(const char *url) {
 }
 
 char *dap_file_of_source(const dap_adapter *adapter, const json_t *source) {
-    g_autofree char *local = dap_file_of_url(dap_text(source, "path"));
+    g_autofree char *local = dap_file_of_url(wk_member_text(source, "path"));
     return editor_remote_path(adapter->paths, local);
 }
 
 json_t *dap_source_of_frame(const dap_adapter *adapter, const json_t *frame) {
-    g_autofree char *file = dap_file_of_url(dap_text(frame, "url"));
+    g_autofree char *file = dap_file_of_url(wk_member_text(frame, "url"));
     if (!*file)
         return NULL;
     g_autofree char *mapped = editor_local_path(adapter->paths, file);
@@ -27,7 +27,7 @@ json_t *dap_source_of_frame(const dap_adapter *adapter, const json_t *frame) {
     /* Through ssh the bridge does not see the editor's files, so a mapping is taken on trust. */
     g_autofree char *unmapped = g_canonicalize_filename(file, "/");
     if (!g_path_is_absolute(file) || (g_str_equal(mapped, unmapped) && access(local, R_OK) != 0)) {
-        const char *script = dap_text(json_object_get(frame, "location"), "scriptId");
+        const char *script = wk_member_text(json_object_get(frame, "location"), "scriptId");
         json_object_set_new(source, "sourceReference",
                             json_integer(g_ascii_strtoll(script, NULL, 10)));
     }
@@ -41,8 +41,8 @@ static void respond_with_text(dap_request *request, json_t *result) {
 
 void dap_source(dap_request *request) {
     const json_t *source = json_object_get(request->arguments, "source");
-    json_int_t script = dap_integer(source, "sourceReference")
-                            ?: dap_integer(request->arguments, "sourceReference");
+    json_int_t script = wk_member_integer(source, "sourceReference")
+                            ?: wk_member_integer(request->arguments, "sourceReference");
     g_autofree char *file = dap_file_of_source(request->adapter, source);
     if (script)
         dap_forward(request, "Debugger.getScriptSource",

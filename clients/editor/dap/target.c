@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "session.h"
+#include "wick/language.h"
 
 void dap_release_target(dap_adapter *adapter) {
     uv_timer_stop(&adapter->watch);
@@ -177,8 +178,12 @@ static bool add_command(GStrvBuilder *words, const json_t *command) {
 
 /* NULL if `changes` is not valid. */
 static char **environment_with(json_t *changes) {
-    /* Or what Python prints would stay in its buffer while the user steps. */
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PYTHONUNBUFFERED", "1", false);
+    g_auto(GStrv) environment = g_get_environ();
+    /* Or what the job prints would stay in its buffer while the user steps. */
+    for (const wk_language *const *language = wk_languages; *language; language++)
+        if ((*language)->unbuffered_variable)
+            environment =
+                g_environ_setenv(environment, (*language)->unbuffered_variable, "1", false);
     for (void *each = json_object_iter(changes); each;
          each = json_object_iter_next(changes, each)) {
         const char *name = json_object_iter_key(each);
@@ -202,7 +207,7 @@ void dap_launch(dap_request *request) {
         g_strv_builder_add(words, "--break");
     g_strv_builder_add(words, "--");
     g_auto(GStrv) environment = environment_with(json_object_get(request->arguments, "env"));
-    const char *cwd = dap_text(request->arguments, "cwd");
+    const char *cwd = wk_member_text(request->arguments, "cwd");
     g_autofree char *directory = *cwd ? editor_remote_path(self->paths, cwd) : NULL;
     if (self->default_url)
         fail_start(self, "a daemon at a URL starts no job; attach, or run `wick dap` without it");
@@ -237,7 +242,7 @@ void dap_attach(dap_request *request) {
     dap_adapter *self = request->adapter;
     if (!begin(request, false))
         return;
-    const char *given = dap_text(request->arguments, "url");
+    const char *given = wk_member_text(request->arguments, "url");
     const char *url = *given ? given : self->default_url;
     const json_t *pause_limit = json_object_get(request->arguments, "pauseLimit");
     if (!read_pid(json_object_get(request->arguments, "pid"), &self->pid))
@@ -293,8 +298,8 @@ static void kill_job(json_t *result, const char *failure G_GNUC_UNUSED, void *se
     const json_t *processes = json_object_get(result, "processes");
     for (size_t i = 0; i < json_array_size(processes); i++) {
         const json_t *process = json_array_get(processes, i);
-        if (dap_integer(process, "pid") > 0 && !json_object_get(process, "endNs"))
-            kill((pid_t)dap_integer(process, "pid"), SIGKILL);
+        if (wk_member_integer(process, "pid") > 0 && !json_object_get(process, "endNs"))
+            kill((pid_t)wk_member_integer(process, "pid"), SIGKILL);
     }
     finish_leaving(self);
 }

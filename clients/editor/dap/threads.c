@@ -35,13 +35,14 @@ static json_t *list_running(const json_t *recording, GHashTable *pids) {
     json_t *list = json_array();
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *thread = json_array_get(threads, i);
-        const json_t *process = json_array_get(processes, (size_t)dap_integer(thread, "process"));
+        const json_t *process =
+            json_array_get(processes, (size_t)wk_member_integer(thread, "process"));
         if (!is_live(thread) || !is_live(process) ||
-            !g_str_equal(dap_text(thread, "kind"), "thread"))
+            !g_str_equal(wk_member_text(thread, "kind"), "thread"))
             continue;
-        json_int_t pid = dap_integer(process, "pid");
-        const char *name = dap_text(thread, "name");
-        add_thread(list, pids, dap_integer(thread, "tid"), pid,
+        json_int_t pid = wk_member_integer(process, "pid");
+        const char *name = wk_member_text(thread, "name");
+        add_thread(list, pids, wk_member_integer(thread, "tid"), pid,
                    has_several ? json_sprintf("%s (process %d)", name, (int)pid)
                                : json_string(name));
     }
@@ -49,21 +50,22 @@ static json_t *list_running(const json_t *recording, GHashTable *pids) {
     for (size_t i = 0; !json_array_size(list) && i < json_array_size(processes); i++) {
         const json_t *process = json_array_get(processes, i);
         if (is_live(process))
-            add_thread(list, pids, dap_integer(process, "pid"), dap_integer(process, "pid"),
-                       json_string(dap_text(process, "name")));
+            add_thread(list, pids, wk_member_integer(process, "pid"),
+                       wk_member_integer(process, "pid"),
+                       json_string(wk_member_text(process, "name")));
     }
     return list;
 }
 
 static json_t *list_paused(const dap_adapter *self, GHashTable *pids) {
     json_t *list = json_array();
-    json_int_t pid = dap_integer(self->pause, "pid");
+    json_int_t pid = wk_member_integer(self->pause, "pid");
     for (size_t i = 0; i < json_array_size(self->paused_threads); i++) {
         const json_t *thread = json_array_get(self->paused_threads, i);
-        add_thread(list, pids, dap_integer(thread, "id"), pid,
-                   json_string(dap_text(thread, "name")));
+        add_thread(list, pids, wk_member_integer(thread, "id"), pid,
+                   json_string(wk_member_text(thread, "name")));
     }
-    add_thread(list, pids, dap_integer(self->pause, "threadId"), pid,
+    add_thread(list, pids, wk_member_integer(self->pause, "threadId"), pid,
                json_string("stopped thread"));
     return list;
 }
@@ -107,10 +109,10 @@ void dap_threads(dap_request *request) {
 }
 
 const json_t *dap_paused_thread(const dap_adapter *adapter, json_int_t id) {
-    if (adapter->pause && dap_integer(adapter->pause, "threadId") == id)
+    if (adapter->pause && wk_member_integer(adapter->pause, "threadId") == id)
         return adapter->pause;
     for (size_t i = 0; i < json_array_size(adapter->paused_threads); i++)
-        if (dap_integer(json_array_get(adapter->paused_threads, i), "id") == id)
+        if (wk_member_integer(json_array_get(adapter->paused_threads, i), "id") == id)
             return json_array_get(adapter->paused_threads, i);
     return NULL;
 }
@@ -149,7 +151,7 @@ static void stop_waiting_for_hold(dap_adapter *self, const json_t *processes) {
     uint64_t patience_ms = START_WINDOW_MS;
     for (size_t i = 0; i < json_array_size(processes); i++) {
         const json_t *process = json_array_get(processes, i);
-        if (is_live(process) && !g_str_equal(dap_text(process, "runtime"), "native"))
+        if (is_live(process) && !g_str_equal(wk_member_text(process, "runtime"), "native"))
             patience_ms = HOLD_PATIENCE_MS;
     }
     if (uv_now(self->loop) - self->started_ms >= patience_ms)

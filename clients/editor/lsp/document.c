@@ -79,10 +79,9 @@ typedef struct {
     uint32_t confirmed;
 } rating;
 
-/* Its lines come from a source map, which may be older than the file. */
 static bool is_transpiled(const wk_frame *frame) {
-    return !g_strcmp0(frame->language, "javascript") &&
-           !g_regex_match_simple("\\.[cm]?js$", frame->file, G_REGEX_RAW, 0);
+    const wk_language *language = wk_language_named(frame->language);
+    return language && language->is_transpiled && language->is_transpiled(frame->file);
 }
 
 /* A digest does not show a module that was reloaded, or a stale source map. Their functions do. */

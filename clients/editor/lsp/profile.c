@@ -7,6 +7,7 @@
 #include "wick/attachments.h"
 #include "wick/clock.h"
 #include "wick/digest.h"
+#include "wick/json_members.h"
 #include "wick/stream.h"
 
 typedef struct {
@@ -224,8 +225,7 @@ static void add_weight(row at, const char *column, int64_t unit_ns) {
 }
 
 static void add_sample(row at) {
-    add_weight(at, wk_clock_name(at.profile->clock),
-               MAX(json_integer_value(json_object_get(at.table, "unitNs")), 1));
+    add_weight(at, wk_clock_name(at.profile->clock), MAX(wk_member_integer(at.table, "unitNs"), 1));
 }
 
 static void add_total(row at) {

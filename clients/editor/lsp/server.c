@@ -4,6 +4,7 @@
 
 #include "../channel.h"
 #include "requests.h"
+#include "wick/json_members.h"
 #include "wick/version.h"
 
 enum {
@@ -173,7 +174,7 @@ static void take_notification(lsp_server *self, const char *method, const json_t
         lsp_document_close(document);
     }
     if (document && json_object_get(described, "version"))
-        document->version = json_integer_value(json_object_get(described, "version"));
+        document->version = wk_member_integer(described, "version");
 }
 
 typedef struct {

@@ -3,15 +3,9 @@
 #include <string.h>
 
 #include "wick/digest.h"
+#include "wick/text.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-static uint32_t count_units(const char *text) {
-    uint32_t units = 0;
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        units += ((*at & 0xc0) != 0x80) + (*at >= 0xf0);
-    return units;
-}
 
 static void split_lines(lsp_text *text) {
     GPtrArray *lines = g_ptr_array_new();
@@ -29,7 +23,7 @@ static void split_lines(lsp_text *text) {
         if (lines->len == 1 && *at == '\r')
             text->line_break = break_length == 2 ? "\r\n" : "\r";
         at += break_length;
-        offset += count_units(line) + break_length;
+        offset += wk_utf16_units(line, line + length) + break_length;
     }
     text->line_count = lines->len;
     g_ptr_array_add(lines, NULL);
@@ -101,7 +95,8 @@ uint32_t lsp_text_line_of(const lsp_text *text, uint32_t offset) {
 }
 
 uint32_t lsp_text_end_of_line(const lsp_text *text, uint32_t line) {
-    return text->starts[line - 1] + count_units(text->lines[line - 1]);
+    const char *start = text->lines[line - 1];
+    return text->starts[line - 1] + wk_utf16_units(start, start + strlen(start));
 }
 
 json_t *lsp_text_position(const lsp_text *text, uint32_t offset) {

@@ -2,15 +2,7 @@
 
 #include <string.h>
 
-static const struct {
-    const char *extension, *language;
-} LANGUAGES[] = {
-    {".py", "python"},      {".js", "javascript"}, {".mjs", "javascript"},
-    {".cjs", "javascript"}, {".ts", "javascript"}, {".tsx", "javascript"},
-    {".jsx", "javascript"}, {".java", "java"},     {".go", "go"},
-    {".rs", "rust"},        {".c", "c"},           {".cc", "c++"},
-    {".cpp", "c++"},
-};
+#include "wick/language.h"
 
 /* The first pattern that matches decides. */
 typedef struct {
@@ -73,9 +65,7 @@ static bool matches(const GRegex *regex, const char *text, GMatchInfo **match) {
 }
 
 static void classify_by_file(wk_frame *frame) {
-    for (size_t i = 0; i < G_N_ELEMENTS(LANGUAGES); i++)
-        if (g_str_has_suffix(frame->file, LANGUAGES[i].extension))
-            frame->language = LANGUAGES[i].language;
+    frame->language = wk_language_of_file(frame->file) ?: frame->language;
     frame->category = WK_CATEGORY_OWN;
     for (size_t i = G_N_ELEMENTS(PATH_RULES); i-- > 0;)
         if (matches(get_patterns()->paths[i], frame->file, NULL))

@@ -3,8 +3,8 @@
  * A class is recorded by its name alone, so no import is ever added. A slot is annotated only if
  * the file can already name all of its types.
  */
-#include "../units.h"
 #include "source.h"
+#include "wick/text.h"
 
 enum {
     MOST_TYPE_PARAMETERS = 16
@@ -162,7 +162,8 @@ static void annotate_function(GHashTable *classes, const wk_signature *signature
                       (is_async(signature) || signature->function->kind == WK_FUNCTION_PLAIN);
     if (found->open == found->close && (has_result || insertions->len > first)) {
         const token *name = found->open;
-        wk_insert(insertions, name->end - units_in(name->text, name->text + name->length), "(");
+        wk_insert(insertions, name->end - wk_utf16_units(name->text, name->text + name->length),
+                  "(");
         wk_insert(insertions, found->close->end, ")");
     }
     if (has_result)

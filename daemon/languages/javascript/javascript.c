@@ -1,8 +1,8 @@
 /* JavaScript's row in the table of languages. Signatures are in TypeScript's notation. */
 #include "javascript.h"
 
-#include "../units.h"
 #include "source.h"
+#include "wick/text.h"
 
 static void append_type(GString *text, const char *type) {
     if (g_str_equal(type, "list") || g_str_equal(type, "Any")) {
@@ -116,7 +116,7 @@ static void *scan_source(const char *text) {
         uint32_t first_line = line;
         for (; text < end; text++)
             line += *text == '\n';
-        offset += units_in(start, end);
+        offset += wk_utf16_units(start, end);
         if (g_ascii_isspace(*start) || (start[0] == '/' && (start[1] == '/' || start[1] == '*')))
             continue;
         last = (token){start, (uint32_t)(end - start), first_line, offset};
@@ -255,6 +255,10 @@ static wk_stub_counts write_stubs(const GArray *signatures, const wk_stub_option
     return (wk_stub_counts){0};
 }
 
+static bool is_transpiled(const char *path) {
+    return !g_regex_match_simple("\\.[cm]?js$", path, G_REGEX_RAW, 0);
+}
+
 const wk_language wk_javascript_language = {.name = "javascript",
                                             .format_signature = format_signature,
                                             .scan_source = scan_source,
@@ -262,4 +266,5 @@ const wk_language wk_javascript_language = {.name = "javascript",
                                             .locate = locate,
                                             .write_stubs = write_stubs,
                                             .add_hints = js_add_hints,
-                                            .annotate = js_annotate};
+                                            .annotate = js_annotate,
+                                            .is_transpiled = is_transpiled};

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "../units.h"
+#include "wick/text.h"
 
 /* Each is a GTree from a module to a GTree whose keys are what follows the word `import`. */
 struct py_imports {
@@ -55,13 +55,13 @@ static char *format_lines(GTree *modules, const char *indentation) {
 }
 
 static uint32_t start_of(const py_token *token) {
-    return token->end - units_in(token->text, token->text + token->length);
+    return token->end - wk_utf16_units(token->text, token->text + token->length);
 }
 
 /* Past any comment. */
 static uint32_t end_of_line(const py_token *last) {
     const char *end = last->text + last->length;
-    return last->end + units_in(end, end + strcspn(end, "\r\n"));
+    return last->end + wk_utf16_units(end, end + strcspn(end, "\r\n"));
 }
 
 /* The first token of the next statement at the top level. */
@@ -86,7 +86,7 @@ static bool is_import(const py_token *token) {
 static uint32_t start_of_code(const py_token *first) {
     const char *at = first->text;
     uint32_t offset = start_of(first);
-    for (; offset; offset -= units_in(at - 1, at), at--) {
+    for (; offset; offset -= wk_utf16_units(at - 1, at), at--) {
         uint32_t width = offset > 2 && at[-2] == '\r' ? 2 : 1;
         if (at[-1] == '\n' && offset > width && at[-1 - (int)width] == '\n')
             return offset;

@@ -115,4 +115,5 @@ const wk_language wk_python_language = {.name = "python",
                                         .write_stubs = py_write_stubs,
                                         .find_name = py_find_name,
                                         .add_hints = add_hints,
-                                        .annotate = py_annotate_source};
+                                        .annotate = py_annotate_source,
+                                        .unbuffered_variable = "PYTHONUNBUFFERED"};

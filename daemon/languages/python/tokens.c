@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "../units.h"
+#include "wick/text.h"
 
 enum {
     TAB_COLUMNS = 8,
@@ -123,7 +123,7 @@ static const char *skip_token(const char *source, const char *start) {
 }
 
 static void advance(position *here, const char *to) {
-    here->units += units_in(here->at, to);
+    here->units += wk_utf16_units(here->at, to);
     for (; here->at < to; here->at++) {
         unsigned char byte = (unsigned char)*here->at;
         here->line += newline_length(here->at) == 1;

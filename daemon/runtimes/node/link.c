@@ -11,6 +11,7 @@
 #include "entry.h"
 #include "wick/cleanup.h"
 #include "wick/clock.h"
+#include "wick/json_members.h"
 #include "wick/procfs.h"
 
 #define AGENT_PATIENCE_NS (10 * WK_SECOND)
@@ -172,12 +173,11 @@ static void route(node_link *link, const char *line, size_t length) {
     json_auto_t *message = json_loadb(line, length, 0, NULL);
     const char *kind = json_string_value(json_object_get(message, "kind"));
     if (g_strcmp0(kind, "hello") == 0) {
-        g_atomic_int_set(&link->agent_tid,
-                         (pid_t)json_integer_value(json_object_get(message, "tid")));
+        g_atomic_int_set(&link->agent_tid, (pid_t)wk_member_integer(message, "tid"));
     } else if (g_strcmp0(kind, "live") == 0) {
         set_state(link, WK_LINK_LIVE, NULL);
     } else if (g_strcmp0(kind, "debug") == 0) {
-        tell_debugger(link, json_integer_value(json_object_get(message, "serial")),
+        tell_debugger(link, wk_member_integer(message, "serial"),
                       json_deep_copy(json_object_get(message, "body")));
     } else if (kind) {
         GAsyncQueue *queue = link->queues[g_str_equal(kind, "types")        ? NODE_QUEUE_TYPES

@@ -1,6 +1,7 @@
 #include "messages.h"
 
 #include "wick/clock.h"
+#include "wick/json_members.h"
 
 enum {
     LONGEST_TEXT = 4096,
@@ -88,7 +89,7 @@ static void read_batch(const json_t *message, pid_t tid, const wk_delivery_sink 
 
 void node_read_samples(json_t *message, const wk_delivery_sink *sink) {
     const char *kind = text_of(json_object_get(message, "kind"));
-    pid_t tid = (pid_t)json_integer_value(json_object_get(message, "tid"));
+    pid_t tid = (pid_t)wk_member_integer(message, "tid");
     if (g_str_equal(kind, "thread"))
         sink->on_thread(tid, text_of(json_object_get(message, "name")), sink->data);
     else if (g_str_equal(kind, "samples"))
@@ -99,7 +100,7 @@ void node_read_samples(json_t *message, const wk_delivery_sink *sink) {
 
 void node_read_types(json_t *message, wk_recording *recording) {
     const json_t *named = json_object_get(message, "parameters");
-    json_int_t kind = json_integer_value(json_object_get(message, "functionKind"));
+    json_int_t kind = wk_member_integer(message, "functionKind");
     if (json_array_size(named) > WK_MAX_PARAMETERS)
         return;
     wk_parameter parameters[WK_MAX_PARAMETERS];

@@ -33,8 +33,48 @@ const BRACED = new RegExp(
 
 /** Past this, a line is minified code, which nobody reads. */
 const LONGEST_LINE = 1000;
-/** How far a declaration may be from its frame's line: after decorators, or before Java's first statement. */
-const [LINES_AHEAD, LINES_BACK] = [30, 8];
+/** How far past its frame's line a declaration may end, as after decorators. */
+const LINES_AHEAD = 30;
+
+/** An opening bracket, which may start the parameters of a frame's function. */
+interface Bracket {
+  followsName: boolean;
+  wordBeforeName?: string;
+  /** 0 on the frame's own line. */
+  linesPastFrame: number;
+}
+
+interface Syntax {
+  tokens: RegExp;
+  /** How far before its frame's line a declaration may start. */
+  linesBack: number;
+  declares(bracket: Bracket): boolean;
+}
+
+const COMMON_SYNTAX: Syntax = {
+  tokens: BRACED,
+  linesBack: 0,
+  declares: (at) => at.linesPastFrame === 0,
+};
+const SYNTAXES = new Map<string, Syntax>([
+  [
+    'python',
+    {
+      tokens: PYTHON,
+      linesBack: 0,
+      declares: (at) => at.followsName && at.wordBeforeName === 'def',
+    },
+  ],
+  // A frame's line is that of the first statement.
+  [
+    'java',
+    { tokens: BRACED, linesBack: 8, declares: (at) => at.followsName && at.linesPastFrame <= 0 },
+  ],
+]);
+
+function syntaxOf(language: string): Syntax {
+  return SYNTAXES.get(language) ?? COMMON_SYNTAX;
+}
 
 /** The colours come from a rough scan that suits Python, or any language with C's comments. */
 export function splitSource(text: string, language: string): Line[] {
@@ -45,7 +85,7 @@ export function splitSource(text: string, language: string): Line[] {
   const lines: Line[] = [[]];
   for (const { 0: token, groups = {} } of shortened
     .join('\n')
-    .matchAll(language === 'python' ? PYTHON : BRACED)) {
+    .matchAll(syntaxOf(language).tokens)) {
     const found = (['comment', 'text', 'number', 'word'] as const).find((name) => groups[name]);
     const role = found === 'word' && KEYWORDS.has(token) ? 'keyword' : (found ?? 'plain');
     token.split('\n').forEach((part, i) => {
@@ -79,7 +119,8 @@ function matchParameters(
 }
 
 function findDeclaration(lines: Line[], frame: Frame, typed: TypedFunction): Placed[] | undefined {
-  const first = Math.max(0, frame.line - 1 - (frame.language === 'java' ? LINES_BACK : 0));
+  const syntax = syntaxOf(frame.language);
+  const first = Math.max(0, frame.line - 1 - syntax.linesBack);
   const pieces = lines
     .slice(first, frame.line + LINES_AHEAD)
     .flatMap((line, i) => line.map((piece) => ({ piece, line: first + i })))
@@ -87,13 +128,11 @@ function findDeclaration(lines: Line[], frame: Frame, typed: TypedFunction): Pla
   const name = frame.name.slice(frame.name.lastIndexOf('.') + 1);
   for (let at = 1; at < pieces.length; at++) {
     if (pieces[at].piece.text !== '(') continue;
-    const isNamed = pieces[at - 1].piece.text === name;
-    const declares =
-      frame.language === 'python'
-        ? isNamed && pieces[at - 2]?.piece.text === 'def'
-        : frame.language === 'java'
-          ? isNamed && pieces[at].line < frame.line
-          : pieces[at].line === frame.line - 1;
+    const declares = syntax.declares({
+      followsName: pieces[at - 1].piece.text === name,
+      wordBeforeName: pieces[at - 2]?.piece.text,
+      linesPastFrame: pieces[at].line + 1 - frame.line,
+    });
     const found = declares && matchParameters(pieces, at, typed);
     if (found) return found;
   }

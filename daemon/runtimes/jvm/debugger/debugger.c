@@ -7,6 +7,7 @@
 #include "../sampler.h"
 #include "expression.h"
 #include "wick/clock.h"
+#include "wick/json_members.h"
 #include "wick/signals.h"
 #include "wording.h"
 
@@ -131,10 +132,6 @@ static const char *text_of(const json_t *request, const char *key) {
     return json_string_value(json_object_get(request, key));
 }
 
-static json_int_t number_of(const json_t *request, const char *key) {
-    return json_integer_value(json_object_get(request, key));
-}
-
 static uint32_t index_among(const char *word, const char *const *words) {
     for (uint32_t i = 0; words[i]; i++)
         if (!g_strcmp0(word, words[i]))
@@ -164,13 +161,13 @@ static bool translate(const json_t *request, jvm_request *made, GError **error) 
     static const char *const STEPS[] = {"", "into", "over", "out", NULL};
     static const char *const MODES[] = {"none", "uncaught", "caught", "all", NULL};
     made->verb = index_among(text_of(request, "do"), VERBS);
-    made->handle = number_of(request, "handle") ?: number_of(request, "frame");
-    made->source = number_of(request, "source");
-    made->breakpoint = number_of(request, "breakpoint");
-    made->line = number_of(request, "line");
-    made->start = number_of(request, "start");
-    made->count = number_of(request, "count");
-    made->timeout_ms = number_of(request, "timeout_ms") ?: CONDITION_LIMIT_MS;
+    made->handle = wk_member_integer(request, "handle") ?: wk_member_integer(request, "frame");
+    made->source = wk_member_integer(request, "source");
+    made->breakpoint = wk_member_integer(request, "breakpoint");
+    made->line = wk_member_integer(request, "line");
+    made->start = wk_member_integer(request, "start");
+    made->count = wk_member_integer(request, "count");
+    made->timeout_ms = wk_member_integer(request, "timeout_ms") ?: CONDITION_LIMIT_MS;
     made->choice =
         index_among(text_of(request, "step"), STEPS) | index_among(text_of(request, "mode"), MODES);
     jvm_builder builder = {made, .program = &made->expression};
@@ -205,7 +202,7 @@ static void send_request(void *link, const json_t *request) {
     connection *self = link;
     g_autofree jvm_request *made = g_new0(jvm_request, 1);
     g_autoptr(GError) error = NULL;
-    made->id = number_of(request, "id");
+    made->id = wk_member_integer(request, "id");
     if (!translate(request, made, &error) || !hand_over(self, made, &error))
         self->terms->deliver(
             json_pack("{sIss}", "id", (json_int_t)made->id, "error", error->message),

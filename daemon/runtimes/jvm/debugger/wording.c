@@ -4,10 +4,7 @@
 #include <string.h>
 
 #include "../names.h"
-
-static const char *text_of(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key)) ?: "";
-}
+#include "wick/json_members.h"
 
 static void set_text(json_t *object, const char *key, const char *text) {
     json_object_set_new(object, key, json_string(text));
@@ -56,7 +53,7 @@ static char *word_primitive(json_t *value, char letter) {
     union {
         int64_t bits;
         double real;
-    } number = {json_integer_value(json_object_get(value, "bits"))};
+    } number = {wk_member_integer(value, "bits")};
     char character[8] = "";
     switch (letter) {
     case 'V':
@@ -89,8 +86,8 @@ static char *word_reference(json_t *value, const char *type) {
     }
     if (json_object_get(value, "string")) {
         set_text(value, "kind", "string");
-        set_text(value, "exact", text_of(value, "string"));
-        return quote(text_of(value, "string"), '"', json_object_get(value, "is_cut"));
+        set_text(value, "exact", wk_member_text(value, "string"));
+        return quote(wk_member_text(value, "string"), '"', json_object_get(value, "is_cut"));
     }
     set_text(value, "kind", length ? "array" : "structure");
     const char *brackets = strstr(type, "[]");
@@ -99,12 +96,13 @@ static char *word_reference(json_t *value, const char *type) {
                                json_integer_value(length), brackets + 2);
     if (size)
         return g_strdup_printf("%s (size %lld)", type, json_integer_value(size));
-    const char *label = text_of(value, "label");
+    const char *label = wk_member_text(value, "label");
     return g_strconcat(type, *label ? ": " : "", label, NULL);
 }
 
 static void word_value(json_t *value) {
-    const char *descriptor = text_of(value, "descriptor"), *boxed = text_of(value, "boxed");
+    const char *descriptor = wk_member_text(value, "descriptor"),
+               *boxed = wk_member_text(value, "boxed");
     g_autofree char *type = jvm_type_name(descriptor), *text = NULL;
     if (json_object_get(value, "unavailable")) {
         set_text(value, "kind", "unavailable");
@@ -119,16 +117,16 @@ static void word_value(json_t *value) {
 }
 
 static void word_frame(json_t *frame, jvm_sources *sources) {
-    g_autofree char *class = jvm_type_name(text_of(frame, "class"));
-    g_autofree char *function = g_strconcat(class, ".", text_of(frame, "method"), NULL);
+    g_autofree char *class = jvm_type_name(wk_member_text(frame, "class"));
+    g_autofree char *function = g_strconcat(class, ".", wk_member_text(frame, "method"), NULL);
     set_text(frame, "function", function);
-    set_text(frame, "file", jvm_sources_find(sources, text_of(frame, "source")));
+    set_text(frame, "file", jvm_sources_find(sources, wk_member_text(frame, "source")));
     json_t *scopes = json_object_get(frame, "scopes");
     set_text(json_array_get(scopes, json_array_size(scopes) - 1), "name", "<static>");
 }
 
 static void word_thread(json_t *thread, const jvm_vm *vm, jvm_sources *sources) {
-    uint64_t address = json_integer_value(json_object_get(thread, "address"));
+    uint64_t address = wk_member_integer(thread, "address");
     if (address) {
         uint64_t os_thread = jvm_read(vm, address + vm->at.thread_os, 8);
         json_object_set_new(thread, "id",
