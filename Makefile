@@ -1,17 +1,17 @@
 # docs/development.md lists the targets and variables.
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PREFIX ?= /usr/local
 
 .DELETE_ON_ERROR:
-.PHONY: all install clean demo test test-corpus test-sanitized bench pythons javas nodes neovim lint format FORCE
+.PHONY: all clean demo test test-corpus test-sanitized test-ship bench pythons javas nodes neovim \
+	lint format FORCE
 all: $(BUILD)/wick
 
 # The goals that install what they lack do the rest in a second make, which sees the new packages.
-SET_UP_GOALS := demo test test-corpus test-sanitized bench lint format
+SET_UP_GOALS := demo deb portable test test-corpus test-sanitized test-ship bench lint format
 AGAIN = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-ifneq ($(filter-out $(SET_UP_GOALS) pythons javas nodes neovim clean,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out $(SET_UP_GOALS) pythons javas nodes neovim clean uninstall,$(or $(MAKECMDGOALS),all)),)
 MISSING := $(shell CC='$(CC)' .ci/packages missing build)
 ifneq ($(MISSING),)
 $(error Missing Debian packages: $(MISSING). Install them, or run `make demo`, which does)
@@ -72,9 +72,6 @@ $(BENCH_PROGRAMS): %: %.o
 include $(sort $(shell find daemon protocol clients -name rules.mk))
 -include $(patsubst %.c,$(BUILD)/%.d,$(filter %.c,$(C_FILES)))
 
-install: $(BUILD)/wick
-	install -D -m 755 $< '$(DESTDIR)$(PREFIX)/bin/wick'
-
 clean:
 	rm -rf $(BUILD)
 
@@ -111,6 +108,13 @@ test-corpus: export WICK_CORPUS = $(abspath $(CORPUS))
 test-corpus:
 	@.ci/packages install build demo test
 	@+$(AGAIN) run-tests TESTS='$(sort $(wildcard tests/corpus/*.test.mjs))'
+
+# What users get: the installed files, the package, the portable program and a clone. QUICK=1 leaves
+# out what needs a new Debian root or a second build.
+test-ship:
+	@.ci/packages install build demo test package ship
+	@+$(AGAIN) run-deb run-portable
+	@+BUILD='$(BUILD)' $(AGAIN) run-tests TESTS='$(sort $(wildcard tests/ship/*.test.mjs))'
 
 # One or two files for each part of the C. The others repeat those paths on more versions, or spend
 # their time in Chromium or in make.

@@ -93,9 +93,6 @@ test('make follows headers, embedded files, flags and removed sources', async (t
   assert.equal(await archived(), '');
 
   assert.match(await build('CFLAGS=-O0'), /compile/);
-
-  await build('install', `PREFIX=${tree}/a prefix`);
-  assert.equal((await run(join(tree, 'a prefix/bin/wick'))).stdout, '2 two');
 });
 
 async function runTests(files) {
