@@ -40,7 +40,6 @@ typedef struct {
     uint64_t address;
     uint32_t number;
     bool is_mixed;
-    uint64_t last_sample; /* so that recursion counts once */
     wk_code_heat heat;
 } site;
 
@@ -54,6 +53,11 @@ typedef struct {
     site *caller;      /* NULL before it is first interned, and then perhaps &UNKNOWN_CALLER */
 } stack_note;
 
+typedef struct {
+    wk_frame_time time;
+    uint64_t last_sample; /* so that recursion counts once */
+} frame_note;
+
 static site UNKNOWN_CALLER;
 
 struct wk_sites {
@@ -61,8 +65,8 @@ struct wk_sites {
     GPtrArray *holders; /* the units whose origins hold files */
     GHashTable *unit_index, *line_index, *site_index, *pair_index, *body_index;
     GArray *bodies;
-    GArray *stacks;     /* stack_note */
-    GArray *remainders; /* wk_frame_remainder, by frame */
+    GArray *stacks; /* stack_note */
+    GArray *frames; /* frame_note */
     uint64_t samples;
 };
 
@@ -140,7 +144,7 @@ wk_sites *wk_sites_new(void) {
         .body_index = g_hash_table_new_full(hash_body, bodies_equal, g_free, NULL),
         .bodies = g_array_new(false, false, sizeof(wk_body)),
         .stacks = g_array_new(false, true, sizeof(stack_note)),
-        .remainders = g_array_new(false, true, sizeof(wk_frame_remainder)),
+        .frames = g_array_new(false, true, sizeof(frame_note)),
     };
     return sites;
 }
@@ -156,7 +160,7 @@ void wk_sites_free(wk_sites *sites) {
     g_ptr_array_unref(sites->pairs);
     g_array_unref(sites->bodies);
     g_array_unref(sites->stacks);
-    g_array_unref(sites->remainders);
+    g_array_unref(sites->frames);
     g_free(sites);
 }
 
@@ -210,16 +214,32 @@ uint32_t wk_intern_unit(wk_stack_table *table, const wk_code_operations *operati
     return found->id;
 }
 
+const wk_code_operations *wk_unit_operations(const wk_stack_table *table, uint32_t unit_id) {
+    return ((const unit *)wk_sites_of(table)->units->pdata[unit_id - 1])->operations;
+}
+
 static stack_note *note_of(wk_sites *sites, uint32_t stack) {
     if (stack >= sites->stacks->len)
         g_array_set_size(sites->stacks, stack + 1);
     return &g_array_index(sites->stacks, stack_note, stack);
 }
 
-static wk_frame_remainder *remainder_of(wk_sites *sites, uint32_t frame) {
-    if (frame >= sites->remainders->len)
-        g_array_set_size(sites->remainders, frame + 1);
-    return &g_array_index(sites->remainders, wk_frame_remainder, frame);
+static frame_note *note_of_frame(wk_sites *sites, uint32_t frame) {
+    if (frame >= sites->frames->len)
+        g_array_set_size(sites->frames, frame + 1);
+    return &g_array_index(sites->frames, frame_note, frame);
+}
+
+static void add_body(wk_sites *sites, wk_body body) {
+    if (sites->bodies->len >= MOST_SITES || g_hash_table_contains(sites->body_index, &body))
+        return;
+    g_hash_table_add(sites->body_index, g_memdup2(&body, sizeof body));
+    g_array_append_val(sites->bodies, body);
+}
+
+void wk_add_body(wk_stack_table *table, wk_body body) {
+    if (body.unit)
+        add_body(wk_sites_of(table), body);
 }
 
 /* NULL if it is new and there is no room for a site in it. */
@@ -246,9 +266,7 @@ static site *add_site(wk_sites *sites, source_line *line, unit *owner, uint64_t 
     g_ptr_array_add(line->sites, added);
     g_ptr_array_add(owner->sites, added);
     g_hash_table_add(sites->site_index, added);
-    wk_body body = {line->frame, owner->id};
-    if (g_hash_table_add(sites->body_index, g_memdup2(&body, sizeof body)))
-        g_array_append_val(sites->bodies, body);
+    add_body(sites, (wk_body){line->frame, owner->id});
     return added;
 }
 
@@ -297,9 +315,19 @@ static site *site_of(wk_sites *sites, uint32_t stack) {
                               : note_of(sites, low)->line->sites->pdata[number - 1];
 }
 
+static void add_weight(wk_code_weight *sum, wk_code_weight more) {
+    sum->samples += more.samples;
+    sum->cpu_ns += more.cpu_ns;
+    sum->wall_ns += more.wall_ns;
+}
+
 static void mark_mixed(wk_sites *sites, site *caller) {
-    if (caller != &UNKNOWN_CALLER)
-        caller->is_mixed = remainder_of(sites, caller->line->frame)->has_mixed_calls = true;
+    if (caller == &UNKNOWN_CALLER)
+        return;
+    add_weight(&note_of_frame(sites, caller->line->frame)->time.without_site.callees,
+               caller->heat.callees);
+    caller->heat.callees = (wk_code_weight){0};
+    caller->is_mixed = true;
 }
 
 void wk_sites_note_call(wk_stack_table *table, uint32_t parent, uint32_t stack) {
@@ -314,33 +342,31 @@ void wk_sites_note_call(wk_stack_table *table, uint32_t parent, uint32_t stack) 
     note->caller = caller;
 }
 
-static void add_weight(wk_code_weight *weight, const wk_sample *sample) {
-    weight->samples += sample->count;
-    weight->cpu_ns += sample->cpu_ns;
-    weight->wall_ns += sample->wall_ns;
-}
-
-static void heat_site(site *at, wk_code_weight *weight, const wk_sample *sample, uint32_t process) {
-    add_weight(weight, sample);
-    at->unit->wall_ns += sample->wall_ns;
-    at->unit->process = process;
-}
-
 void wk_sites_add_sample(wk_stack_table *table, const wk_sample *sample, uint32_t process) {
     wk_sites *sites = wk_sites_of(table);
-    uint32_t stack = wk_plain_stack(table, sample->stack);
-    site *at = site_of(sites, sample->stack);
-    if (at)
-        heat_site(at, &at->heat.self, sample, process);
-    else
-        add_weight(&remainder_of(sites, wk_stack_at(table, stack)->frame)->unknown, sample);
+    wk_code_weight weight = {sample->count, sample->cpu_ns, sample->wall_ns};
     sites->samples++;
-    for (; stack != WK_ROOT_STACK; stack = wk_stack_at(table, stack)->parent) {
-        site *caller = note_of(sites, stack)->caller;
-        if (!caller || caller == &UNKNOWN_CALLER || caller->last_sample == sites->samples)
-            continue;
-        caller->last_sample = sites->samples;
-        heat_site(caller, &caller->heat.callees, sample, process);
+    uint32_t leaf = wk_plain_stack(table, sample->stack);
+    site *at = site_of(sites, sample->stack);
+    for (uint32_t stack = leaf; stack != WK_ROOT_STACK;) {
+        const wk_stack *row = wk_stack_at(table, stack);
+        frame_note *frame = note_of_frame(sites, row->frame);
+        if (frame->last_sample != sites->samples) {
+            frame->last_sample = sites->samples;
+            add_weight(&frame->time.total, weight);
+            wk_code_heat *unplaced = &frame->time.without_site;
+            if (stack == leaf)
+                add_weight(at ? &at->heat.self : &unplaced->self, weight);
+            else if (at)
+                add_weight(at->is_mixed ? &unplaced->callees : &at->heat.callees, weight);
+            if (at) {
+                at->unit->wall_ns += weight.wall_ns;
+                at->unit->process = process;
+            }
+        }
+        at = note_of(sites, stack)->caller;
+        at = at == &UNKNOWN_CALLER ? NULL : at;
+        stack = row->parent;
     }
 }
 
@@ -363,8 +389,6 @@ wk_unit_survey *wk_survey_unit(const wk_stack_table *table, uint32_t unit_id) {
     for (guint i = 0; i < each->sites->len; i++) {
         const site *at = each->sites->pdata[i];
         wk_site row = {at->address, at->line->frame, at->heat};
-        if (at->is_mixed)
-            row.heat.callees = (wk_code_weight){0};
         g_array_append_val(survey->sites, row);
     }
     return survey;
@@ -384,6 +408,6 @@ void wk_unit_survey_unref(wk_unit_survey *survey) {
     g_atomic_rc_box_release_full(survey, clear_survey);
 }
 
-wk_frame_remainder wk_frame_remainder_of(const wk_stack_table *table, uint32_t frame) {
-    return *remainder_of(wk_sites_of(table), frame);
+wk_frame_time wk_time_of_frame(const wk_stack_table *table, uint32_t frame) {
+    return note_of_frame(wk_sites_of(table), frame)->time;
 }

@@ -157,7 +157,7 @@ wk_stack_table *wk_stack_table_ref(wk_stack_table *table) {
 static void clear_table(void *data) {
     wk_stack_table *table = data;
     wk_function_table_free(table->functions);
-    wk_stack_table_drop_sites(table);
+    g_clear_pointer(&table->sites, wk_sites_free);
     g_hash_table_unref(table->stack_index);
     g_hash_table_unref(table->frame_index);
     g_hash_table_unref(table->file_ids);
@@ -178,10 +178,6 @@ wk_function_table *wk_functions_of(const wk_stack_table *table) {
 
 void wk_stack_table_keep_sites(wk_stack_table *table) {
     table->sites = wk_sites_new();
-}
-
-void wk_stack_table_drop_sites(wk_stack_table *table) {
-    g_clear_pointer(&table->sites, wk_sites_free);
 }
 
 wk_sites *wk_sites_of(const wk_stack_table *table) {

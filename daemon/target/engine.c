@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/eventfd.h>
 
+#include "code_viewer.h"
 #include "digester.h"
 #include "mailbox.h"
 #include "type_collector.h"
@@ -33,6 +34,7 @@ struct wk_engine {
     wk_type_collector *types;
     wk_debugger *debugger;
     wk_digester *digester;
+    wk_code_viewer *viewer;
     bool closing;
     wk_engine_callback *closed;
     void *closed_data;
@@ -65,6 +67,7 @@ static void free_engine(uv_handle_t *handle) {
     g_array_unref(engine->accesses);
     wk_feed_free(engine->feed);
     g_free((char *)engine->options.thread_glob);
+    g_free((char *)engine->options.code_glob);
     g_free(engine);
 }
 
@@ -83,6 +86,11 @@ static void close_digester(void *data) {
 static void close_types(void *data) {
     wk_engine *engine = data;
     wk_type_collector_close(engine->types, close_digester, engine);
+}
+
+static void close_debugger(void *data) {
+    wk_engine *engine = data;
+    wk_debugger_close(engine->debugger, close_types, engine);
 }
 
 static void flush(wk_engine *engine) {
@@ -112,7 +120,13 @@ static void receive(wk_engine *engine, const wk_message *message) {
         break;
     case WK_MESSAGE_CLOSE:
         uv_thread_join(&engine->thread);
-        wk_debugger_close(engine->debugger, close_types, engine);
+        wk_code_viewer_close(engine->viewer, close_debugger, engine);
+        break;
+    case WK_MESSAGE_NEW_CODE:
+        wk_code_viewer_keep(engine->viewer, message->survey);
+        break;
+    case WK_MESSAGE_SURVEY:
+        wk_code_viewer_answer(engine->viewer, message->survey, message->viewed, message->data);
         break;
     default:
         break;
@@ -176,11 +190,13 @@ wk_engine *wk_engine_new(uv_loop_t *loop, wk_recording *recording,
     wk_engine *engine = g_new0(wk_engine, 1);
     engine->options = *options;
     engine->options.thread_glob = g_strdup(options->thread_glob);
+    engine->options.code_glob = g_strdup(options->code_glob);
     engine->recording = recording;
     engine->feed = wk_feed_new(recording);
     engine->types = wk_type_collector_new(loop, recording, options);
     engine->debugger = wk_debugger_new(loop, recording, options, note_pause, engine);
     engine->digester = wk_digester_new(loop, recording, engine);
+    engine->viewer = wk_code_viewer_new(loop, recording, engine->feed);
     engine->accesses = g_array_new(false, false, sizeof(known_access));
     g_array_set_clear_func(engine->accesses, clear_access);
     wk_mailbox *mailbox = &engine->mailbox;
@@ -274,4 +290,19 @@ pid_t wk_engine_launch(wk_engine *engine, const wk_launch_options *options, GErr
 
 void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data) {
     request(engine, WK_MESSAGE_SYNC, 0, done, data);
+}
+
+static void request_views(wk_engine *engine, wk_code_survey *survey, wk_engine_code_callback *done,
+                          void *data) {
+    send_request(engine,
+                 (wk_message){WK_MESSAGE_SURVEY, .survey = survey, .viewed = done, .data = data});
+}
+
+void wk_engine_view_code(wk_engine *engine, const wk_frame *frame, wk_engine_code_callback *done,
+                         void *data) {
+    request_views(engine, wk_code_survey_of_frame(frame), done, data);
+}
+
+void wk_engine_kept_code(wk_engine *engine, wk_engine_code_callback *done, void *data) {
+    request_views(engine, wk_code_survey_of_glob(engine->options.code_glob), done, data);
 }

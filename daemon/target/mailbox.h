@@ -2,6 +2,7 @@
  * answered, behind the batch that holds its effects. */
 #pragma once
 
+#include "code_survey.h"
 #include "pause.h"
 #include "wick/engine.h"
 #include "wick/naming.h"
@@ -15,11 +16,13 @@ typedef enum {
     WK_MESSAGE_SYNC,
     WK_MESSAGE_DECLARE_TYPES,
     WK_MESSAGE_PAUSE,
+    WK_MESSAGE_SURVEY,
     WK_MESSAGE_CLOSE, /* its answer is the thread's last message */
     /* News. */
     WK_MESSAGE_BATCH,
     WK_MESSAGE_FILE_ACCESS,
     WK_MESSAGE_IDLE,
+    WK_MESSAGE_NEW_CODE,
 } wk_message_kind;
 
 typedef struct {
@@ -36,6 +39,8 @@ typedef struct {
     wk_batch *batch;
     wk_file_access *file_access;
     uint32_t process; /* whose that is */
+    wk_code_survey *survey;
+    wk_engine_code_callback *viewed; /* in place of `done` */
 } wk_message;
 
 typedef struct {

@@ -16,9 +16,6 @@
 /* Only the sampler's table has sites. In any other, units are 0 and stacks stay plain. */
 void wk_stack_table_keep_sites(wk_stack_table *table);
 
-/* Lets go of all origins. No located id may be used after it. */
-void wk_stack_table_drop_sites(wk_stack_table *table);
-
 typedef struct {
     uint64_t address;
     uint32_t frame; /* innermost there; equal to a request's `frame_id` if it is that frame */
@@ -32,7 +29,8 @@ typedef struct {
     size_t site_count;
 } wk_code_request;
 
-/* Neither function has a session. Both run on a worker thread, and may block. */
+/* Neither function has a session. Both run on a worker thread, and may block. Their errors
+ * end the same sentence as `absence`. */
 typedef struct wk_code_operations {
     const char *language; /* that of its frames; NULL for every other */
     const char *absence;  /* ends "the code of X is not available, because ", if X has no sites */
@@ -58,6 +56,8 @@ typedef struct wk_code_operations {
 uint32_t wk_intern_unit(wk_stack_table *table, const wk_code_operations *operations, uint64_t key,
                         GBytes *origin);
 
+const wk_code_operations *wk_unit_operations(const wk_stack_table *table, uint32_t unit);
+
 /* The located id of a stack whose last frame is at `address` in a unit: one hash lookup. For a
  * frame that is making a call, the time under that call goes to the site if the id is then used as
  * the parent. With unit 0 it is the plain id. */
@@ -69,6 +69,9 @@ uint32_t wk_plain_stack(const wk_stack_table *table, uint32_t stack);
 typedef struct {
     uint32_t frame, unit;
 } wk_body;
+
+/* For a frame that has no site there, as when all its samples are in code inlined into it. */
+void wk_add_body(wk_stack_table *table, wk_body body);
 
 uint32_t wk_body_count(const wk_stack_table *table);
 wk_body wk_body_at(const wk_stack_table *table, uint32_t id);
@@ -85,12 +88,12 @@ wk_unit_survey *wk_survey_unit(const wk_stack_table *table, uint32_t unit);
 wk_unit_survey *wk_unit_survey_ref(wk_unit_survey *survey);
 void wk_unit_survey_unref(wk_unit_survey *survey);
 
-/* What the sites of a frame do not tell. */
+/* A sample counts once for a frame, at the innermost of its calls. */
 typedef struct {
-    wk_code_weight unknown; /* its self weight that has no site */
-    /* Its stacks do not tell some calls apart, as two of one function on one line. Those have no
-     * weight under them. */
-    bool has_mixed_calls;
-} wk_frame_remainder;
+    wk_code_weight total;
+    /* Its `callees` is the weight under calls that the stacks do not tell apart, such as two of one
+     * function on one line. */
+    wk_code_heat without_site;
+} wk_frame_time;
 
-wk_frame_remainder wk_frame_remainder_of(const wk_stack_table *table, uint32_t frame);
+wk_frame_time wk_time_of_frame(const wk_stack_table *table, uint32_t frame);
