@@ -134,8 +134,7 @@ static uint32_t read_scopes(jvm_code *code, const blob *self, uint32_t scope, jv
             code->methods, jvm_read(vm, self->metadata + 8 * (number - 1), 8), now_ns);
         if (!method)
             return 0;
-        frames[count++] =
-            (jvm_frame){method->frame, jvm_method_line(method, MAX(index_from_entry, 1) - 1)};
+        frames[count++] = jvm_method_frame(method, MAX(index_from_entry, 1) - 1);
     }
     return scope ? 0 : count;
 }
@@ -182,7 +181,9 @@ static bool describe_method(jvm_code *code, blob *self, uint64_t pc, jvm_place *
     const wk_frame *frame = wk_frame_at(code->table, method->frame);
     if (g_str_equal(frame->name, "jdk.internal.vm.Continuation.enterSpecial"))
         place->kind = JVM_CODE_CONTINUATION_ENTRY;
-    place->frames[place->count++] = (jvm_frame){method->frame, frame->line};
+    /* A prologue counts as the first instruction. */
+    place->frames[place->count++] = (jvm_frame){
+        method->frame, frame->line, .unit = place->state == JVM_FRAME_BUILDING ? method->unit : 0};
     return true;
 }
 

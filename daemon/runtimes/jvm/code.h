@@ -4,10 +4,6 @@
 
 #include "methods.h"
 
-typedef struct {
-    uint32_t frame, line;
-} jvm_frame;
-
 typedef enum {
     JVM_CODE_STUB,
     JVM_CODE_COMPILED,

@@ -1,5 +1,6 @@
 #include "jvm.h"
 
+#include "bytecode/view.h"
 #include "debugger/debugger.h"
 #include "launch.h"
 #include "names.h"
@@ -54,4 +55,5 @@ const wk_runtime wk_jvm_runtime = {
     .sampler = &jvm_sampler,
     .types = &TYPES,
     .debugger = &jvm_debugger,
+    .code = &jvm_code_operations,
 };

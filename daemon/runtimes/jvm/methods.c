@@ -1,5 +1,9 @@
 #include "methods.h"
 
+#include "../listing.h"
+#include "bytecode/original.h"
+#include "bytecode/pool.h"
+#include "bytecode/view.h"
 #include "names.h"
 #include "wick/clock.h"
 #include "wick/memory.h"
@@ -15,42 +19,44 @@ typedef struct {
     uint32_t index, line;
 } line_start;
 
+typedef struct {
+    char *class_name, *name, *signature;
+} method_names;
+
+static void clear_names(method_names *names) {
+    g_free(names->class_name);
+    g_free(names->name);
+    g_free(names->signature);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(method_names, clear_names)
+
 struct jvm_methods {
-    const jvm_vm *vm;
+    jvm_vm *vm; /* a copy, which the units of code share */
     wk_stack_table *table;
     GHashTable *by_address;
     jvm_sources *sources;
 };
 
-static void free_method(void *data) {
-    g_array_unref(((jvm_method *)data)->lines);
-    g_free(data);
+void jvm_method_free(jvm_method *method) {
+    g_array_unref(method->lines);
+    g_clear_pointer(&method->probes, g_array_unref);
+    g_free(method);
 }
 
 jvm_methods *jvm_methods_new(const jvm_vm *vm, wk_stack_table *table) {
     jvm_methods *methods = g_new(jvm_methods, 1);
-    *methods = (jvm_methods){vm, table, g_hash_table_new_full(NULL, NULL, NULL, free_method),
-                             jvm_sources_new(vm->pid)};
+    *methods =
+        (jvm_methods){g_atomic_rc_box_dup(sizeof *vm, (jvm_vm *)vm), table,
+                      g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)jvm_method_free),
+                      jvm_sources_new(vm->pid)};
     return methods;
 }
 
 void jvm_methods_free(jvm_methods *methods) {
     g_hash_table_unref(methods->by_address);
     jvm_sources_free(methods->sources);
+    g_atomic_rc_box_release(methods->vm);
     g_free(methods);
-}
-
-static char *read_symbol(const jvm_vm *vm, uint64_t symbol) {
-    size_t length = jvm_read(vm, symbol + vm->at.symbol_length, 2);
-    g_autofree char *text = g_malloc0(length + 1);
-    return length && wk_memory_read(vm->pid, symbol + vm->at.symbol_body, text, length)
-               ? g_steal_pointer(&text)
-               : NULL;
-}
-
-static char *read_pool_text(const jvm_vm *vm, uint64_t pool, uint64_t index) {
-    return index ? read_symbol(vm, jvm_read(vm, pool + vm->at.pool_header_size + 8 * index, 8))
-                 : NULL;
 }
 
 static int32_t read_signed(const jvm_vm *vm, jvm_stream *stream) {
@@ -78,28 +84,68 @@ static uint32_t read_lines(const jvm_vm *vm, jvm_method *method, uint64_t end) {
     return least;
 }
 
-static jvm_method *read_method(jvm_methods *methods, uint64_t constant, const uint8_t *header) {
-    const jvm_vm *vm = methods->vm;
 #define FIELD(name, size) jvm_field(header, HEADER_BYTES, vm->at.name, size)
+
+static bool read_header(const jvm_vm *vm, uint64_t constant, uint8_t *header) {
+    return constant && wk_memory_read(vm->pid, constant, header,
+                                      MIN(vm->at.constant_header_size, HEADER_BYTES));
+}
+
+static uint64_t key_of(const jvm_method *method, const method_names *names) {
+    uint32_t numbers[] = {method->first_line, method->lines->len,
+                          jvm_offset_without_probes(method->probes, method->code_size)};
+    uint64_t key = listing_hash(0, numbers, sizeof numbers);
+    const char *texts[] = {names->class_name, names->name, names->signature};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        key = listing_hash(key, texts[i], strlen(texts[i]));
+    return key;
+}
+
+static jvm_method *read_method(const jvm_vm *vm, uint64_t constant, const uint8_t *header,
+                               method_names *names) {
     uint64_t pool = FIELD(constant_pool, 8);
-    g_autofree char *signature = read_pool_text(vm, pool, FIELD(constant_signature, 2));
-    if (!signature || signature[0] != '(')
+    names->signature = jvm_pool_text(vm, pool, FIELD(constant_signature, 2));
+    if (!names->signature || names->signature[0] != '(')
         return NULL;
-    g_autofree char *name = read_pool_text(vm, pool, FIELD(constant_name, 2));
-    uint64_t holder = jvm_read(vm, pool + vm->at.pool_holder, 8);
-    g_autofree char *class_name = read_symbol(vm, jvm_read(vm, holder + vm->at.class_name, 8));
-    if (!name || !class_name)
+    names->name = jvm_pool_text(vm, pool, FIELD(constant_name, 2));
+    names->class_name = jvm_pool_class(vm, pool);
+    if (!names->name || !names->class_name)
         return NULL;
-    g_autofree char *source = read_pool_text(vm, pool, jvm_read(vm, pool + vm->at.pool_source, 2));
     jvm_method *method = g_new(jvm_method, 1);
-    *method = (jvm_method){.code = constant + vm->at.constant_header_size,
+    *method = (jvm_method){.constant = constant,
+                           .holder = jvm_read(vm, pool + vm->at.pool_holder, 8),
+                           .code = constant + vm->at.constant_header_size,
                            .code_size = FIELD(constant_code_size, 2),
-                           .lines = g_array_new(false, false, sizeof(line_start))};
-    uint32_t line = FIELD(constant_flags, 1) & HAS_LINE_TABLE
-                        ? read_lines(vm, method, constant + 8 * FIELD(constant_size, 4))
-                        : 0;
-    method->frame = jvm_intern_method(methods->table, methods->sources, class_name, name,
-                                      source ? source : "", line);
+                           .lines = g_array_new(false, false, sizeof(line_start)),
+                           .probes = vm->shows_bytecode ? jvm_find_probes(vm, constant) : NULL};
+    if (FIELD(constant_flags, 1) & HAS_LINE_TABLE)
+        method->first_line = read_lines(vm, method, constant + 8 * FIELD(constant_size, 4));
+    method->key = key_of(method, names);
+    return method;
+}
+
+jvm_method *jvm_method_read(const jvm_vm *vm, uint64_t constant) {
+    uint8_t header[HEADER_BYTES];
+    g_auto(method_names) names = {0};
+    return read_header(vm, constant, header) ? read_method(vm, constant, header, &names) : NULL;
+}
+
+uint64_t jvm_method_name_symbol(const jvm_vm *vm, uint64_t constant) {
+    return jvm_pool_word(vm, jvm_read(vm, constant + vm->at.constant_pool, 8),
+                         jvm_read(vm, constant + vm->at.constant_name, 2));
+}
+
+static jvm_method *intern_method(jvm_methods *methods, uint64_t constant, const uint8_t *header) {
+    const jvm_vm *vm = methods->vm;
+    g_auto(method_names) names = {0};
+    jvm_method *method = read_method(vm, constant, header, &names);
+    if (!method)
+        return NULL;
+    uint64_t pool = FIELD(constant_pool, 8);
+    g_autofree char *source = jvm_pool_text(vm, pool, jvm_read(vm, pool + vm->at.pool_source, 2));
+    method->frame = jvm_intern_method(methods->table, methods->sources, names.class_name,
+                                      names.name, source ? source : "", method->first_line);
+    method->unit = jvm_intern_unit(methods->table, methods->vm, method);
     return method;
 }
 
@@ -110,16 +156,14 @@ const jvm_method *jvm_methods_find(jvm_methods *methods, uint64_t address, int64
         return method;
     uint8_t header[HEADER_BYTES];
     uint64_t constant = address % 8 ? 0 : jvm_read(vm, address + vm->at.method_constant, 8);
-    if (!constant ||
-        !wk_memory_read(vm->pid, constant, header, MIN(vm->at.constant_header_size, sizeof header)))
+    if (!read_header(vm, constant, header))
         return NULL;
     uint64_t pool = FIELD(constant_pool, 8);
     uint64_t holder = jvm_read(vm, pool + vm->at.pool_holder, 8);
     uint64_t identity[] = {constant, jvm_read(vm, holder + vm->at.class_name, 8),
                            FIELD(constant_name, 2) << 16 | FIELD(constant_code_size, 2)};
-#undef FIELD
     if (!method || memcmp(identity, method->identity, sizeof identity) != 0) {
-        method = read_method(methods, constant, header);
+        method = intern_method(methods, constant, header);
         if (!method)
             return NULL;
         memcpy(method->identity, identity, sizeof identity);
@@ -141,4 +185,9 @@ uint32_t jvm_method_line(const jvm_method *method, uint32_t index) {
     return best.line            ? best.line
            : method->lines->len ? g_array_index(method->lines, line_start, 0).line
                                 : 0;
+}
+
+jvm_frame jvm_method_frame(const jvm_method *method, uint32_t index) {
+    return (jvm_frame){method->frame, jvm_method_line(method, index), method->unit,
+                       jvm_offset_without_probes(method->probes, index)};
 }

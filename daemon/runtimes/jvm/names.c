@@ -1,5 +1,6 @@
 #include "names.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "agent/shared.h"
@@ -40,6 +41,26 @@ char *jvm_type_name(const char *descriptor) {
     while (dimensions-- > 0)
         g_string_append(name, "[]");
     return g_string_free(name, false);
+}
+
+char *jvm_real_text(double number, bool is_float) {
+    if (!isfinite(number))
+        return g_strdup(isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity");
+    char text[G_ASCII_DTOSTR_BUF_SIZE], format[16];
+    int decimals = 0;
+    for (; decimals < 17; decimals++) {
+        g_snprintf(format, sizeof format, "%%.%de", decimals);
+        double read = g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, number), NULL);
+        if (is_float ? (float)read == (float)number : read == number)
+            break;
+    }
+    char *end = strchr(text, 'e');
+    int exponent = (int)g_ascii_strtoll(end + 1, NULL, 10);
+    if (exponent < -3 || exponent >= 7)
+        return g_strdup_printf("%.*s%sE%d", (int)(end - text), text, decimals ? "" : ".0",
+                               exponent);
+    g_snprintf(format, sizeof format, "%%.%df", MAX(decimals - exponent, 1));
+    return g_strdup(g_ascii_formatd(text, sizeof text, format, number));
 }
 
 uint32_t jvm_intern_method(wk_stack_table *table, jvm_sources *sources, const char *class_name,

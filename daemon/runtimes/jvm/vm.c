@@ -40,6 +40,11 @@ uint64_t jvm_field(const void *copy, size_t copy_size, uint64_t offset, size_t s
     return value;
 }
 
+uint64_t jvm_array_item(const jvm_vm *vm, uint64_t array, uint32_t index, size_t size) {
+    return index < jvm_read(vm, array, 4) ? jvm_read(vm, array + MAX(size, 4) + index * size, size)
+                                          : 0;
+}
+
 uint32_t jvm_stream_read(const jvm_vm *vm, jvm_stream *stream) {
     uint32_t bias = vm->major >= 20, value = 0; /* later versions never write a zero byte */
     for (int shift = 0; shift <= 24 && stream->next < stream->end; shift += 6) {
@@ -106,6 +111,11 @@ static const char *fill_in_layout(const tables *self, jvm_vm *vm) {
         vm->at.name = (uint64_t)value;                                                             \
     else                                                                                           \
         missing = (published_as);
+    JVM_CACHE_FIELDS(X)
+    missing = NULL;
+    JVM_BYTECODE_FIELDS(X)
+    vm->shows_bytecode = !missing && (vm->at.cache_entry_size || vm->at.cache_calls);
+    missing = NULL;
     JVM_FIELDS(X)
     if (g_hash_table_contains(self->published, "nmethod::_immutable_data")) {
         JVM_OUTER_DATA_FIELDS(X)

@@ -73,6 +73,34 @@
     X(blob_mutable, "CodeBlob::_mutable_data", "")                                                 \
     X(blob_relocation_size, "CodeBlob::_relocation_size", "")
 
+/* Only code views need these, so a JVM that lacks one is still sampled. */
+#define JVM_BYTECODE_FIELDS(X)                                                                     \
+    X(pool_tags, "ConstantPool::_tags", "")                                                        \
+    X(pool_cache, "ConstantPool::_cache", "")                                                      \
+    X(cache_objects, "ConstantPoolCache::_reference_map", "")                                      \
+    X(cache_header_size, "ConstantPoolCache", "")                                                  \
+    X(class_methods, "InstanceKlass::_methods", "")                                                \
+    X(class_breakpoints, "InstanceKlass::_breakpoints", "")                                        \
+    X(breakpoint_opcode, "BreakpointInfo::_orig_bytecode", "")                                     \
+    X(breakpoint_offset, "BreakpointInfo::_bci", "")                                               \
+    X(breakpoint_name, "BreakpointInfo::_name_index", "")                                          \
+    X(breakpoint_signature, "BreakpointInfo::_signature_index", "")                                \
+    X(breakpoint_next, "BreakpointInfo::_next", "")
+
+/* Each version has some of these, and the rest stay 0. */
+#define JVM_CACHE_FIELDS(X)                                                                        \
+    X(cache_entry_size, "ConstantPoolCacheEntry", "")                                              \
+    X(cache_entry_indexes, "ConstantPoolCacheEntry::_indices", "")                                 \
+    X(cache_dynamic_calls, "ConstantPoolCache::_resolved_indy_entries", "")                        \
+    X(dynamic_entry_size, "ResolvedIndyEntry", "")                                                 \
+    X(dynamic_entry_index, "ResolvedIndyEntry::_cpool_index", "")                                  \
+    X(cache_fields, "ConstantPoolCache::_resolved_field_entries", "")                              \
+    X(field_entry_size, "ResolvedFieldEntry", "")                                                  \
+    X(field_entry_index, "ResolvedFieldEntry::_cpool_index", "")                                   \
+    X(cache_calls, "ConstantPoolCache::_resolved_method_entries", "")                              \
+    X(call_entry_size, "ResolvedMethodEntry", "")                                                  \
+    X(call_entry_index, "ResolvedMethodEntry::_cpool_index", "")
+
 enum {
     JVM_OLDEST_MAJOR = 17,
     JVM_NEWEST_MAJOR = 25,
@@ -91,9 +119,11 @@ typedef struct {
     char version[64];
     struct {
 #define X(name, published, alternative) uint64_t name;
-        JVM_FIELDS(X) JVM_INNER_DATA_FIELDS(X) JVM_OUTER_DATA_FIELDS(X)
+        JVM_FIELDS(X)
+        JVM_INNER_DATA_FIELDS(X) JVM_OUTER_DATA_FIELDS(X) JVM_BYTECODE_FIELDS(X) JVM_CACHE_FIELDS(X)
 #undef X
     } at;
+    bool shows_bytecode;
     uint64_t interpreter_start, interpreter_end;
     uint64_t call_stub_return; /* where Java code returns to the JVM */
     jvm_code_heap heaps[JVM_MOST_HEAPS];
@@ -114,6 +144,14 @@ uint64_t jvm_read(const jvm_vm *vm, uint64_t address, size_t size);
 
 /* The same, from a copy. 0 if it lies outside. */
 uint64_t jvm_field(const void *copy, size_t copy_size, uint64_t offset, size_t size);
+
+/* One of HotSpot's Arrays has an int for its length, and then its items at their alignment. */
+enum {
+    JVM_ARRAY_OF_WORDS = 8
+};
+
+/* An item of `size` bytes; 0 past the end. */
+uint64_t jvm_array_item(const jvm_vm *vm, uint64_t array, uint32_t index, size_t size);
 
 /* HotSpot's packed integers. Past the end, all are 0. */
 typedef struct {

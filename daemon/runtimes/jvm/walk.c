@@ -5,6 +5,8 @@
  * call site, all the way to where the JVM first called Java. */
 #include "walk.h"
 
+#include "wick/sites.h"
+
 /* Words from the frame pointer, on x86-64. */
 enum {
     RETURN_ADDRESS = 1,
@@ -82,7 +84,7 @@ static step step_interpreted(walk *self, jvm_anchor *at, uint64_t live_pointer) 
         index = word(self, at->fp, BYTECODE_POINTER) - method->code;
     if (method->code_size && index > method->code_size)
         return BROKEN;
-    jvm_frame frame = {method->frame, jvm_method_line(method, index)};
+    jvm_frame frame = jvm_method_frame(method, index);
     g_array_append_val(self->walker->frames, frame);
     *at = (jvm_anchor){word(self, at->fp, SENDER_SP), word(self, at->fp, RETURN_ADDRESS),
                        word(self, at->fp, 0)};
@@ -277,6 +279,7 @@ uint32_t jvm_walker_intern(const jvm_walker *walker, wk_stack_outcome outcome) {
     for (guint i = walker->frames->len; i-- > 0;) {
         jvm_frame frame = g_array_index(walker->frames, jvm_frame, i);
         stack = wk_intern_stack(walker->table, stack, frame.frame, frame.line);
+        stack = wk_locate_stack(walker->table, stack, frame.unit, frame.index);
     }
     return stack;
 }

@@ -2,6 +2,8 @@
 
 #include <classfile_constants.h>
 
+#include "instructions.h"
+
 enum {
     /* HotSpot does not compile a longer method. Up to here, every branch fits in two bytes. */
     LONGEST_COMPILED_METHOD = 8000,
@@ -22,26 +24,6 @@ static uint32_t moved(const relocation *map, reader *from, uint32_t offset) {
     return from->failed ? 0 : map->moved[offset];
 }
 
-static uint32_t switch_padding(uint32_t offset) {
-    return 3 - offset % 4;
-}
-
-static void skip_instruction(reader *code) {
-    static const uint8_t LENGTHS[JVM_OPC_MAX + 1] = JVM_OPCODE_LENGTH_INITIALIZER;
-    uint32_t start = code->at, opcode = take(code, 1);
-    if (opcode == JVM_OPC_tableswitch || opcode == JVM_OPC_lookupswitch) {
-        take_part(code, switch_padding(start) + 4);
-        uint32_t first = take(code, 4);
-        uint32_t cases = opcode == JVM_OPC_tableswitch ? take(code, 4) - first + 1 : first;
-        code->failed |= cases > code->size;
-        take_part(code, cases * (opcode == JVM_OPC_tableswitch ? 4 : 8));
-    } else if (opcode == JVM_OPC_wide) {
-        take_part(code, take(code, 1) == JVM_OPC_iinc ? 4 : 2);
-    } else {
-        take_part(code, opcode <= JVM_OPC_MAX ? LENGTHS[opcode] - 1U : UINT32_MAX);
-    }
-}
-
 static void copy_branch(const relocation *map, uint32_t start, reader *from, writer *to,
                         uint32_t size) {
     int32_t distance = size == 2 ? (int16_t)take(from, 2) : (int32_t)take(from, 4);
@@ -50,13 +32,12 @@ static void copy_branch(const relocation *map, uint32_t start, reader *from, wri
 
 static void copy_instruction(const relocation *map, uint32_t start, reader *from, writer *to) {
     uint32_t opcode = copy(to, from, 1);
-    if ((opcode >= JVM_OPC_ifeq && opcode <= JVM_OPC_jsr) || opcode == JVM_OPC_ifnull ||
-        opcode == JVM_OPC_ifnonnull) {
+    if (jvm_shape_of(opcode) == JVM_SHAPE_BRANCH) {
         copy_branch(map, start, from, to, 2);
-    } else if (opcode == JVM_OPC_goto_w || opcode == JVM_OPC_jsr_w) {
+    } else if (jvm_shape_of(opcode) == JVM_SHAPE_LONG_BRANCH) {
         copy_branch(map, start, from, to, 4);
     } else if (opcode == JVM_OPC_tableswitch || opcode == JVM_OPC_lookupswitch) {
-        copy(to, from, switch_padding(start));
+        copy(to, from, jvm_switch_padding(start));
         copy_branch(map, start, from, to, 4);
         copy(to, from, 4);
         if (opcode == JVM_OPC_tableswitch)
@@ -76,7 +57,7 @@ bool relocate_code(reader code, const insertions *added, writer *to, relocation 
     if (!result->moved)
         return false;
     uint32_t growth = added->at_start.size;
-    for (reader next = code; next.at < next.size; skip_instruction(&next)) {
+    for (reader next = code; next.at < next.size; jvm_skip_instruction(&next)) {
         if (next.failed)
             return false;
         result->moved[next.at] = next.at + growth;
@@ -90,7 +71,7 @@ bool relocate_code(reader code, const insertions *added, writer *to, relocation 
     put_bytes(to, added->at_start.data, added->at_start.size);
     while (code.at < code.size && !code.failed) {
         uint32_t start = code.at;
-        skip_instruction(&code);
+        jvm_skip_instruction(&code);
         reader instruction = {code.data + start, .size = code.at - start};
         if (code.data[start] == JVM_OPC_areturn)
             put_bytes(to, added->before_return.data, added->before_return.size);

@@ -16,7 +16,8 @@ enum {
 };
 
 enum {
-    MOST_PARAMETERS = 255
+    MOST_PARAMETERS = 255,
+    PROBE_BYTES = 8 /* of the code for one call, which comes last */
 };
 
 typedef struct {

@@ -1,0 +1,37 @@
+/* What the runtimes with bytecode share of their code views. Their `copy` decodes one function into
+ * a listing, which then needs the process no more. */
+#pragma once
+
+#include "wick/sites.h"
+
+/* Where a function's code is. `key` is its unit's, and tells whether it is still there. */
+typedef struct {
+    void *process; /* the runtime's description of it, in a GLib atomic rc box */
+    uint64_t key, address;
+    uint64_t holder, name; /* for a runtime that can find it again once it has moved */
+} listing_origin;
+
+/* As wk_intern_unit, whose origin holds a reference to `process`. */
+uint32_t listing_intern_unit(wk_stack_table *table, const wk_code_operations *operations,
+                             const listing_origin *origin);
+
+/* Adds bytes to a key, which starts as 0. */
+uint64_t listing_hash(uint64_t key, const void *bytes, size_t size);
+
+typedef struct listing listing;
+
+/* These copy their arguments, and mean what those of wick/code.h do. */
+listing *listing_new(const char *instruction_set);
+void listing_add_notice(listing *self, const char *text);
+void listing_add_instruction(listing *self, const wk_code_instruction *instruction,
+                             const wk_code_place *place);
+void listing_add_jump(listing *self, uint64_t target);
+void listing_add_handler(listing *self, uint64_t start, uint64_t end, uint64_t target);
+
+void listing_free(listing *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(listing, listing_free)
+
+/* Takes the listing, and returns it as a `copy` for listing_describe. */
+GBytes *listing_finish(listing *self);
+bool listing_describe(GBytes *copy, const wk_code_request *request, GPtrArray *views,
+                      GError **error);
