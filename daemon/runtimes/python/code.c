@@ -1,5 +1,6 @@
 #include "code.h"
 
+#include "../listing.h"
 #include "line_table.h"
 #include "wick/clock.h"
 #include "wick/memory.h"
@@ -60,7 +61,7 @@ static size_t size_of(const py_code *code) {
     return sizeof *code + sizeof *code->identity + code->unit_count * (sizeof *code->lines + 1);
 }
 
-static void free_code(py_code *code) {
+void py_code_free(py_code *code) {
     g_free(code->lines);
     g_free(code->kinds);
     g_clear_pointer(&code->copies, g_array_unref);
@@ -69,13 +70,12 @@ static void free_code(py_code *code) {
     g_free(code->identity);
     g_free(code);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(py_code, free_code)
 
 py_code_cache *py_code_cache_new(const py_interpreter *python) {
     py_code_cache *cache = g_new0(py_code_cache, 1);
     cache->python = python;
     cache->by_address =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)free_code);
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)py_code_free);
     cache->reused = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     cache->recent = g_ptr_array_new();
     cache->unchecked = g_ptr_array_new();
@@ -150,7 +150,24 @@ static bool watch_contents(const py_interpreter *python, py_code_identity *ident
     return true;
 }
 
-static py_code *load(const py_interpreter *python, uint64_t address) {
+/* A name, a place and a line table tell code apart, unless it was generated from a template, or is
+ * one of several on a line whose table has no columns. Then the address has to. */
+static uint64_t key_of(const py_layout *layout, const py_code *code, GBytes *table) {
+    bool is_ambiguous = code->file[0] == '<' || (layout->minor < 11 && code->name[0] == '<' &&
+                                                 !g_str_equal(code->name, "<module>"));
+    uint64_t numbers[] = {layout->minor,
+                          layout->free_threaded,
+                          code->first_line,
+                          code->unit_count,
+                          is_ambiguous ? code->address : 0,
+                          is_ambiguous ? code->constants : 0};
+    uint64_t key = listing_hash(0, numbers, sizeof numbers);
+    key = listing_hash(key, code->name, strlen(code->name));
+    key = listing_hash(key, code->file, strlen(code->file));
+    return listing_hash(key, g_bytes_get_data(table, NULL), g_bytes_get_size(table));
+}
+
+py_code *py_code_load(const py_interpreter *python, uint64_t address) {
     const py_layout *layout = &python->layout;
     uint8_t header[LARGEST_HEADER];
     if (!wk_memory_read(python->pid, address, header, layout->code_size) ||
@@ -173,6 +190,7 @@ static py_code *load(const py_interpreter *python, uint64_t address) {
     if (!code->name || !code->file || !table || !load_bytecode(python, code, header) ||
         !watch_contents(python, code->identity, extents))
         return NULL;
+    code->key = key_of(layout, code, table);
     code->is_debuggers = g_str_has_prefix(code->file, "<wick ");
     code->lines = g_new(uint32_t, code->unit_count);
     py_decode_lines(layout->minor, table, code->first_line, code->lines, code->unit_count);
@@ -268,7 +286,7 @@ void py_code_cache_take(py_code_cache *cache, const GArray *ranges) {
 }
 
 static py_code *load_into(py_code_cache *cache, uint64_t address) {
-    py_code *code = load(cache->python, address);
+    py_code *code = py_code_load(cache->python, address);
     if (!code)
         return NULL;
     code->identity->young_until_ns =

@@ -35,9 +35,15 @@ typedef struct {
     char *name, *file;
     uint32_t first_line;
     uint64_t constants;
-    uint32_t frame; /* in the stack table; 0 until its user sets it */
+    uint64_t key;         /* equal for equal code, in any process */
+    uint32_t frame, body; /* its frame and unit in the stack table; 0 until its user sets them */
     py_code_identity *identity;
 } py_code;
+
+/* A copy of the caller's own, or NULL if no code object is there. Any thread may call it. */
+py_code *py_code_load(const py_interpreter *python, uint64_t address);
+void py_code_free(py_code *code);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(py_code, py_code_free)
 
 typedef struct py_code_cache py_code_cache;
 

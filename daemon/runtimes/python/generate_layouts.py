@@ -195,6 +195,21 @@ FIELDS: dict[str, dict[int, Optional[str]]] = {
     # These are for showing variables.
     "code_free_names": {9: "PyCodeObject.co_freevars", 11: None},
     "float_value": {9: "PyFloatObject.ob_fval"},
+    # These are for showing bytecode.
+    "object_local_references": {14: "WITHOUT_GIL(offsetof(PyObject, ob_ref_local))"},
+    "object_shared_references": {14: "WITHOUT_GIL(offsetof(PyObject, ob_ref_shared))"},
+    "complex_value": {9: "PyComplexObject.cval"},
+    "slice_parts": {9: "PySliceObject.start"},
+    "code_names": {9: "PyCodeObject.co_names"},
+    "code_handlers": {11: "PyCodeObject.co_exceptiontable"},
+    "code_monitoring": {12: "PyCodeObject._co_monitoring"},
+    "monitoring_lines": {12: "_PyCoMonitoringData.lines"},
+    "monitoring_opcodes": {12: "_PyCoMonitoringData.per_instruction_opcodes"},
+    "code_executors": {13: "PyCodeObject.co_executors"},
+    "executors_items": {13: "_PyExecutorArray.executors"},
+    "executor_opcode": {13: "_PyExecutorObject.vm_data.opcode"},
+    "executor_argument": {13: "_PyExecutorObject.vm_data.oparg"},
+    "bytecode_copies_count": {14: "WITHOUT_GIL(offsetof(_PyCodeArray, size))"},
 }
 
 # Members that patch releases move. From 3.13 a process publishes its own in _Py_DebugOffsets.
@@ -261,7 +276,11 @@ PROLOGUE = """
 #include <internal/pycore_frame.h>
 #include <internal/pycore_object.h>
 #endif
+#if PY_MINOR_VERSION >= 13
+#include <internal/pycore_optimizer.h>
+#endif
 #if PY_MINOR_VERSION >= 14
+#include <internal/pycore_instruments.h>
 #include <internal/pycore_interpframe_structs.h>
 #include <internal/pycore_tstate.h>
 #endif

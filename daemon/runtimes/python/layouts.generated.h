@@ -159,6 +159,20 @@ typedef struct {
     int32_t set_table;
     int32_t code_free_names;
     int32_t float_value;
+    int32_t object_local_references;
+    int32_t object_shared_references;
+    int32_t complex_value;
+    int32_t slice_parts;
+    int32_t code_names;
+    int32_t code_handlers;
+    int32_t code_monitoring;
+    int32_t monitoring_lines;
+    int32_t monitoring_opcodes;
+    int32_t code_executors;
+    int32_t executors_items;
+    int32_t executor_opcode;
+    int32_t executor_argument;
+    int32_t bytecode_copies_count;
 
     py_published published[16];
     const char *opcode_kinds;  /* a py_instruction_kind for each opcode, from 3.11 */

@@ -1,6 +1,7 @@
 /* The runtime's row: attaching, and one round of stacks for a process. */
 #include "python.h"
 
+#include "bytecode/view.h"
 #include "debugging.h"
 #include "interning.h"
 #include "locals.h"
@@ -272,4 +273,5 @@ const wk_runtime wk_python_runtime = {
     .types = &TYPES,
     .debugger = &DEBUGGER,
     .inspection = &INSPECTION,
+    .code = &py_code_operations,
 };

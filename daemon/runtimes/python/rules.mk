@@ -1,14 +1,18 @@
 PYTHON_MINORS := 9 10 11 12 13 14 15
-LAYOUT_ARGUMENTS := daemon/runtimes/python $(foreach minor,$(PYTHON_MINORS),\
+PYTHON_PATHS := $(foreach minor,$(PYTHON_MINORS),\
 	"$${XDG_CACHE_HOME:-$$HOME/.cache}/wick/python3.$(minor)/bin/python")
+LAYOUT_ARGUMENTS := daemon/runtimes/python $(PYTHON_PATHS)
+OPCODE_GENERATOR := daemon/runtimes/python/bytecode/generate_opcodes.py
 
 .PHONY: python-layouts check-generated-python
 python-layouts: pythons
 	python3 daemon/runtimes/python/generate_layouts.py $(LAYOUT_ARGUMENTS)
+	python3 $(OPCODE_GENERATOR) $(PYTHON_PATHS)
 
 check-generated: check-generated-python
 check-generated-python:
 	@python3 daemon/runtimes/python/generate_layouts.py --check $(LAYOUT_ARGUMENTS)
+	@python3 $(OPCODE_GENERATOR) --check $(PYTHON_PATHS)
 
 $(eval $(call agent,python,daemon/runtimes/python/agent))
 $(BUILD)/daemon/runtimes/python/channel.o: $(BUILD)/agents/python.so
