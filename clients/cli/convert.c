@@ -1,20 +1,8 @@
-#include <signal.h>
-
 #include "command.h"
 #include "input.h"
 #include "output.h"
 #include "sources.h"
-
-/* A signal waits until the file is in place, as it would leave the temporary one behind. */
-static void write_undisturbed(cli_output *output, const wk_profile *profile, wk_clock clock) {
-    sigset_t held, before;
-    sigemptyset(&held);
-    if (output->destination->path)
-        sigfillset(&held);
-    sigprocmask(SIG_BLOCK, &held, &before);
-    cli_output_write(output, profile, clock);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-}
+#include "wick/attachments.h"
 
 static int convert(const cli_options *options, GError **error) {
     if (!options->outputs->len) {
@@ -22,14 +10,15 @@ static int convert(const cli_options *options, GError **error) {
         return CLI_EXIT_ERROR;
     }
     g_autoptr(GPtrArray) outputs = cli_outputs_new(options, NULL, error);
-    g_autoptr(wk_profile) input = outputs ? cli_read_input(options, error) : NULL;
+    g_autoptr(wk_profile) input = outputs ? cli_read_any_input(options, error) : NULL;
     g_autoptr(wk_profile) profile =
         input ? cli_with_sources_asked_for(input, options, error) : NULL;
-    if (!profile)
+    if (!profile ||
+        (wk_profile_is_only_code(profile) && !cli_outputs_all_hold_code(outputs, error)))
         return CLI_EXIT_ERROR;
     cli_outputs_set_pid(outputs, profile->processes->len ? wk_profile_process(profile, 0)->pid : 0);
     for (guint i = 0; i < outputs->len; i++)
-        write_undisturbed(outputs->pdata[i], profile, options->clock);
+        cli_output_write_undisturbed(outputs->pdata[i], profile, options->clock);
     cli_outputs_hint_at_clock(outputs, profile, options->clock);
 
     g_autoptr(cli_tally) tally = cli_tally_new();

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "terminal.h"
+#include "wick/attachments.h"
 #include "wick/digest.h"
 
 #define LEFT_OUT UINT32_MAX
@@ -120,7 +121,7 @@ wk_profile *cli_select_threads(const wk_profile *profile, const char *glob, GErr
     return wk_recording_snapshot(recording);
 }
 
-wk_profile *cli_read_input(const cli_options *options, GError **error) {
+wk_profile *cli_read_any_input(const cli_options *options, GError **error) {
     g_autoptr(wk_profile) profile = wk_profile_read_all((const char *const *)options->operands,
                                                         (size_t)options->operand_count, error);
     if (!profile)
@@ -128,6 +129,17 @@ wk_profile *cli_read_input(const cli_options *options, GError **error) {
     if (profile->cut_off)
         cli_say("%s was cut off, or is still being written; using what it holds",
                 options->operand_count == 1 ? options->operands[0] : "one of the files");
+    if (options->thread_glob && wk_profile_has_code(profile))
+        cli_say("leaving out the input's code views, which have the samples of all threads");
     return options->thread_glob ? cli_select_threads(profile, options->thread_glob, error)
                                 : g_steal_pointer(&profile);
+}
+
+wk_profile *cli_read_input(const cli_options *options, GError **error) {
+    g_autoptr(wk_profile) profile = cli_read_any_input(options, error);
+    if (!profile || !wk_profile_is_only_code(profile))
+        return g_steal_pointer(&profile);
+    wk_fail(error, WK_ERROR_INVALID,
+            "%s has compiled code and no profile; open it with `wick code`", options->operands[0]);
+    return NULL;
 }

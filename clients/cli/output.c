@@ -1,6 +1,7 @@
 #include "output.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -49,13 +50,19 @@ static bool add_output(GPtrArray *outputs, const char *pattern, const cli_option
     return true;
 }
 
-static bool can_hold_sources(const GPtrArray *outputs) {
+static guint count_holding_text(const GPtrArray *outputs) {
+    guint count = 0;
     for (guint i = 0; i < outputs->len; i++) {
         const wk_format *format = ((const cli_output *)outputs->pdata[i])->format;
-        if (cli_format_is(format, ".html") || cli_format_is(format, ".wick"))
-            return true;
+        count += cli_format_is(format, ".html") || cli_format_is(format, ".wick");
     }
-    return false;
+    return count;
+}
+
+bool cli_outputs_all_hold_code(const GPtrArray *outputs, GError **error) {
+    return count_holding_text(outputs) == outputs->len ||
+           wk_fail(error, WK_ERROR_INVALID,
+                   "only .html and .wick files hold code views; name such a file after -o");
 }
 
 GPtrArray *cli_outputs_new(const cli_options *options, const char *default_name, GError **error) {
@@ -65,9 +72,11 @@ GPtrArray *cli_outputs_new(const cli_options *options, const char *default_name,
     for (guint i = 0; i < options->outputs->len; i++)
         if (!add_output(outputs, options->outputs->pdata[i], options, error))
             return NULL;
-    if (options->given & CLI_SOURCES && !can_hold_sources(outputs)) {
+    if (options->given & (CLI_SOURCES | CLI_CODE) && !count_holding_text(outputs)) {
+        const char *what = options->given & CLI_SOURCES ? "sources" : "code";
         wk_fail(error, WK_ERROR_INVALID,
-                "only .html and .wick files hold sources; add such an -o, or leave out --sources");
+                "only .html and .wick files hold %s; add such an -o, or leave out --%s", what,
+                what);
         return NULL;
     }
     return g_steal_pointer(&outputs);
@@ -98,6 +107,16 @@ void cli_output_write(cli_output *output, const wk_profile *profile, wk_clock cl
     output->written = !sink->failure;
     if (sink->failure)
         cli_say("%s", sink->failure->message);
+}
+
+void cli_output_write_undisturbed(cli_output *output, const wk_profile *profile, wk_clock clock) {
+    sigset_t held, before;
+    sigemptyset(&held);
+    if (output->destination->path)
+        sigfillset(&held);
+    sigprocmask(SIG_BLOCK, &held, &before);
+    cli_output_write(output, profile, clock);
+    sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
 bool cli_outputs_tell(const GPtrArray *outputs, const cli_tally *tally, int64_t dropped) {

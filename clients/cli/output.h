@@ -27,6 +27,12 @@ void cli_outputs_set_pid(GPtrArray *outputs, pid_t pid);
 /* Writes the whole profile and sets `written`, or says why not. */
 void cli_output_write(cli_output *output, const wk_profile *profile, wk_clock clock);
 
+/* The same for a command with no loop. A signal waits until the file is in place, as it would leave
+ * the temporary one behind. */
+void cli_output_write_undisturbed(cli_output *output, const wk_profile *profile, wk_clock clock);
+
+bool cli_outputs_all_hold_code(const GPtrArray *outputs, GError **error);
+
 /* Says which outputs were written, and what they hold. Returns whether all were. */
 bool cli_outputs_tell(const GPtrArray *outputs, const cli_tally *tally, int64_t dropped);
 

@@ -1,11 +1,10 @@
+#include "view.h"
+
 #include "command.h"
 #include "input.h"
 #include "serving.h"
 
-static wk_recording *read_recording(const cli_options *options, GError **error) {
-    g_autoptr(wk_profile) profile = cli_read_input(options, error);
-    if (!profile)
-        return NULL;
+static wk_recording *as_recording(const wk_profile *profile) {
     wk_recording *recording = wk_recording_new(profile->origin_unix_us, WK_WINDOW_ALL);
     g_autoptr(wk_feed) feed = wk_feed_new(recording);
     wk_feed_append(feed, profile);
@@ -13,15 +12,16 @@ static wk_recording *read_recording(const cli_options *options, GError **error) 
     return recording;
 }
 
-static int view(const cli_options *options, GError **error) {
+int cli_serve_saved(wk_profile *profile, const cli_options *options, GError **error) {
+    g_autoptr(wk_recording) recording = as_recording(profile);
+    wk_batch_unref(profile);
     g_autoptr(wk_file_access) sources = NULL;
     if (options->source_root) {
         sources = wk_file_access_for_directory(options->source_root, error);
         if (!sources)
             return CLI_EXIT_ERROR;
     }
-    g_autoptr(wk_recording) recording = read_recording(options, error);
-    g_autoptr(cli_loop) loop = recording ? cli_loop_new(error) : NULL;
+    g_autoptr(cli_loop) loop = cli_loop_new(error);
     if (!loop)
         return CLI_EXIT_ERROR;
     g_autoptr(cli_server) server = cli_server_new(loop, options, recording, NULL, sources, error);
@@ -30,6 +30,11 @@ static int view(const cli_options *options, GError **error) {
     cli_server_announce(server);
     cli_server_run(server);
     return 0;
+}
+
+static int view(const cli_options *options, GError **error) {
+    wk_profile *profile = cli_read_any_input(options, error);
+    return profile ? cli_serve_saved(profile, options, error) : CLI_EXIT_ERROR;
 }
 
 const cli_command cli_view_command = {

@@ -23,6 +23,9 @@ enum {
     WK_HEAD_BYTES = 64 * 1024 /* at least, unless the content is shorter */
 };
 
+/* Its data points to an open file. */
+wk_source wk_read_descriptor;
+
 /* Sets the error that lists what can be read. */
 void wk_refuse_content(bool is_empty, GError **error);
 

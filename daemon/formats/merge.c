@@ -1,5 +1,6 @@
 /* Several files as one profile. */
 #include "formats.h"
+#include "wick/attachments.h"
 #include "wick/clock.h"
 #include "wick/stream.h"
 
@@ -83,13 +84,16 @@ static void append_file(wk_recording *merged, wk_profile *profile, const char *p
 
 static wk_profile *merge(GPtrArray *profiles, const char *const *paths, GError **error) {
     int64_t origin_unix_us = earliest_date_us(profiles), sum = 0;
-    bool untimed = profiles->len && ((wk_profile *)profiles->pdata[0])->untimed;
+    guint first = 0;
+    while (first < profiles->len && wk_profile_is_only_code(profiles->pdata[first]))
+        first++;
+    bool untimed = first < profiles->len && ((wk_profile *)profiles->pdata[first])->untimed;
     g_autoptr(wk_recording) merged = wk_recording_new(origin_unix_us, WK_WINDOW_ALL);
     g_autoptr(GHashTable) notices = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (const char *const *path = paths; profiles->len; path++) {
         g_autoptr(wk_profile) profile = g_ptr_array_steal_index(profiles, 0);
         g_autofree char *name = wk_on_one_line(*path);
-        if (profile->untimed != untimed) {
+        if (profile->untimed != untimed && !wk_profile_is_only_code(profile)) {
             wk_fail(
                 error, WK_ERROR_INVALID,
                 "cannot merge %s: it has %s, and the files before it have %s; read it on its own",

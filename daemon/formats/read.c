@@ -134,7 +134,7 @@ static wk_profile *read_content(wk_source *source, void *data, const char *path,
     return read_unpacked(inner ? inner : input, error);
 }
 
-static gssize read_descriptor(void *descriptor, char *buffer, size_t size, GError **error) {
+gssize wk_read_descriptor(void *descriptor, char *buffer, size_t size, GError **error) {
     gssize count = TEMP_FAILURE_RETRY(read(*(int *)descriptor, buffer, size));
     if (count < 0)
         wk_fail(error, WK_ERROR_FAILED, "%s", g_strerror(errno));
@@ -153,7 +153,7 @@ wk_profile *wk_profile_read(const char *path, GError **error) {
     bool is_regular = !is_stdin && !fstat(file, &status) && S_ISREG(status.st_mode);
     g_autofree char *real_path = is_regular ? realpath(path, NULL) : NULL;
     int descriptor = is_stdin ? STDIN_FILENO : file;
-    wk_profile *profile = read_content(read_descriptor, &descriptor, real_path, error);
+    wk_profile *profile = read_content(wk_read_descriptor, &descriptor, real_path, error);
     if (!profile)
         g_prefix_error(error, "cannot read %s: ", name);
     return profile;

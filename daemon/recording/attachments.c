@@ -32,6 +32,18 @@ bool wk_profile_has_sources(const wk_profile *profile) {
     return has_any(profile, is_source);
 }
 
+static bool is_view(const wk_attachment_row *row) {
+    return g_str_equal(row->kind, WK_ATTACHMENT_CODE);
+}
+
+bool wk_profile_has_code(const wk_profile *profile) {
+    return has_any(profile, is_view);
+}
+
+bool wk_profile_is_only_code(const wk_profile *profile) {
+    return !profile->processes->len && wk_profile_has_code(profile);
+}
+
 static wk_profile *copy_without(const wk_profile *profile, row_test *matches) {
     wk_profile *copy = wk_batch_new(profile->table, profile->origin_unix_us);
     append_rows(copy->processes, profile->processes);

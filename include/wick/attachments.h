@@ -22,6 +22,10 @@ bool wk_profile_has_sources(const wk_profile *profile);
 wk_profile *wk_profile_with_sources(const wk_profile *profile, const GArray *sources);
 
 bool wk_attachment_is_code(const wk_attachment_row *row);
+bool wk_profile_has_code(const wk_profile *profile);
+
+/* As compiler output is, once it has been read. */
+bool wk_profile_is_only_code(const wk_profile *profile);
 
 /* The same profile with neither sources nor code views. */
 wk_profile *wk_profile_without_text(const wk_profile *profile);

@@ -1,11 +1,11 @@
 #include "json.h"
 
 enum {
-    FORMAT_COUNT = 3
+    FORMAT_COUNT = 4
 };
 
 static const wk_json_format *const FORMATS[FORMAT_COUNT] = {&wk_trace_json, &wk_cpuprofile_json,
-                                                            &wk_speedscope_json};
+                                                            &wk_speedscope_json, &wk_turbo_json};
 
 static bool is_json(wk_bytes head) {
     return wk_bytes_match(head, "\\A(\\{\\s*([\"}]|\\z)|\\[\\s*([][{\"]|\\z))", NULL);
@@ -46,5 +46,5 @@ static wk_profile *read_json(wk_input *input, GError **error) {
     return wk_import_finish(import, error);
 }
 
-const wk_reader wk_json_reader = {".cpuprofile, Chrome and PyTorch traces, speedscope", is_json,
+const wk_reader wk_json_reader = {".cpuprofile, Chrome and PyTorch traces, speedscope, `node --trace-turbo`", is_json,
                                   read_json};

@@ -12,4 +12,4 @@ typedef struct {
     GDestroyNotify free;
 } wk_json_format;
 
-extern const wk_json_format wk_trace_json, wk_cpuprofile_json, wk_speedscope_json;
+extern const wk_json_format wk_trace_json, wk_cpuprofile_json, wk_speedscope_json, wk_turbo_json;
