@@ -13,14 +13,13 @@ root=debian/wick
 
 strip --remove-section=.comment $root/usr/bin/wick
 gzip -9n $root/usr/share/man/man1/wick.1
-gzip -9n <$root/usr/share/doc/wick/docs/changelog.md >$root/usr/share/doc/wick/changelog.gz
 
+mkdir $root/DEBIAN
 echo 'Source: wick' >debian/control
 linked=$(dpkg-shlibdeps -O $root/usr/bin/wick)
 size=$(du -sk --apparent-size $root | cut -f1)
 
 # What Wick loads or starts as it runs is named by hand. The maintainer is whoever builds this.
-mkdir $root/DEBIAN
 cat >$root/DEBIAN/control <<END
 Package: wick
 Version: $version

@@ -17,7 +17,7 @@ static const completer COMPLETERS[] = {
 };
 
 static const completer *completer_of(const char *value) {
-    static const completer NOTHING = {"", ":", " "};
+    static const completer NOTHING = {"", ":", ""};
     for (size_t i = 0; i < G_N_ELEMENTS(COMPLETERS); i++)
         if (g_str_equal(value, COMPLETERS[i].value))
             return &COMPLETERS[i];
