@@ -1,0 +1,31 @@
+import { readdirSync, readFileSync } from 'node:fs';
+
+/** What a process holds now. `memoryKb` is its own resident memory, without mapped files. */
+export function usageOf(pid) {
+  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  const field = (name) => Number(status.match(new RegExp(`^${name}:\\s+(\\d+)`, 'm'))[1]);
+  return {
+    memoryKb: field('RssAnon'),
+    descriptors: readdirSync(`/proc/${pid}/fd`).length,
+    threads: field('Threads'),
+    mappings: readFileSync(`/proc/${pid}/maps`, 'utf8').split('\n').length - 1,
+  };
+}
+
+/** How long the present threads of a process have waited for a core, in all. */
+export function starvedMs(pid) {
+  let total = 0;
+  for (const tid of readdirSync(`/proc/${pid}/task`)) {
+    try {
+      total += Number(readFileSync(`/proc/${pid}/task/${tid}/schedstat`, 'utf8').split(' ')[1]);
+    } catch (error) {
+      if (!['ENOENT', 'ESRCH'].includes(error.code)) throw error;
+    }
+  }
+  return total / 1e6;
+}
+
+/** The letter by which the kernel gives a process's state. */
+export function stateOf(pid) {
+  return readFileSync(`/proc/${pid}/status`, 'utf8').match(/^State:\s+(\w)/m)[1];
+}
