@@ -49,3 +49,17 @@ test('it starts itself, to reach a running Node and for an editor', async (t) =>
   await until(isSeen);
   await start(t, PORTABLE, ['relay']).waitFor('stdout', /Relay\.ready/);
 });
+
+// As `kubectl debug --target --profile=general` starts it: a container's usual rights and ptrace.
+test("it works from a container that shares only the job's pids", { skip: noRoots }, async (t) => {
+  const root = tempDir(t);
+  copyFileSync(PORTABLE, join(root, 'wick'));
+  const rights = 'chown dac_override fowner kill setgid setuid setpcap sys_chroot sys_ptrace';
+  const confined = ['setpriv', `--bounding-set=-all,+${rights.replaceAll(' ', ',+')}`];
+  const asNobody = ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'];
+  await assertDoesItsJob(
+    t,
+    [...inRoot(root, confined), '/wick'],
+    ['unshare', '--mount', ...asNobody, '/usr/bin/python3'],
+  );
+});

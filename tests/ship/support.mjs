@@ -35,12 +35,15 @@ export async function install(t) {
   return prefix;
 }
 
-/** The words that run a command in `root`, which gains /proc and /dev as a container's does. */
-export function inRoot(root) {
+/**
+ * The words that run a command in `root`, which gains /proc and /dev as a container's does.
+ * `before` is a command that execs chroot.
+ */
+export function inRoot(root, before = []) {
   for (const name of ['proc', 'dev']) mkdirSync(join(root, name), { recursive: true });
   const script = `mount --rbind /proc "$0/proc" && mount --rbind /dev "$0/dev" &&
-    exec env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin chroot "$0" "$@"`;
-  return ['unshare', '--mount', 'sh', '-c', script, root];
+    exec env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin "$@"`;
+  return ['unshare', '--mount', 'sh', '-c', script, root, ...before, 'chroot', root];
 }
 
 const JOB = `
