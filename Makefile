@@ -12,7 +12,9 @@ SET_UP_GOALS := demo deb portable test test-corpus test-sanitized test-ship benc
 AGAIN = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 ifneq ($(filter-out $(SET_UP_GOALS) pythons javas nodes neovim clean uninstall,$(or $(MAKECMDGOALS),all)),)
-MISSING := $(shell CC='$(CC)' .ci/packages missing build)
+# sudo's PATH may lack the tools that did the build, and installing does not need them.
+ONLY_INSTALLS := $(and $(filter install,$(MAKECMDGOALS)),$(wildcard $(BUILD)/wick))
+MISSING := $(if $(ONLY_INSTALLS),,$(shell CC='$(CC)' .ci/packages missing build))
 ifneq ($(MISSING),)
 $(error Missing Debian packages: $(MISSING). Install them, or run `make demo`, which does)
 endif
