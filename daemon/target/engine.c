@@ -170,6 +170,7 @@ static void warm_up(const wk_engine_options *options) {
 static void send_request(wk_engine *engine, wk_message message) {
     uv_mutex_lock(&engine->mailbox.lock);
     g_queue_push_tail(&engine->mailbox.requests, g_memdup2(&message, sizeof message));
+    g_atomic_int_inc(&engine->mailbox.unread);
     uv_mutex_unlock(&engine->mailbox.lock);
     eventfd_write(engine->mailbox.has_requests, 1);
 }

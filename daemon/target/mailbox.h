@@ -46,6 +46,7 @@ typedef struct {
 typedef struct {
     uv_mutex_t lock;
     GQueue requests, replies;
+    int unread;       /* how many requests; it may be read atomically without the lock */
     int has_requests; /* an eventfd */
     uv_async_t has_replies;
 } wk_mailbox;
