@@ -116,7 +116,7 @@ static void serve_client(const request *asked) {
     g_autoptr(GString) policy = g_string_new("; base-uri 'none'; form-action 'none'");
     g_string_append_printf(policy,
                            "; style-src 'unsafe-inline'; img-src data:; connect-src 'self' ws://%s"
-                           "; script-src",
+                           "; worker-src blob:; script-src",
                            asked->host);
     append_script_hashes(policy, html);
     respond(asked->socket, "200 OK", "text/html", policy->str, html);
