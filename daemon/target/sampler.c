@@ -26,6 +26,8 @@ typedef struct {
     bool ticking;
     bool owes_idle; /* an attach has succeeded since the loop was last told that all had ended */
     int64_t flush_ns;
+    const char *code_glob;
+    uint32_t seen_bodies;
     GQueue attaching; /* requests whose process is still starting */
     GQueue answering; /* those that are done but for the names in earlier samples */
 } sampler;
@@ -70,9 +72,12 @@ static void flush(sampler *self) {
         wk_targets_flush(self->targets);
     wk_pace_report(&self->pace);
     wk_recording_flush(self->recording);
-    for (wk_message *next;
-         (next = g_queue_peek_head(&self->answering)) && next->asked_ns < oldest_unnamed_ns(self);)
+    for (wk_message *next; (next = g_queue_peek_head(&self->answering)) &&
+                           next->asked_ns < oldest_unnamed_ns(self);) {
+        if (next->survey)
+            wk_code_survey_fill(next->survey, wk_recording_table(self->recording));
         post(self, g_queue_pop_head(&self->answering));
+    }
     self->flush_ns = wk_now_ns() + (self->answering.length ? NAMES_RETRY_NS : FLUSH_PERIOD_NS);
 }
 
@@ -87,6 +92,14 @@ static void post_after_samples(sampler *self, wk_message *message) {
     flush(self);
 }
 
+/* At once, since a function may be freed, or its job end, at any time. */
+static void post_new_code(sampler *self) {
+    wk_code_survey *news = wk_code_survey_news(wk_recording_table(self->recording), self->code_glob,
+                                               &self->seen_bodies);
+    if (news)
+        post_news(self, (wk_message){.kind = WK_MESSAGE_NEW_CODE, .survey = news});
+}
+
 static void tick_if_due(sampler *self) {
     int64_t now_ns = wk_now_ns();
     bool was_ticking = self->ticking;
@@ -97,6 +110,7 @@ static void tick_if_due(sampler *self) {
         return;
     wk_tick tick = {.now_ns = now_ns, .woke_ns = self->pace.deadline_ns, .cpu = sched_getcpu()};
     wk_targets_tick(self->targets, &tick, wk_pace_period_ns(&self->pace));
+    post_new_code(self);
     wk_pace_tick(&self->pace, now_ns);
 }
 
@@ -139,6 +153,7 @@ static void handle(sampler *self, wk_message *request) {
         post_after_samples(self, request);
         return;
     case WK_MESSAGE_SYNC:
+    case WK_MESSAGE_SURVEY:
         post_after_samples(self, request);
         return;
     case WK_MESSAGE_DECLARE_TYPES:
@@ -241,7 +256,8 @@ static void ask_for_punctuality(void) {
 void wk_sampler_run(wk_mailbox *mailbox, const wk_engine_options *options) {
     ask_for_punctuality();
     g_autoptr(wk_recording) recording = wk_recording_new(wk_origin_unix_us(), WK_WINDOW_NONE);
-    sampler self = {.mailbox = mailbox, .recording = recording};
+    wk_stack_table_keep_sites(wk_recording_table(recording));
+    sampler self = {.mailbox = mailbox, .recording = recording, .code_glob = options->code_glob};
     self.targets = wk_targets_new(recording, options, post_file_access, &self);
     wk_pace_init(&self.pace, recording, options->rate_hz);
     wk_recording_listen(recording, post_batch, &self);
