@@ -1,5 +1,6 @@
 #include "interning.h"
 
+#include "bytecode/view.h"
 #include "paths.h"
 #include "qualified_names.h"
 
@@ -19,7 +20,7 @@ typedef struct {
 } resumer;
 
 struct py_interner {
-    const py_interpreter *python;
+    py_interpreter *python; /* a copy, which the units of code share */
     wk_stack_table *table;
     py_name_index *qualified_names;
     resumer known[KNOWN_RESUMERS];
@@ -27,7 +28,7 @@ struct py_interner {
 
 py_interner *py_interner_new(const py_interpreter *python, wk_stack_table *table) {
     py_interner *interner = g_new0(py_interner, 1);
-    interner->python = python;
+    interner->python = g_atomic_rc_box_dup(sizeof *python, (py_interpreter *)python);
     interner->table = table;
     interner->qualified_names = py_name_index_new(python);
     return interner;
@@ -35,6 +36,7 @@ py_interner *py_interner_new(const py_interpreter *python, wk_stack_table *table
 
 void py_interner_free(py_interner *interner) {
     py_name_index_free(interner->qualified_names);
+    g_atomic_rc_box_release(interner->python);
     g_free(interner);
 }
 
@@ -50,6 +52,7 @@ static uint32_t intern_function(py_interner *self, const GArray *path, guint dep
                       .language = "python",
                       .line = code->first_line,
                       .category = py_category_of(code->file, minor)};
+    code->body = py_intern_unit(self->table, self->python, code);
     return code->frame = wk_intern_frame(self->table, &frame);
 }
 
@@ -94,8 +97,13 @@ static uint32_t restore_resumers(py_interner *self, uint32_t stack, uint32_t anc
     return stack;
 }
 
+/* To where it yielded. */
+static bool has_moved_on(const py_frame *frame) {
+    return frame->is_detached && !frame->is_alive;
+}
+
 static uint32_t line_of(const py_frame *frame) {
-    if (frame->is_detached && !frame->is_alive) /* it has moved on to where it yielded */
+    if (has_moved_on(frame))
         return 0;
     return frame->unit < 0 ? frame->code->first_line : frame->code->lines[frame->unit];
 }
@@ -121,9 +129,14 @@ uint32_t py_intern_path(py_interner *self, const GArray *path, py_thread *thread
         /* Most of a path is as it was, which spares looking it up. */
         py_interned_frame *last = &g_array_index(thread->interned, py_interned_frame, i);
         wk_stack row = {stack, function, line_of(frame)};
-        if (!last->id || memcmp(&last->row, &row, sizeof row) != 0)
-            *last =
-                (py_interned_frame){row, wk_intern_stack(self->table, stack, function, row.line)};
+        uint32_t body = has_moved_on(frame) ? 0 : frame->code->body;
+        uint32_t offset = 2 * MAX(frame->unit, 0);
+        if (!last->id || memcmp(&last->row, &row, sizeof row) != 0 || last->body != body ||
+            last->offset != offset) {
+            stack = wk_intern_stack(self->table, stack, function, row.line);
+            *last = (py_interned_frame){row, wk_locate_stack(self->table, stack, body, offset),
+                                        body, offset};
+        }
         stack = last->id;
         if (frame->collects)
             stack = wk_intern_marker(self->table, stack, "(garbage collector)");

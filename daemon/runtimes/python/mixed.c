@@ -58,6 +58,8 @@ static bool take_present(py_mixer *mixer, const GArray *path, const wk_stack_req
             continue;
         next.collects = frame->collects;
         next.frame = frame->code->frame;
+        next.body = frame->code->body;
+        next.offset = 2 * MAX(frame->unit, 0);
         next.line = frame->unit < 0 ? frame->code->first_line : frame->code->lines[frame->unit];
         if (path->len - i <= PY_CHECKED_FRAMES)
             locate_bytecode(mixer->python, frame, &next);
@@ -101,8 +103,10 @@ static uint32_t interleave(const py_mixer *mixer, const wk_native_stack *native,
                                      i == 0 ? py_hides_start : NULL);
             outer = loop;
         }
-        stack = wk_naming_push_frame(native->naming, stack, each->frame,
-                                     i + 1 == at.depth ? at.line : each->line);
+        bool is_last = i + 1 == at.depth;
+        stack =
+            wk_naming_push_site(native->naming, stack, each->frame, is_last ? at.line : each->line,
+                                each->body, is_last ? at.offset : each->offset);
         if (each->collects && (i + 1 < at.depth || at.depth == at.moment->levels->len))
             stack = wk_naming_push_marker(native->naming, stack, "(garbage collector)");
     }
@@ -139,7 +143,9 @@ void py_mix(py_mixer *mixer, const wk_native_stack *native, const GArray *path,
         return;
     }
     const py_moment *present = &mixer->present;
-    py_position now = {present, present->levels->len, py_innermost(present)->line}, sampled = now;
+    py_position now = {present, present->levels->len, py_innermost(present)->line,
+                       py_innermost(present)->offset};
+    py_position sampled = now;
     bool found = native->copy.holds_still ? py_fits_loops(mixer, native, now)
                                           : py_find_sampled_position(mixer, native, &sampled);
     if (found && native->count) {

@@ -113,13 +113,16 @@ typedef enum {
 
 static bool points_into(const clues *found, const py_level *each, closeness how, py_position *at) {
     at->line = each->line;
+    at->offset = each->offset;
     if (how == SAME_INSTRUCTION)
         return clue_within(found, each->instruction,
                            MIN(each->instruction + LONGEST_INSTRUCTION, each->bytecode_end));
     /* Some versions keep the start of the bytecode in a register too. */
     uint64_t next = each->bytecode ? clue_within(found, each->bytecode + 2, each->bytecode_end) : 0;
-    if (next && each->code)
-        at->line = each->code->lines[(next - each->bytecode) / 2 - 1];
+    if (next && each->code) {
+        at->offset = next - each->bytecode - 2;
+        at->line = each->code->lines[at->offset / 2];
+    }
     return next != 0;
 }
 
@@ -127,8 +130,8 @@ static bool find_position(const py_mixer *mixer, const wk_native_stack *native, 
                           closeness how, py_position *at) {
     const py_moment *present = &mixer->present;
     guint depth = present->levels->len;
-    for (*at = (py_position){present, depth, 0}; at->depth && depth - at->depth < PY_CHECKED_FRAMES;
-         at->depth--)
+    for (*at = (py_position){present, .depth = depth};
+         at->depth && depth - at->depth < PY_CHECKED_FRAMES; at->depth--)
         if (points_into(found, py_level_at(present, at->depth - 1), how, at) &&
             py_fits_loops(mixer, native, *at))
             return true;
@@ -137,7 +140,7 @@ static bool find_position(const py_mixer *mixer, const wk_native_stack *native, 
             continue;
         py_level leaf = *py_innermost(each);
         leaf.code = NULL;
-        *at = (py_position){each, each->levels->len, 0};
+        *at = (py_position){each, .depth = each->levels->len};
         if (points_into(found, &leaf, how, at) && py_fits_loops(mixer, native, *at) &&
             has_usual_callers(mixer, each))
             return true;

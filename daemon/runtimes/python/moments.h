@@ -12,6 +12,7 @@ enum {
 
 typedef struct {
     uint32_t frame, line;
+    uint32_t body, offset; /* its site */
     bool starts_run;
     bool collects;   /* the garbage collector runs on top of it */
     uint64_t marker; /* from 3.12: where on the C stack its run was entered */
@@ -44,7 +45,7 @@ struct py_mixer {
 typedef struct {
     const py_moment *moment;
     guint depth;
-    uint32_t line;
+    uint32_t line, offset;
 } py_position;
 
 static inline py_level *py_level_at(const py_moment *when, guint index) {

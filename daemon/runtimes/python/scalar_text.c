@@ -125,13 +125,10 @@ static bool write_int(GString *text, const py_interpreter *python, uint64_t obje
 }
 
 /* With the fewest digits that read back as the same number. */
-static bool write_float(GString *text, const py_interpreter *python, uint64_t object) {
-    double value;
-    if (!wk_memory_read(python->pid, object + python->layout.float_value, &value, sizeof value))
-        return false;
+static void write_double(GString *text, double value, int least_decimals) {
     if (!isfinite(value)) {
         g_string_append(text, isnan(value) ? "nan" : value < 0 ? "-inf" : "inf");
-        return true;
+        return;
     }
     char scientific[32];
     int decimals = -1;
@@ -142,7 +139,29 @@ static bool write_float(GString *text, const py_interpreter *python, uint64_t ob
     if (exponent < -4 || exponent >= 16)
         g_string_append(text, scientific);
     else
-        g_string_append_printf(text, "%.*f", MAX(decimals - exponent, 1), value);
+        g_string_append_printf(text, "%.*f", MAX(decimals - exponent, least_decimals), value);
+}
+
+static bool write_float(GString *text, const py_interpreter *python, uint64_t object) {
+    double value;
+    if (!wk_memory_read(python->pid, object + python->layout.float_value, &value, sizeof value))
+        return false;
+    write_double(text, value, 1);
+    return true;
+}
+
+static bool write_complex(GString *text, const py_interpreter *python, uint64_t object) {
+    double parts[2];
+    if (!wk_memory_read(python->pid, object + python->layout.complex_value, parts, sizeof parts))
+        return false;
+    bool has_real = parts[0] != 0 || signbit(parts[0]);
+    if (has_real) {
+        g_string_append_c(text, '(');
+        write_double(text, parts[0], 0);
+        g_string_append(text, signbit(parts[1]) && !isnan(parts[1]) ? "" : "+");
+    }
+    write_double(text, parts[1], 0);
+    g_string_append(text, has_real ? "j)" : "j");
     return true;
 }
 
@@ -156,16 +175,15 @@ bool py_write_scalar(GString *text, const py_interpreter *python, uint64_t objec
     static const struct {
         const char *type;
         bool (*write)(GString *text, const py_interpreter *python, uint64_t object);
-    } WRITERS[] = {{"bool", write_bool},
-                   {"int", write_int},
-                   {"float", write_float},
-                   {"str", write_string},
-                   {"bytes", write_bytes}};
+    } WRITERS[] = {{"bool", write_bool},       {"int", write_int},    {"float", write_float},
+                   {"complex", write_complex}, {"str", write_string}, {"bytes", write_bytes}};
     for (size_t i = 0; i < G_N_ELEMENTS(WRITERS); i++)
         if (g_str_equal(type, WRITERS[i].type))
             return WRITERS[i].write(text, python, object);
-    if (!g_str_equal(type, "NoneType"))
-        return false;
-    g_string_append(text, "None");
-    return true;
+    const char *word = g_str_equal(type, "NoneType")   ? "None"
+                       : g_str_equal(type, "ellipsis") ? "Ellipsis"
+                                                       : NULL;
+    if (word)
+        g_string_append(text, word);
+    return word != NULL;
 }

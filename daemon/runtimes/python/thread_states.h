@@ -6,6 +6,7 @@
 typedef struct {
     wk_stack row;
     uint32_t id;
+    uint32_t body, offset; /* where `id` is located */
 } py_interned_frame;
 
 /* A thread that has called into other interpreters has one of these for each, linked by `next`. */

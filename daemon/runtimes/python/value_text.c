@@ -28,6 +28,7 @@ typedef struct {
     GString *text;
     container open[DEEPEST_NESTING + 1];
     int depth;
+    bool is_constant; /* what can change is not opened */
 } writer;
 
 static uint64_t member(const py_interpreter *python, uint64_t object, int32_t offset) {
@@ -153,19 +154,40 @@ static void write_function(writer *self, uint64_t object) {
     g_string_append_c(self->text, '>');
 }
 
+static void write_slice(writer *self, uint64_t object) {
+    begin_array(self, "slice(", ")", 3, object + self->python->layout.slice_parts);
+}
+
+static void write_code(writer *self, uint64_t object) {
+    const py_interpreter *python = self->python;
+    g_autofree char *name =
+        py_read_string(python, member(python, object, python->layout.code_name), NULL);
+    g_string_append(self->text, "<code object ");
+    py_write_name(self->text, name ? name : "?");
+    g_string_append_printf(self->text, ", line %d>",
+                           (int32_t)member(python, object, python->layout.code_first_line));
+}
+
 static const struct {
     const char *type;
     void (*write)(writer *self, uint64_t object);
+    bool can_change;
 } WRITERS[] = {
-    {"list", write_list},         {"tuple", write_tuple},         {"dict", write_dict},
-    {"set", write_set},           {"frozenset", write_frozenset}, {"cell", write_cell},
-    {"function", write_function},
+    {"list", write_list, true},
+    {"tuple", write_tuple, false},
+    {"dict", write_dict, true},
+    {"set", write_set, true},
+    {"frozenset", write_frozenset, false},
+    {"cell", write_cell, true},
+    {"function", write_function, false},
+    {"slice", write_slice, false},
+    {"code", write_code, false},
 };
 
 static bool write_built_in(writer *self, uint64_t object, uint64_t type) {
     g_autofree char *name = c_name_of(self->python, type);
     for (size_t i = 0; i < G_N_ELEMENTS(WRITERS); i++) {
-        if (g_str_equal(name, WRITERS[i].type)) {
+        if (g_str_equal(name, WRITERS[i].type) && !(self->is_constant && WRITERS[i].can_change)) {
             WRITERS[i].write(self, object);
             return true;
         }
@@ -208,12 +230,20 @@ static void advance(writer *self) {
     self->depth--;
 }
 
-char *py_value_text(const py_interpreter *python, uint64_t object) {
-    writer self = {.python = python, .text = g_string_new(NULL)};
+static char *text_of(const py_interpreter *python, uint64_t object, bool is_constant) {
+    writer self = {.python = python, .text = g_string_new(NULL), .is_constant = is_constant};
     write_object(&self, object);
     while (self.depth)
         advance(&self);
     return g_string_free(self.text, false);
+}
+
+char *py_value_text(const py_interpreter *python, uint64_t object) {
+    return text_of(python, object, false);
+}
+
+char *py_constant_text(const py_interpreter *python, uint64_t object) {
+    return text_of(python, object, true);
 }
 
 bool py_is_definition(const py_interpreter *python, uint64_t object) {

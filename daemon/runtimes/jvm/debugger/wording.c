@@ -1,6 +1,5 @@
 #include "wording.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "../names.h"
@@ -8,27 +7,6 @@
 
 static void set_text(json_t *object, const char *key, const char *text) {
     json_object_set_new(object, key, json_string(text));
-}
-
-/* With the fewest digits that give the number back, as Java prints it. */
-static char *format_real(double number, bool is_float) {
-    if (!isfinite(number))
-        return g_strdup(isnan(number) ? "NaN" : number < 0 ? "-Infinity" : "Infinity");
-    char text[G_ASCII_DTOSTR_BUF_SIZE], format[16];
-    int decimals = 0;
-    for (; decimals < 17; decimals++) {
-        g_snprintf(format, sizeof format, "%%.%de", decimals);
-        double read = g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, number), NULL);
-        if (is_float ? (float)read == (float)number : read == number)
-            break;
-    }
-    char *end = strchr(text, 'e');
-    int exponent = (int)g_ascii_strtoll(end + 1, NULL, 10);
-    if (exponent < -3 || exponent >= 7)
-        return g_strdup_printf("%.*s%sE%d", (int)(end - text), text, decimals ? "" : ".0",
-                               exponent);
-    g_snprintf(format, sizeof format, "%%.%df", MAX(decimals - exponent, 1));
-    return g_strdup(g_ascii_formatd(text, sizeof text, format, number));
 }
 
 static char *quote(const char *content, char mark, bool is_cut) {
@@ -64,7 +42,7 @@ static char *word_primitive(json_t *value, char letter) {
     case 'F':
     case 'D':
         set_text(value, "kind", "float");
-        return format_real(number.real, letter == 'F');
+        return jvm_real_text(number.real, letter == 'F');
     case 'C':
         set_text(value, "kind", "character");
         if (!number.bits || !g_unichar_validate((uint16_t)number.bits))

@@ -219,7 +219,7 @@ void py_tracker_note_stack(py_tracker *self, const wk_stack_request *request) {
     for (guint i = 0; request->outcome == WK_STACK_WHOLE && i < path->len && !seen.coroutine; i++) {
         const py_frame *frame = &g_array_index(path, py_frame, i);
         if (i == 0) {
-            seen.stack = request->stack;
+            seen.stack = wk_plain_stack(self->reader.table, request->stack);
             seen.root = frame->address;
             seen.root_function = frame->code->frame;
         }
