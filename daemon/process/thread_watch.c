@@ -58,15 +58,32 @@ struct wk_thread_watch {
     int64_t kernel_tick_ns;
 };
 
-static bool read_file(int file, char *text, size_t size) {
-    ssize_t length = pread(file, text, size - 1, 0);
+static int open_task_file(const wk_thread_watch *watch, const char *name) {
+    char path[64];
+    g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", watch->pid, watch->tid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* An open file is quicker to read, but half of the descriptors are left for everything else.
+ * Gives -1 for a file that is to be opened at each read. */
+static int hold_task_file(const wk_thread_watch *watch, const char *name) {
+    int file = open_task_file(watch, name);
+    if (file >= sysconf(_SC_OPEN_MAX) / 2)
+        wk_close(&file);
+    return file;
+}
+
+static bool read_file(const wk_thread_watch *watch, int held, const char *name, char *text,
+                      size_t size) {
+    wk_autoclose int opened = held < 0 ? open_task_file(watch, name) : -1;
+    ssize_t length = MAX(held, opened) < 0 ? -1 : pread(MAX(held, opened), text, size - 1, 0);
     text[MAX(length, 0)] = '\0';
     return length > 0;
 }
 
 static bool read_counts(const wk_thread_watch *watch, scheduler_counts *counts) {
     char text[80], *rest = text;
-    if (!read_file(watch->counts_file, text, sizeof text))
+    if (!read_file(watch, watch->counts_file, "schedstat", text, sizeof text))
         return false;
     counts->cpu_ns = g_ascii_strtoll(rest, &rest, 10);
     counts->core_wait_ns = g_ascii_strtoll(rest, &rest, 10);
@@ -96,7 +113,7 @@ static void check_for_stop(wk_thread_watch *watch, int64_t now_ns) {
 static bool read_wait(wk_thread_watch *watch, int64_t now_ns) {
     char text[192];
     wk_wait_reason wait = {.state = WK_STATE_OTHER};
-    if (read_file(watch->call_file, text, sizeof text))
+    if (read_file(watch, watch->call_file, "syscall", text, sizeof text))
         wait = wk_parse_wait_reason(text);
     if (wait.state == WK_STATE_RUNNING)
         return false;
@@ -330,12 +347,6 @@ int64_t wk_thread_watch_audit(wk_thread_watch *watch, int64_t now_ns) {
     return correction_ns;
 }
 
-static int open_task_file(pid_t pid, pid_t tid, const char *name) {
-    char path[64];
-    g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
-}
-
 wk_thread_watch *wk_thread_watch_new(pid_t pid, pid_t tid, bool use_switch_records,
                                      GError **error) {
     struct timespec kernel_tick;
@@ -349,9 +360,9 @@ wk_thread_watch *wk_thread_watch_new(pid_t pid, pid_t tid, bool use_switch_recor
                                .kernel_tick_ns = kernel_tick.tv_nsec};
     if (use_switch_records)
         use_ring(watch, true);
-    watch->counts_file = open_task_file(pid, tid, "schedstat");
-    watch->call_file = watch->counts_file < 0 ? -1 : open_task_file(pid, tid, "syscall");
-    if (watch->call_file < 0 || !read_counts(watch, &watch->counts)) {
+    watch->counts_file = hold_task_file(watch, "schedstat");
+    watch->call_file = hold_task_file(watch, "syscall");
+    if (!read_counts(watch, &watch->counts)) {
         wk_fail_process(error, pid, errno);
         wk_thread_watch_free(watch);
         return NULL;

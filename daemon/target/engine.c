@@ -44,10 +44,19 @@ static void clear_access(void *known) {
     wk_file_access_unref(((known_access *)known)->access);
 }
 
+static bool has_ended(wk_engine *engine, const known_access *known) {
+    uint32_t id = wk_feed_process(engine->feed, known->process);
+    return id != UINT32_MAX && wk_recording_process(engine->recording, id)->end_ns != WK_NOT_ENDED;
+}
+
 static void keep_access(wk_engine *engine, uint32_t process, wk_file_access *access) {
-    /* The oldest is the job itself, so the one after it makes room. */
-    if (engine->accesses->len >= MOST_FILE_ACCESSES)
-        g_array_remove_index(engine->accesses, 1);
+    /* Processes that have ended make room, except the oldest, which is the job itself. */
+    for (guint i = 1; i < engine->accesses->len && engine->accesses->len >= MOST_FILE_ACCESSES;) {
+        if (has_ended(engine, &g_array_index(engine->accesses, known_access, i)))
+            g_array_remove_index(engine->accesses, i);
+        else
+            i++;
+    }
     g_array_append_val(engine->accesses, ((known_access){process, access}));
 }
 
