@@ -22,7 +22,7 @@ int cli_job_start(cli_job *job, wk_engine *engine, char *const *arguments, bool 
     wk_launch_options options = {.arguments = arguments,
                                  .open_files = &given_open_files,
                                  .stdout_to_stderr = stdout_to_stderr};
-    pid_t pid = wk_engine_launch(engine, &options, error);
+    pid_t pid = engine ? wk_engine_launch(engine, &options, error) : wk_launch(&options, error);
     if (pid > 0) {
         *job = (cli_job){.pid = pid, .program = arguments[0]};
         return 0;

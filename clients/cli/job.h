@@ -15,7 +15,8 @@ typedef struct {
 /* The engine holds descriptors for each thread. Jobs still get the limit that Wick was given. */
 void cli_raise_open_file_limit(void);
 
-/* Returns 0, or the status with which Wick should exit. */
+/* Returns 0, or the status with which Wick should exit. Without an engine, nothing is loaded into
+ * the job. */
 int cli_job_start(cli_job *job, wk_engine *engine, char *const *arguments, bool stdout_to_stderr,
                   GError **error);
 

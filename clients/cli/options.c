@@ -274,6 +274,7 @@ static bool take_option(const cli_syntax *syntax, int code, char **words, cli_op
 static bool check_operands(const cli_syntax *syntax, const char *command, cli_options *options,
                            GError **error) {
     static const char *const NEEDS[] = {[CLI_OPERANDS_FILES] = "a file to read",
+                                        [CLI_OPERANDS_FILES_THEN_REST] = "a file to read",
                                         [CLI_OPERANDS_PIDS] = "a process id",
                                         [CLI_OPERANDS_JOB] = "a command to start"};
     if (options->operand_count < syntax->least_operands)
@@ -302,6 +303,16 @@ static bool check_types(const cli_options *options, GError **error) {
     return true;
 }
 
+/* Returns how many words are left. */
+static int split_off_rest(int count, char **words, cli_options *options) {
+    int end = 1;
+    while (end < count && !g_str_equal(words[end], "--"))
+        end++;
+    options->rest = words + MIN(end + 1, count);
+    words[end] = NULL;
+    return end;
+}
+
 bool cli_parse_options(const cli_syntax *syntax, int count, char **words, cli_options *options,
                        GError **error) {
     *options = (cli_options){.pids = g_array_new(false, false, sizeof(pid_t)),
@@ -324,6 +335,8 @@ bool cli_parse_options(const cli_syntax *syntax, int count, char **words, cli_op
             g_string_append_printf(letters, "%c%s", row->letter, row->value ? ":" : "");
     }
 
+    if (syntax->operands == CLI_OPERANDS_FILES_THEN_REST)
+        count = split_off_rest(count, words, options);
     /* It reads on after a mistake, because the exit status depends on whether a job follows. */
     bool valid = true;
     for (int code; (code = getopt_long(count, words, letters->str, names, NULL)) != -1;)

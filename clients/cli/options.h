@@ -57,6 +57,7 @@ typedef enum {
 
 typedef enum {
     CLI_OPERANDS_FILES,
+    CLI_OPERANDS_FILES_THEN_REST, /* what follows -- is no operand, but for another program */
     CLI_OPERANDS_PIDS,
     CLI_OPERANDS_JOB, /* the first ends Wick's options */
 } cli_operand_kind;
@@ -97,6 +98,7 @@ typedef struct {
     GPtrArray *includes; /* packages, ending with NULL */
     char **operands;     /* ends with NULL */
     int operand_count;
+    char **rest; /* what follows --, for CLI_OPERANDS_FILES_THEN_REST; ends with NULL */
 } cli_options;
 
 typedef struct {
