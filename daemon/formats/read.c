@@ -72,27 +72,34 @@ static wk_profile *read_format(wk_input *input, GError **error) {
 
 typedef struct {
     wk_input *input;
-    GIConv converter;
+    bool is_big_endian;
     uint64_t position;
 } utf16_source;
 
+/* Not by iconv, whose modules the portable program cannot load. */
 static gssize read_utf16(void *data, char *buffer, size_t size, GError **error) {
     utf16_source *source = data;
     wk_bytes rest;
     if (!wk_input_peek(source->input, 8, &rest, error))
         return -1;
-    char *next = (char *)rest.data;
-    gsize unread = rest.length, room = size;
-    bool failed = g_iconv(source->converter, &next, &unread, &buffer, &room) == (gsize)-1;
-    source->position += rest.length - unread;
-    wk_input_skip(source->input, rest.length - unread);
-    if (failed && errno == EILSEQ) {
+    size_t count = MIN(rest.length / 2, size / 3); /* a unit gives three bytes at most */
+    if (!count)
+        return 0;
+    g_autofree gunichar2 *units = g_memdup2(rest.data, count * 2);
+    for (size_t i = 0; i < count; i++)
+        units[i] = source->is_big_endian ? GUINT16_FROM_BE(units[i]) : GUINT16_FROM_LE(units[i]);
+    glong used = 0, length = 0;
+    g_autofree char *text = g_utf16_to_utf8(units, (glong)count, &used, &length, NULL);
+    source->position += used * 2;
+    wk_input_skip(source->input, used * 2);
+    if (!text || !units[0]) {
         wk_fail(error, WK_ERROR_INVALID,
                 "its UTF-16 is damaged at byte %" G_GUINT64_FORMAT "; save it as UTF-8",
                 source->position);
         return -1;
     }
-    return (gssize)(size - room);
+    memcpy(buffer, text, length);
+    return length;
 }
 
 static wk_profile *read_unpacked(wk_input *input, GError **error) {
@@ -101,15 +108,10 @@ static wk_profile *read_unpacked(wk_input *input, GError **error) {
         return NULL;
     if (!wk_bytes_match(head, "\\A(\\xfe\\xff|\\xff\\xfe(?!\\x00\\x00))", NULL))
         return read_format(input, error);
-    utf16_source source = {input, g_iconv_open("UTF-8", "UTF-16"), 0};
-    if (source.converter == (GIConv)-1) {
-        wk_fail(error, WK_ERROR_UNSUPPORTED, "it is UTF-16; save it as UTF-8");
-        return NULL;
-    }
+    utf16_source source = {input, head.data[0] == '\xfe', .position = 2};
+    wk_input_skip(input, source.position);
     g_autoptr(wk_input) text = wk_input_new(read_utf16, &source, input);
-    wk_profile *profile = read_format(text, error);
-    g_iconv_close(source.converter);
-    return profile;
+    return read_format(text, error);
 }
 
 static gssize read_input(void *input, char *buffer, size_t size, GError **error) {
