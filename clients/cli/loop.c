@@ -27,6 +27,7 @@ static void read_signals(uv_poll_t *watch, int status G_GNUC_UNUSED, int events 
         cli_job_take_signal(&loop->job, &received);
         if (asks_to_stop((int)received.ssi_signo) && !loop->interrupted) {
             loop->interrupted = true;
+            loop->interrupting_signal = (int)received.ssi_signo;
             loop->interrupted_ns = wk_now_ns();
         }
     }

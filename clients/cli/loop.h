@@ -15,6 +15,7 @@ typedef struct {
     uv_loop_t uv;
     cli_job job;
     bool interrupted; /* by SIGINT, SIGTERM, SIGHUP or SIGQUIT */
+    int interrupting_signal;
     int64_t interrupted_ns;
     bool expired; /* the time limit has passed */
 

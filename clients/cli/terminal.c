@@ -43,6 +43,13 @@ void cli_print(const char *format, ...) {
     va_end(arguments);
 }
 
+void cli_print_to(FILE *out, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(out, "", format, arguments);
+    va_end(arguments);
+}
+
 void cli_say(const char *format, ...) {
     cli_clear_progress();
     va_list arguments;

@@ -5,9 +5,11 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /* One line on stdout. Control characters in it are spelled out, as in \x1b. */
 G_GNUC_PRINTF(1, 2) void cli_print(const char *format, ...);
+G_GNUC_PRINTF(2, 3) void cli_print_to(FILE *out, const char *format, ...);
 
 /* The same on stderr, after "wick: ". It takes the place of the progress line. */
 G_GNUC_PRINTF(1, 2) void cli_say(const char *format, ...);
