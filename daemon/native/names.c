@@ -18,6 +18,7 @@ typedef struct {
 nt_names *nt_names_new(void) {
     nt_names *names = g_new0(nt_names, 1);
     g_mutex_init(&names->lock);
+    g_mutex_init(&names->reading);
     for (size_t i = 0; i < NT_DETAIL_COUNT; i++)
         names->symbols[i] = g_hash_table_new(NULL, NULL);
     names->hasty_symbols = g_hash_table_new(NULL, NULL);
@@ -35,6 +36,8 @@ void nt_names_free(nt_names *names) {
     g_hash_table_unref(names->hasty_symbols);
     for (size_t i = 0; i < NT_DETAIL_COUNT; i++)
         g_hash_table_unref(names->symbols[i]);
+    g_clear_pointer(&names->slots, g_array_unref);
+    g_mutex_clear(&names->reading);
     g_mutex_clear(&names->lock);
     g_free(names);
 }
@@ -70,7 +73,7 @@ void nt_use_debug_files(wk_module *module, int file, int shared_file) {
     wk_close(&shared_file);
 }
 
-static const nt_symbol_table *own_table(wk_module *module) {
+const nt_symbol_table *nt_own_table(wk_module *module) {
     nt_symbol_table **table = &module->names->own_table;
     if (g_once_init_enter(table))
         g_once_init_leave(table, nt_symbol_table_of_module(module));
@@ -119,9 +122,9 @@ static const nt_elf_symbol *find_elf_symbol(const draft *symbol, const nt_symbol
     wk_module_function_range(symbol->module, symbol->address, function_start, &end);
     const nt_elf_symbol *found =
         nt_symbol_table_find(debug_table, symbol->address, *function_start);
-    return found
-               ? found
-               : nt_symbol_table_find(own_table(symbol->module), symbol->address, *function_start);
+    return found ? found
+                 : nt_symbol_table_find(nt_own_table(symbol->module), symbol->address,
+                                        *function_start);
 }
 
 static void name_from_symbol_table(draft *symbol, const nt_symbol_table *debug_table) {
@@ -133,7 +136,7 @@ static void name_from_symbol_table(draft *symbol, const nt_symbol_table *debug_t
     g_autofree char *name = NULL;
     if (found)
         name = nt_demangle(found->name, &language);
-    else if (nt_symbol_table_is_stub(own_table(module), symbol->address))
+    else if (nt_symbol_table_is_stub(nt_own_table(module), symbol->address))
         name = g_strconcat(library, "@plt", NULL);
     else
         name = g_strdup_printf("%s+0x%" PRIx64, library, start);
@@ -178,7 +181,7 @@ static void add_go_signatures(draft *symbol, Dwarf_Die *functions, size_t count)
             symbol->frames[i].signature = nt_signature_of(symbol->module, &functions[i]);
 }
 
-static const wk_symbol *finish(const draft *source) {
+static wk_symbol *finish(const draft *source) {
     wk_module *module = source->module;
     wk_symbol *symbol = g_malloc(sizeof *symbol + source->count * sizeof *symbol->frames);
     symbol->named = source->named;
@@ -191,10 +194,10 @@ static const wk_symbol *finish(const draft *source) {
         if (!function->file)
             function->file = module->path;
     }
-    return keep_block(module, symbol);
+    return symbol;
 }
 
-const wk_symbol *nt_make_symbol(wk_module *module, uint64_t address, wk_symbol_detail detail) {
+static wk_symbol *make_symbol(wk_module *module, uint64_t address, wk_symbol_detail detail) {
     draft symbol = {.module = module, .address = address, .named = true};
     nt_debug_info *info = module->names->debug_info;
     bool is_go = name_from_go_table(&symbol);
@@ -209,11 +212,31 @@ const wk_symbol *nt_make_symbol(wk_module *module, uint64_t address, wk_symbol_d
     return finish(&symbol);
 }
 
+const wk_symbol *nt_make_symbol(wk_module *module, uint64_t address, wk_symbol_detail detail) {
+    return keep_block(module, make_symbol(module, address, detail));
+}
+
+wk_symbol *nt_make_passing_symbol(wk_module *module, uint64_t address) {
+    return make_symbol(module, address, WK_SYMBOL_NAMES);
+}
+
+const wk_symbol *nt_known_symbol(wk_module *module, uint64_t address) {
+    nt_names *names = module->names;
+    GHashTable *tables[] = {names->symbols[WK_SYMBOL_NAMES], names->symbols[WK_SYMBOL_SIGNATURES],
+                            names->hasty_symbols};
+    const wk_symbol *symbol = NULL;
+    g_mutex_lock(&names->lock);
+    for (size_t i = 0; i < G_N_ELEMENTS(tables) && !symbol; i++)
+        symbol = g_hash_table_lookup(tables[i], GSIZE_TO_POINTER(address));
+    g_mutex_unlock(&names->lock);
+    return symbol;
+}
+
 const wk_symbol *nt_make_hasty_symbol(wk_module *module, uint64_t address) {
     draft symbol = {.module = module, .address = address, .named = true};
     if (!name_from_go_table(&symbol))
         name_from_symbol_table(&symbol, NULL);
-    return finish(&symbol);
+    return keep_block(module, finish(&symbol));
 }
 
 uint32_t wk_intern_symbol(wk_stack_table *table, uint32_t parent, const wk_symbol *symbol) {

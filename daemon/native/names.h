@@ -23,10 +23,12 @@ struct nt_names {
 
     nt_symbol_table *own_table; /* set once */
 
-    /* For the module's worker alone. */
+    /* Guards the rest, which is for the module's worker and for views of its code. */
+    GMutex reading;
     bool looked_for_debug_files;
     nt_symbol_table *debug_table;
     nt_debug_info *debug_info;
+    GArray *slots; /* see code/callees.c; NULL until it is needed */
 };
 
 nt_names *nt_names_new(void);
@@ -36,12 +38,17 @@ void nt_names_free(nt_names *names);
 const char *nt_keep_string(wk_module *module, const char *text);
 void *nt_keep(wk_module *module, const void *data, size_t size);
 
-/* For the module's worker. Takes the descriptors: of a file with DWARF or at least a symbol table,
- * and of the file that dwz has moved part of that DWARF to. Either may be -1. */
+/* For the holder of `reading`. Takes the descriptors: of a file with DWARF or at least a symbol
+ * table, and of the file that dwz has moved part of that DWARF to. Either may be -1. */
 void nt_use_debug_files(wk_module *module, int file, int shared_file);
 const wk_symbol *nt_make_symbol(wk_module *module, uint64_t address, wk_symbol_detail detail);
 
+/* The same without signatures, for the caller to free. Its strings stay with the module. */
+wk_symbol *nt_make_passing_symbol(wk_module *module, uint64_t address);
+
 /* For any thread. */
+const nt_symbol_table *nt_own_table(wk_module *module);
+const wk_symbol *nt_known_symbol(wk_module *module, uint64_t address); /* or NULL */
 bool nt_is_go_code(const wk_module *module, uint64_t address);
 const wk_symbol *nt_make_hasty_symbol(wk_module *module, uint64_t address);
 

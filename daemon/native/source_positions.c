@@ -41,7 +41,8 @@ static char *file_of(Dwarf_Die *entry, unsigned attribute) {
     return full_path(&unit, dwarf_filesrc(files, index, NULL, NULL));
 }
 
-static char *executing_file(Dwarf_Die *function, uint64_t address, uint32_t *line) {
+static char *executing_file(Dwarf_Die *function, uint64_t address, uint32_t *line,
+                            uint32_t *column) {
     Dwarf_Die unit;
     Dwarf_Line *row =
         dwarf_diecu(function, &unit, NULL, NULL) ? dwarf_getsrc_die(&unit, address) : NULL;
@@ -49,6 +50,7 @@ static char *executing_file(Dwarf_Die *function, uint64_t address, uint32_t *lin
     if (!row || dwarf_lineno(row, &number) != 0)
         return NULL;
     *line = (uint32_t)number;
+    *column = dwarf_linecol(row, &number) == 0 ? (uint32_t)number : 0;
     return full_path(&unit, dwarf_linesrc(row, NULL, NULL));
 }
 
@@ -101,8 +103,10 @@ size_t nt_describe_functions(wk_module *module, uint64_t address, Dwarf_Die *fun
         find_definition(function, &definition);
         g_autofree char *file = file_of(&definition, DW_AT_decl_file);
         uint32_t line = i + 1 < count ? number_of(function + 1, DW_AT_call_line) : 0;
-        g_autofree char *line_file = i + 1 < count ? file_of(function + 1, DW_AT_call_file)
-                                                   : executing_file(function, address, &line);
+        uint32_t column = i + 1 < count ? number_of(function + 1, DW_AT_call_column) : 0;
+        g_autofree char *line_file = i + 1 < count
+                                         ? file_of(function + 1, DW_AT_call_file)
+                                         : executing_file(function, address, &line, &column);
         if (!file)
             file = g_strdup(line_file);
         wk_symbol_frame frame = {
@@ -112,9 +116,11 @@ size_t nt_describe_functions(wk_module *module, uint64_t address, Dwarf_Die *fun
                          .line = number_of(&definition, DW_AT_decl_line)},
             /* A body can include another file, whose lines mean nothing in this one. */
             .line = file && g_strcmp0(file, line_file) == 0 ? line : 0,
+            .column = column,
         };
         if (kept && is_part_of(&frame, &frames[kept - 1])) {
             frames[kept - 1].line = frame.line;
+            frames[kept - 1].column = frame.column;
         } else if (frame.function.name || !kept) {
             functions[kept] = *function;
             frames[kept++] = frame;

@@ -186,6 +186,25 @@ const nt_elf_symbol *nt_symbol_table_find(const nt_symbol_table *table, uint64_t
     return symbol && symbol->range.start == function_start ? symbol : NULL;
 }
 
+const nt_elf_symbol *nt_symbol_table_other_part(const nt_symbol_table *table,
+                                                const nt_elf_symbol *symbol) {
+    const char *cold = strstr(symbol->name, ".cold");
+    size_t length = cold ? (size_t)(cold - symbol->name) : strlen(symbol->name);
+    const nt_elf_symbol *found = NULL;
+    for (guint i = 0; i < table->symbols->len; i++) {
+        const nt_elf_symbol *other = &g_array_index(table->symbols, nt_elf_symbol, i);
+        if (other == symbol || strncmp(other->name, symbol->name, length) != 0)
+            continue;
+        bool is_cold = g_str_has_prefix(other->name + length, ".cold");
+        if (!is_cold && other->name[length])
+            continue;
+        if (found || is_cold == (cold != NULL))
+            return NULL;
+        found = other;
+    }
+    return found;
+}
+
 bool nt_symbol_table_is_stub(const nt_symbol_table *table, uint64_t address) {
     for (size_t i = 0; i < G_N_ELEMENTS(table->stubs); i++)
         if (table->stubs[i].start <= address && address < table->stubs[i].end)

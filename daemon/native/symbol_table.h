@@ -20,5 +20,10 @@ void nt_symbol_table_free(nt_symbol_table *table);
 const nt_elf_symbol *nt_symbol_table_find(const nt_symbol_table *table, uint64_t address,
                                           uint64_t function_start);
 
+/* The cold part of a function, or the function of a cold part. NULL if their names are not unique.
+ */
+const nt_elf_symbol *nt_symbol_table_other_part(const nt_symbol_table *table,
+                                                const nt_elf_symbol *symbol);
+
 /* Whether the address is in a stub for calls into other modules. */
 bool nt_symbol_table_is_stub(const nt_symbol_table *table, uint64_t address);

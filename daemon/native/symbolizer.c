@@ -78,7 +78,9 @@ static void load_debug_files(wk_symbolizer *symbolizer, wk_module *module) {
     int shared_file = nt_find_shared_debug_file(module, &debug, &shared_id);
     if (shared_file < 0)
         shared_file = download(symbolizer, &shared_id);
+    g_mutex_lock(&module->names->reading);
     nt_use_debug_files(module, debug.file, shared_file);
+    g_mutex_unlock(&module->names->reading);
     g_free(debug.path);
 }
 
@@ -107,7 +109,9 @@ static void name_wanted(wk_symbolizer *symbolizer, wk_module *module) {
         if (!g_atomic_int_get(&symbolizer->closing)) {
             if (needs_debug_files(module, GPOINTER_TO_SIZE(key), detail))
                 load_debug_files(symbolizer, module);
+            g_mutex_lock(&names->reading);
             symbol = nt_make_symbol(module, GPOINTER_TO_SIZE(key), detail);
+            g_mutex_unlock(&names->reading);
         }
         g_mutex_lock(&names->lock);
         if (symbol)

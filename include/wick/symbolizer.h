@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     wk_frame function; /* for wk_intern_frame; without source, its file is the module's path */
     uint32_t line;     /* being executed in function.file; 0 when unknown */
+    uint32_t column;   /* likewise */
     const wk_declared_signature *signature; /* NULL unless asked for and found */
 } wk_symbol_frame;
 

@@ -4,7 +4,7 @@
 
 #include "declared_types.h"
 #include "wick/clock.h"
-#include "wick/sites.h"
+#include "wick/machine_code.h"
 
 /* A sample that stops waiting gets poorer names than later ones, which splits its functions in two.
  * So this must outlast the loading of a large library on a starved machine. */
@@ -120,18 +120,22 @@ void wk_naming_declare_types(wk_naming *naming, wk_declaring wanted) {
         memset(naming->known, 0, KNOWN_STEPS * sizeof *naming->known);
 }
 
-static uint32_t intern_symbol(wk_naming *naming, uint32_t stack, wk_module *module,
+/* The innermost frame that is shown gets the site. */
+static uint32_t intern_symbol(wk_naming *naming, uint32_t stack, wk_code_address code,
                               const wk_symbol *symbol, wk_function_filter *hides) {
+    uint32_t unit = 0;
     for (uint32_t i = 0; i < symbol->count; i++) {
         const wk_symbol_frame *each = &symbol->frames[i];
         if (hides && hides(symbol->named ? each->function.name : NULL))
             continue;
         uint32_t frame = wk_intern_frame(naming->table, &each->function);
         if (each->signature && naming->declarations)
-            native_declarations_note(naming->declarations, frame, module, each);
+            native_declarations_note(naming->declarations, frame, code.module, each);
         stack = wk_intern_stack(naming->table, stack, frame, each->line);
+        unit = wk_module_unit(naming->table, code.module);
+        wk_add_body(naming->table, (wk_body){frame, unit});
     }
-    return stack;
+    return unit ? wk_locate_stack(naming->table, stack, unit, code.address) : stack;
 }
 
 static uint32_t intern_frame_step(wk_naming *naming, uint32_t stack, const step *top) {
@@ -160,14 +164,12 @@ static uint32_t settle(wk_naming *naming, uint32_t stack, bool now) {
     for (guint i = naming->path->len; i-- > 0;) {
         node *each = naming->path->pdata[i];
         const step *top = &each->step;
-        const wk_symbol *symbol =
-            top->frame ? NULL
-                       : find_symbol(naming, (wk_code_address){each->module, top->address}, now);
+        wk_code_address code = {each->module, top->address};
+        const wk_symbol *symbol = top->frame ? NULL : find_symbol(naming, code, now);
         if (!top->frame && !symbol)
             return PROVISIONAL;
-        stack = each->stack = symbol
-                                  ? intern_symbol(naming, stack, each->module, symbol, top->hides)
-                                  : intern_frame_step(naming, stack, top);
+        stack = each->stack = symbol ? intern_symbol(naming, stack, code, symbol, top->hides)
+                                     : intern_frame_step(naming, stack, top);
         g_clear_pointer(&each->module, wk_module_unref);
     }
     return stack;
@@ -205,8 +207,7 @@ uint32_t wk_naming_push_code(wk_naming *naming, uint32_t parent, wk_code_address
     const wk_symbol *symbol = find_symbol(naming, code, full);
     if (!full && (!symbol || parent & PROVISIONAL))
         return provisional_stack(naming, &top, code.module);
-    uint32_t stack =
-        intern_symbol(naming, settle(naming, parent, true), code.module, symbol, hides);
+    uint32_t stack = intern_symbol(naming, settle(naming, parent, true), code, symbol, hides);
     *known = (known_step){top, stack, true};
     return stack;
 }

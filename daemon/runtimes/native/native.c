@@ -2,6 +2,7 @@
 #include "native.h"
 
 #include "debugger/debugger.h"
+#include "wick/machine_code.h"
 #include "wick/procfs.h"
 
 static void *attach(pid_t pid, const GArray *mappings, wk_stack_table *table, GError **error) {
@@ -34,4 +35,5 @@ const wk_runtime wk_native_runtime = {
     .script_name = script_name,
     .sampler = &SAMPLER,
     .debugger = &native_debugger,
+    .code = &wk_machine_code,
 };
