@@ -1,10 +1,26 @@
 CANVAS := clients/canvas
 CANVAS_SOURCES := $(shell find $(CANVAS)/src -name '*.ts')
 CANVAS_TESTS := $(patsubst %,$(BUILD)/%,$(wildcard tests/client/*.test.mjs))
+CANVAS_MODULES := $(CANVAS)/node_modules/.package-lock.json
+DAGRE_LICENCE := $(CANVAS)/node_modules/@dagrejs/dagre/LICENSE
 CANVAS_BUNDLE := esbuild --bundle --log-level=warning
 
-$(BUILD)/canvas/client.js: $(CANVAS_SOURCES) $(CANVAS)/tsconfig.json
-	$(CANVAS_BUNDLE) --minify --target=es2022 $(CANVAS)/src/main.ts --outfile=$@
+$(CANVAS_MODULES): $(CANVAS)/package-lock.json
+	npm ci --prefix $(CANVAS) --ignore-scripts --no-audit --no-fund
+lint-types: $(CANVAS_MODULES)
+
+$(BUILD)/canvas/worker.js: $(CANVAS_SOURCES) $(CANVAS)/tsconfig.json $(CANVAS_MODULES)
+	$(CANVAS_BUNDLE) --minify --target=es2022 $(CANVAS)/src/worker/main.ts --outfile=$@
+
+# Every report carries the worker, and few start it, so it stays compressed until then.
+$(BUILD)/canvas/worker.js.gz: $(BUILD)/canvas/worker.js
+	gzip -9 --no-name < $< > $@
+
+$(BUILD)/canvas/client.js: $(CANVAS_SOURCES) $(CANVAS)/tsconfig.json $(BUILD)/canvas/worker.js.gz
+	$(CANVAS_BUNDLE) --minify --target=es2022 --loader:.gz=base64 \
+		--alias:layout-worker=$(abspath $(BUILD))/canvas/worker.js.gz \
+		--banner:js="/* This page holds dagre and graphlib. $$(cat $(DAGRE_LICENCE)) */" \
+		$(CANVAS)/src/main.ts --outfile=$@
 
 $(BUILD)/canvas/client.css: $(wildcard $(CANVAS)/styles/*.css)
 	$(CANVAS_BUNDLE) --minify $(CANVAS)/styles/main.css --outfile=$@
@@ -14,7 +30,8 @@ $(BUILD)/client.html: $(CANVAS)/inline.sh $(CANVAS)/page.html $(BUILD)/canvas/cl
 	sh $^ > $@.part && mv $@.part $@
 
 # Node cannot import TypeScript, so each test is bundled with the modules that it uses.
-$(CANVAS_TESTS): $(BUILD)/%: % $(CANVAS_SOURCES) $(wildcard tests/client/support/*.mjs)
+$(CANVAS_TESTS): $(BUILD)/%: % $(CANVAS_SOURCES) $(CANVAS_MODULES) \
+		$(wildcard tests/client/support/*.mjs)
 	$(CANVAS_BUNDLE) --platform=node --format=esm --sourcemap=inline $< --outfile=$@
 
 .PHONY: test-client

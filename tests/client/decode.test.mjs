@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { constants, gunzipSync, gzipSync } from 'node:zlib';
-import { DataError } from '../../clients/canvas/src/decode/batch';
+import { DataError } from '../../clients/canvas/src/decode/check';
 import { fromBase64, readFile } from '../../clients/canvas/src/decode/file';
 import { Recording } from '../../clients/canvas/src/model/recording';
 import { tallyOf } from '../../clients/canvas/src/model/threads';

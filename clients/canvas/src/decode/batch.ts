@@ -12,15 +12,23 @@ import type {
   WickTypedFunction,
   WickTypeTable,
 } from '../protocol.generated';
+import {
+  type Check,
+  DataError,
+  damaged,
+  isCount,
+  isInteger,
+  isObject,
+  isText,
+  list,
+  object,
+  optional,
+  row,
+  rows,
+  table,
+} from './check';
 
 const STREAM_VERSION = 1;
-
-/** Data that cannot be shown. Its message is written for the user. */
-export class DataError extends Error {}
-
-export function damaged(detail: string): DataError {
-  return new DataError(`The recording is damaged: ${detail}. Copy or record it again.`);
-}
 
 export type Process = WickProcess;
 export type Thread = WickThread;
@@ -54,62 +62,6 @@ export interface Batch {
   notices: string[];
   untimed: boolean;
   complete: boolean;
-}
-
-type Json = Record<string, unknown>;
-type Check = (value: unknown) => boolean;
-type Checks<Shape> = Record<keyof Shape, Check>;
-
-const isText: Check = (value) => typeof value === 'string';
-const isCount: Check = (value) => Number.isInteger(value) && (value as number) >= 0;
-const isInteger: Check = Number.isInteger;
-const isOptionalInteger: Check = (value) => value === undefined || isInteger(value);
-
-function isObject(value: unknown): value is Json {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-function object(value: unknown, what: string): Json {
-  if (!isObject(value)) throw damaged(`${what} is not an object`);
-  return value;
-}
-
-/** A loop of its own is several times faster than `every`, and nearly all cells are counts. */
-function areCounts(values: unknown[]): boolean {
-  for (let i = 0; i < values.length; i++) {
-    if (!Number.isInteger(values[i]) || (values[i] as number) < 0) return false;
-  }
-  return true;
-}
-
-function list(value: unknown, what: string, check: Check): unknown[] {
-  if (!Array.isArray(value)) throw damaged(`${what} is not a list`);
-  const valid = check === isCount ? areCounts(value) : value.every(check);
-  if (!valid) throw damaged(`${what} holds an invalid value`);
-  return value;
-}
-
-function row<Row>(value: unknown, what: string, checks: Checks<Row>): Row {
-  const members = object(value, what);
-  for (const [name, check] of Object.entries<Check>(checks)) {
-    if (!check(members[name])) throw damaged(`${what}.${name} is missing or invalid`);
-  }
-  return members as Row;
-}
-
-function rows<Row>(value: unknown, what: string, checks: Checks<Row>): Row[] {
-  return list(value ?? [], what, isObject).map((each) => row(each, what, checks));
-}
-
-function table<Table>(value: unknown, what: string, checks: Checks<Table>): Table {
-  const columns = Object.entries<Check>(checks).map(([name, check]) => {
-    const cells = value === undefined ? [] : object(value, what)[name];
-    return [name, list(cells, `${what}.${name}`, check)] as const;
-  });
-  if (columns.some(([, cells]) => cells.length !== columns[0][1].length)) {
-    throw damaged(`the columns of ${what} differ in length`);
-  }
-  return Object.fromEntries(columns) as Table;
 }
 
 /** Throws unless this client can read the stream that starts with `header`. */
@@ -162,8 +114,8 @@ export function decodeBatch(value: unknown): Batch {
       host: isText,
       name: isText,
       runtime: isText,
-      endNs: isOptionalInteger,
-      exitStatus: isOptionalInteger,
+      endNs: optional(isInteger),
+      exitStatus: optional(isInteger),
     }),
     threads: rows<Thread>(batch.threads, 'threads', {
       id: isCount,
@@ -172,7 +124,7 @@ export function decodeBatch(value: unknown): Batch {
       name: isText,
       kind: isText,
       startNs: isInteger,
-      endNs: isOptionalInteger,
+      endNs: optional(isInteger),
     }),
     frames: table<Batch['frames']>(batch.frames, 'frames', {
       name: isText,

@@ -1,6 +1,7 @@
 // The file carrier: gzip of a header line and then one batch a line.
 
-import { type Batch, damaged, decodeBatch, decodeHeader, type Header } from './batch';
+import { type Batch, decodeBatch, decodeHeader, type Header } from './batch';
+import { damaged } from './check';
 
 /** Inflating in slices keeps a large file's text from being in memory all at once. */
 const SLICE_BYTES = 1 << 16;
@@ -61,7 +62,7 @@ async function* inflateLines(bytes: Uint8Array): AsyncGenerator<string, string> 
   return partial;
 }
 
-function parseJson(line: string): unknown {
+export function parseJson(line: string): unknown {
   try {
     return JSON.parse(line);
   } catch {
@@ -89,4 +90,18 @@ export async function readFile<Reader extends { append(batch: Batch): void }>(
   const reader = open(decodeHeader((await values.next()).value));
   for await (const value of values) reader.append(decodeBatch(value));
   return reader;
+}
+
+export async function gzip(texts: string[]): Promise<Uint8Array> {
+  const stream = new Blob(texts).stream().pipeThrough(new CompressionStream('gzip'));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+export function gunzip(bytes: Uint8Array): Promise<string> {
+  const stream = new Blob([bytes as BlobPart])
+    .stream()
+    .pipeThrough(new DecompressionStream('gzip'));
+  return new Response(stream).text().catch(() => {
+    throw damaged('its compressed data is corrupt');
+  });
 }

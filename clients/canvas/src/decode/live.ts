@@ -1,7 +1,8 @@
 // The WebSocket carrier: commands with their replies, and the stream's batches as events.
 
 import type { Commands, Events } from '../protocol.generated';
-import { type Batch, DataError, damaged, decodeBatch } from './batch';
+import { type Batch, decodeBatch } from './batch';
+import { DataError, damaged } from './check';
 import { type Carrier, host } from './host';
 
 interface Message {

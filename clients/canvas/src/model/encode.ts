@@ -1,6 +1,8 @@
 // A recording as a .wick file again, so that a report can hold exactly what is on screen.
 
+import { gzip } from '../decode/file';
 import { BUILT_IN_FRAMES, STREAM_CATEGORIES, streamIdOfFrame } from './frames';
+import { isCodeAttachment } from './kept-code';
 import type { Recording } from './recording';
 
 type Row = Record<string, unknown>;
@@ -108,13 +110,16 @@ function* documents(recording: Recording, { complete, withSources }: Contents): 
       text,
     })),
   );
-  yield* tableOf('attachments', recording.otherAttachments);
+  // A code view holds source text too.
+  yield* tableOf(
+    'attachments',
+    recording.otherAttachments.filter((each) => withSources || !isCodeAttachment(each)),
+  );
   yield { stats, notices: [...recording.notices], untimed: recording.untimed, complete };
 }
 
 /** It takes what the recording holds at the call, whatever arrives while it compresses. */
-export async function encodeFile(recording: Recording, contents: Contents): Promise<Uint8Array> {
+export function encodeFile(recording: Recording, contents: Contents): Promise<Uint8Array> {
   const lines = Array.from(documents(recording, contents), (each) => `${JSON.stringify(each)}\n`);
-  const gzip = new Blob(lines).stream().pipeThrough(new CompressionStream('gzip'));
-  return new Uint8Array(await new Response(gzip).arrayBuffer());
+  return gzip(lines);
 }

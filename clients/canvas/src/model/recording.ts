@@ -1,11 +1,5 @@
-import {
-  type Batch,
-  damaged,
-  type Header,
-  type Process,
-  type Stats,
-  type Thread,
-} from '../decode/batch';
+import type { Batch, Header, Process, Stats, Thread } from '../decode/batch';
+import { damaged } from '../decode/check';
 import type { WickClock } from '../protocol.generated';
 import { Column } from './column';
 import {
@@ -15,6 +9,7 @@ import {
   STATE_COUNT,
   STREAM_CATEGORIES,
 } from './frames';
+import { type KeptCode, keptCodeOf } from './kept-code';
 import type { Range } from './range';
 import { Totals } from './totals';
 import { Track } from './track';
@@ -69,6 +64,8 @@ export class Recording {
   readonly sources = new Map<string, string>();
   readonly disputedSources = new Set<string>();
   readonly otherAttachments: Record<'kind' | 'name' | 'text', string>[] = [];
+  /** The rows that name code views, by id. Their parts are among the other attachments. */
+  readonly codeRows = new Map<string, Omit<KeptCode, 'frame'>>();
   readonly notices = new Set<string>();
   readonly stats: Stats = { ticks: 0, lateTicks: 0, sampledNs: 0, samplerCpuNs: 0 };
   /** From the first sample that is held to the last. Input without a timeline has none. */
@@ -236,6 +233,7 @@ export class Recording {
   /** Merged recordings may have different files under one path, and then neither is right for all. */
   private addSources({ attachments: { kind, name, text } }: Batch): void {
     name.forEach((file, i) => {
+      if (kind[i] === 'code') this.codeRows.set(file, keptCodeOf(file, text[i]));
       if (kind[i] !== 'source') {
         this.otherAttachments.push({ kind: kind[i], name: file, text: text[i] });
         return;

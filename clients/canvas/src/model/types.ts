@@ -1,6 +1,7 @@
 // The types that were seen in each function. They belong to no thread.
 
-import { type Batch, damaged } from '../decode/batch';
+import type { Batch } from '../decode/batch';
+import { damaged } from '../decode/check';
 import type { Frame } from './frames';
 
 const FUNCTION_KINDS = ['plain', 'generator', 'coroutine', 'async-generator', 'declared'] as const;

@@ -13,6 +13,7 @@ export const VIEWS = [
   'functions',
   'source',
   'types',
+  'code',
   'start',
 ] as const;
 export type ViewName = (typeof VIEWS)[number];
@@ -51,6 +52,16 @@ export interface Choices {
   swapped: boolean;
   summary: boolean | undefined;
   timeline: boolean;
+  /** Which code view, from 1: of those that the recording keeps, or else of the live function's. */
+  codeView: number;
+  phase: number;
+  /** As `pickText` writes it. */
+  pick: string;
+  codeQuery: string;
+  allNodes: boolean | undefined;
+  /** The shares of the width that the code view's panes have, and a bit for each that is closed. */
+  panes: readonly number[];
+  closedPanes: number;
 }
 
 /** `read` gives undefined for text that is no such value. */
@@ -116,6 +127,19 @@ const FIELDS: { [Name in keyof Choices]: Field<Choices[Name]> } = {
   swapped: flag(false),
   summary: flag(undefined),
   timeline: flag(true),
+  codeView: COUNT,
+  phase: COUNT,
+  pick: TEXT,
+  codeQuery: TEXT,
+  allNodes: flag(undefined),
+  panes: {
+    initial: [30, 40, 30],
+    read(text) {
+      const shares = numbers(text);
+      return shares?.length === 3 && shares.every((share) => share >= 1) ? shares : undefined;
+    },
+  },
+  closedPanes: COUNT,
 };
 
 const NAMES = Object.keys(FIELDS) as (keyof Choices)[];

@@ -1,6 +1,6 @@
 // Recordings that come as files: the page's own, and those that the user opens.
 
-import { DataError } from '../decode/batch';
+import { DataError } from '../decode/check';
 import { fromBase64, readFile } from '../decode/file';
 import { type Clock, Recording } from '../model/recording';
 import { mostlyWaits } from '../model/summary';
@@ -43,7 +43,7 @@ export async function ownFormatBytes(file: File): Promise<Uint8Array> {
   const tag = new RegExp(`id="wick-recording"[^<>]*>\\s*(?=${GZIP_SIGNATURE})`).exec(page);
   if (!tag) {
     throw new DataError(
-      'a report opens only .wick files and other reports; for any other format, run: wick view FILE',
+      'a report opens only .wick files and other reports; for any other profile, run: wick view FILE, and for a turbo-*.json from node --trace-turbo: wick code FILE',
     );
   }
   const start = tag.index + tag[0].length;

@@ -1,6 +1,6 @@
 // Fills the store from the page's own recording, or else from the daemon that served the page.
 
-import { DataError } from '../decode/batch';
+import { DataError } from '../decode/check';
 import { fromBase64 } from '../decode/file';
 import { ConnectionError } from '../decode/live';
 import { fromFragment } from './choices';

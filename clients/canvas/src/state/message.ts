@@ -79,7 +79,7 @@ export function stageMessage(scene: Scene): Message | undefined {
   if (document.source === 'failed') return state.failure;
   if (document.source === 'loading') return { title: 'Opening the recording…', text: '' };
   if (document.source === 'connecting') return { title: 'Connecting to Wick…', text: '' };
-  if (scene.showsStartPage) return undefined;
+  if (scene.showsStartPage || scene.showsCode) return undefined;
   if (state.view === 'types') return recording.types.byFrame.size ? undefined : noTypes(scene);
   const { cpuNs, wallNs } = scene.sums;
   if (cpuNs + wallNs === 0) return noWeight(scene);

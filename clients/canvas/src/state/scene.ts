@@ -13,6 +13,7 @@ import {
   sortFunctions,
 } from '../model/functions';
 import { Inverter } from '../model/invert';
+import { type KeptCode, listKeptCode } from '../model/kept-code';
 import { type Paths, ROOT } from '../model/paths';
 import { confined, type Range } from '../model/range';
 import type { Clock, Recording } from '../model/recording';
@@ -84,6 +85,9 @@ export function sceneCache() {
     }),
     types: memo(listTypes),
     foundTypes: memo(filterTypes),
+    keptCode: memo((recording: Recording, _views: number, _frames: number) =>
+      listKeptCode(recording),
+    ),
   };
 }
 
@@ -111,6 +115,20 @@ export class Scene {
   get showsStartPage(): boolean {
     const isServed = this.document.source === 'live' || this.document.source === 'disconnected';
     return isServed && (this.state.view === 'start' || this.recording.processes.length === 0);
+  }
+
+  get keptCode(): KeptCode[] {
+    const { recording } = this;
+    return this.cache.keptCode(recording, recording.codeRows.size, recording.frames.length);
+  }
+
+  /** It was made from compiler output, and has no profile. */
+  get isOnlyCode(): boolean {
+    return this.recording.threads.length === 0 && this.keptCode.length > 0;
+  }
+
+  get showsCode(): boolean {
+    return !this.showsStartPage && (this.state.view === 'code' || this.isOnlyCode);
   }
 
   get tally() {
@@ -172,7 +190,7 @@ export class Scene {
   /** Folding moves time between functions, so it stays out of the views that add them up. */
   private get flags(): Flags {
     const { view, foldRecursion, hideLibraries, byLine } = this.state;
-    if (view === 'source' || view === 'types') return [false, false, false];
+    if (view === 'source' || view === 'types' || view === 'code') return [false, false, false];
     return [foldRecursion && view !== 'functions', hideLibraries, byLine];
   }
 

@@ -1,6 +1,7 @@
 // The page's tie to the daemon that served it. It outlasts connections.
 
-import { DataError, decodeHeader } from '../decode/batch';
+import { decodeHeader } from '../decode/batch';
+import { DataError } from '../decode/check';
 import { fromBase64, toBase64 } from '../decode/file';
 import { host } from '../decode/host';
 import { Connection, ConnectionError, discoverToken } from '../decode/live';

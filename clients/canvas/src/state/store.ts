@@ -53,6 +53,9 @@ export const UNZOOMED = { zoom: [], window: undefined, cursor: undefined } as co
 /** A change of any of these gives paths other meanings. */
 const RESHAPING = ['foldRecursion', 'hideLibraries', 'byLine', 'opened', 'baseline'] as const;
 
+/** These are choices within one function's code view. */
+const NO_CODE_CHOICES = { codeView: 0, phase: 0, pick: '', codeQuery: '', allNodes: undefined };
+
 export function shown(state: State): Document {
   return state.opened ?? state.home;
 }
@@ -87,7 +90,10 @@ export class Store {
     // Back can bring a range to compare with while a file is the other side. It is not that file's.
     const { baseRange } = { ...this.state, ...asked };
     const changes = baseRange ? { ...asked, baseline: undefined } : asked;
-    const next = { ...this.state, ...changes };
+    const isOtherCode = (['selected', 'codeView'] as const).some(
+      (name) => name in changes && changes[name] !== this.state[name],
+    );
+    const next = { ...this.state, ...(isOtherCode && NO_CODE_CHOICES), ...changes };
     const graphView = GRAPH_VIEWS.includes(next.view) ? next.view : this.graphView;
     const reshaped =
       graphView !== this.graphView || RESHAPING.some((name) => next[name] !== this.state[name]);

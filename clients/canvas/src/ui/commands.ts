@@ -17,6 +17,8 @@ import {
 } from '../state/navigation';
 import type { Scene } from '../state/scene';
 import { GRAPH_VIEWS, type State, UNZOOMED } from '../state/store';
+import { codeCommands } from './code/commands';
+import type { CodeView } from './code/view';
 import { byId } from './dom';
 import type { GraphView } from './graph-view';
 import type { Command, CommandGroups } from './keyboard';
@@ -25,6 +27,7 @@ import { Popup } from './popup';
 /** What commands do besides changing the state. */
 export interface Actions {
   graph: GraphView;
+  code: CodeView;
   popups: Record<'picker' | 'shape' | 'compare', Popup>;
   pickFile(role: 'opened' | 'baseline'): void;
   save(): void;
@@ -90,6 +93,7 @@ function viewCommands({ graph }: Actions): Command[] {
     ['functions', 'U', 'Functions, callers and callees'],
     ['source', 'S', 'Source'],
     ['types', 'Y', 'Types'],
+    ['code', 'Shift+C', 'Code: source, phases, instructions'],
   ];
   return [
     ...views.map(([view, key, label], i) =>
@@ -101,9 +105,12 @@ function viewCommands({ graph }: Actions): Command[] {
     command(['E'], 'Why is it slow?', (scene) => ({ summary: !showsSummary(scene) }), {
       id: 'toggle-summary',
       pressed: showsSummary,
+      shown: (scene) => !scene.showsCode,
       enabled: (scene) => hasData(scene) && !scene.isComparing,
     }),
-    toggle('toggle-timeline', 'A', 'Timeline', 'timeline', { shown: hasTimeline }),
+    toggle('toggle-timeline', 'A', 'Timeline', 'timeline', {
+      shown: (scene) => hasTimeline(scene) && !scene.showsCode,
+    }),
     command(
       ['P'],
       'Processes',
@@ -285,7 +292,10 @@ function fileCommands({ pickFile, save, togglePause }: Actions): Command[] {
       shown: (scene) => scene.isLive,
       pressed: ({ state }) => state.followNs > 0,
     }),
-    command(['Ctrl+S'], 'Save what is on screen as a report', save, { id: 'save' }),
+    command(['Ctrl+S'], 'Save what is on screen as a report', save, {
+      id: 'save',
+      enabled: (scene) => hasData(scene) || scene.isOnlyCode,
+    }),
     command(['Ctrl+O'], 'Open a profile', () => pickFile('opened'), {
       id: 'open',
       enabled: undefined,
@@ -307,13 +317,22 @@ function fileCommands({ pickFile, save, togglePause }: Actions): Command[] {
   ];
 }
 
+/** The code view has uses of its own for their keys. */
+function outsideCode(commands: Command[]): Command[] {
+  return commands.map((each) => ({
+    ...each,
+    enabled: (scene) => !scene.showsCode && (each.enabled?.(scene) ?? true),
+  }));
+}
+
 export function listCommands(actions: Actions): CommandGroups {
   return {
     Views: viewCommands(actions),
-    'Threads and time': selectionCommands(actions),
-    'Moving about': movingCommands(actions),
-    Shape: shapeCommands(actions),
-    Compare: compareCommands(actions),
+    'Threads and time': outsideCode(selectionCommands(actions)),
+    'Moving about': outsideCode(movingCommands(actions)),
+    Shape: outsideCode(shapeCommands(actions)),
+    Compare: outsideCode(compareCommands(actions)),
+    'In the code view': codeCommands(actions.code),
     'Live, and files': fileCommands(actions),
   };
 }

@@ -3,6 +3,7 @@
 import type { Palette } from '../draw/palette';
 import { shortPlace } from '../layout/label';
 import type { Frame } from '../model/frames';
+import type { Scene } from '../state/scene';
 import type { Store } from '../state/store';
 import { button, element, onClickOf, withAttributes } from './dom';
 import { abridge } from './format';
@@ -25,6 +26,15 @@ export function sourceLink(frame: Frame, line: number, ...content: (Node | strin
   });
 }
 
+/** A button to its code view, if the recording keeps one or Wick can be asked for it. */
+export function codeLinks({ isLive, keptCode }: Scene, frame: Frame): HTMLElement[] {
+  const isKept = keptCode.some((view) => view.frame === frame.id);
+  if (!isKept && !(isLive && frame.language)) return [];
+  const link = withAttributes(functionLink(frame, 0, 'Show code'), { 'data-view': 'code' });
+  link.className = 'control small';
+  return [link];
+}
+
 export function functionLabel(frame: Frame, palette: Palette): HTMLElement[] {
   const place = element('bdi', 'where', abridge(shortPlace(frame), NAME_LIMIT));
   place.title = placeName(frame);
@@ -40,7 +50,7 @@ export function followFunctionLinks(store: Store): void {
     store.update({
       selected: Number(id),
       line: Number(line),
-      view: view === 'source' || view === 'functions' ? view : store.state.view,
+      view: view === 'source' || view === 'functions' || view === 'code' ? view : store.state.view,
     });
   });
 }

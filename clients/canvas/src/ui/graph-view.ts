@@ -41,6 +41,7 @@ function rootLabel(scene: Scene, thread: number | undefined): string {
 
 export class GraphView implements View {
   readonly root = byId('graph');
+  readonly followsPointer = true;
   private readonly scroller = byId('flame');
   private readonly canvas = byId<HTMLCanvasElement>('flame-canvas');
   private readonly context = this.canvas.getContext('2d', {
@@ -68,7 +69,9 @@ export class GraphView implements View {
     this.canvas.addEventListener('pointerleave', () => track());
     this.canvas.addEventListener('wheel', (event) => this.onWheel(event), { passive: false });
     this.canvas.addEventListener('dblclick', () => {
-      if (store.state.selected) store.update({ view: 'source' });
+      const { selected } = store.state;
+      const isKept = sceneNow().keptCode.some(({ frame }) => frame === selected);
+      if (selected) store.update({ view: isKept ? 'code' : 'source' });
     });
     this.canvas.addEventListener('contextrestored', () => {
       this.contextLosses++;

@@ -9,7 +9,7 @@ const SETTLE_MS = 300;
 
 /** What typing, scrolling and pointing change is no new place to go back to. */
 function placeOf(choices: Choices): string {
-  const selected = choices.view === 'source' ? choices.selected : 0;
+  const selected = choices.view === 'source' || choices.view === 'code' ? choices.selected : 0;
   return toFragment({
     ...choices,
     query: '',
@@ -17,6 +17,9 @@ function placeOf(choices: Choices): string {
     window: undefined,
     selected,
     line: 0,
+    pick: '',
+    codeQuery: '',
+    panes: [],
   });
 }
 

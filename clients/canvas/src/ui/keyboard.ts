@@ -48,7 +48,7 @@ function keyOf({ key, ctrlKey, metaKey, shiftKey, altKey }: KeyboardEvent): stri
 function belongsTo(target: Element, key: string): boolean {
   if (target.closest('dialog')) return true;
   if (key === 'Escape' || key.startsWith('Ctrl+')) return false;
-  if (target.matches('input')) return true;
+  if (target.matches('input, select')) return true;
   if (key.startsWith('Arrow')) return target.closest('.popup, #code') !== null;
   // A button that was merely clicked should not take Enter and Space from the graph.
   return (
@@ -81,8 +81,8 @@ export function mountCommands(
     const key = keyOf(event);
     if (event.defaultPrevented || event.isComposing || belongsTo(event.target as Element, key))
       return;
-    const command = commands.find(({ keys }) => keys.includes(key));
-    if (!command || !isReady(command, sceneNow())) return;
+    const command = commands.find((each) => each.keys.includes(key) && isReady(each, sceneNow()));
+    if (!command) return;
     event.preventDefault();
     run(command);
   });

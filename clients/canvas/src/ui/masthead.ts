@@ -105,7 +105,10 @@ export function renderMasthead(scene: Scene): void {
   setText(byId('status'), text);
   byId('status').dataset.tone = tone;
 
-  const title = isSound && recording.mainProcess ? processName(recording.mainProcess) : '';
+  const subject = recording.mainProcess
+    ? processName(recording.mainProcess)
+    : abridge(scene.keptCode[0]?.function ?? '', NAME_LIMIT);
+  const title = isSound ? subject : '';
   setText(byId('title'), title || 'Wick');
   document.title = title ? `${title} · Wick` : 'Wick';
   const parts = isSound ? [...(name && name !== title ? [name] : []), ...identity(recording)] : [];

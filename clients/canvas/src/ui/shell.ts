@@ -2,6 +2,7 @@
 
 import { DARK, LIGHT, type Palette } from '../draw/palette';
 import type { ViewName } from '../state/choices';
+import { CodeViews } from '../state/code-views';
 import { memo } from '../state/memo';
 import { type Message, stageMessage } from '../state/message';
 import { Scene, sceneCache } from '../state/scene';
@@ -9,6 +10,7 @@ import type { Session } from '../state/session';
 import { Sources } from '../state/sources';
 import type { Store } from '../state/store';
 import { Bars } from './bars';
+import { CodeView } from './code/view';
 import { listCommands, showsSummary } from './commands';
 import { byId, setText } from './dom';
 import { mountFiles } from './files';
@@ -33,6 +35,8 @@ import { TypesView } from './types-view';
 export interface View {
   readonly root: HTMLElement;
   render(scene: Scene, palette: Palette): Tip | undefined;
+  /** It is drawn again when the pointer moves, and not only when the state changes. */
+  readonly followsPointer?: boolean;
   hide?(): void;
 }
 
@@ -56,6 +60,12 @@ function renderRemark({ state: { remark } }: Scene): void {
   show('remark', remark !== undefined);
   byId('remark').classList.toggle('failure', remark?.failed ?? false);
   setText(byId('remark-text'), abridge(remark?.text ?? '', 1000));
+}
+
+function viewOnStage({ showsStartPage, showsCode, state }: Scene): ViewName {
+  if (showsStartPage) return 'start';
+  if (showsCode) return 'code';
+  return state.view === 'start' ? 'flame' : state.view;
 }
 
 function followScreen(store: Store): void {
@@ -83,6 +93,7 @@ export function mountShell(store: Store, session: Session | undefined, blank: HT
   const cache = sceneCache();
   const sceneNow = (): Scene => new Scene(store.state, cache);
   const graph = new GraphView(store, sceneNow);
+  const code = new CodeView(store, new CodeViews(store, session), sceneNow);
   const views: Record<ViewName, View> = {
     flame: graph,
     chart: graph,
@@ -90,6 +101,7 @@ export function mountShell(store: Store, session: Session | undefined, blank: HT
     functions: new TableView(store, sceneNow),
     source: new SourceView(store, new Sources(store, session)),
     types: new TypesView(store),
+    code,
     start: session ? new StartPage(store, session) : graph,
   };
   const picker = new ThreadPicker(store, sceneNow);
@@ -98,6 +110,7 @@ export function mountShell(store: Store, session: Session | undefined, blank: HT
   const fail = (error: Error): void => store.remark(error.message, true);
   const commands = listCommands({
     graph,
+    code,
     popups: { picker: picker.popup, shape: new Popup('shape'), compare: new Popup('compare') },
     pickFile: mountFiles(store, session),
     save: () =>
@@ -113,21 +126,17 @@ export function mountShell(store: Store, session: Session | undefined, blank: HT
   const renderPage = memo(
     (_state: unknown, _revision: number, palette: Palette): View | undefined => {
       const scene = sceneNow();
-      const { recording, document, showsStartPage, state } = scene;
+      const { recording, document, showsStartPage, showsCode } = scene;
       const message = stageMessage(scene);
       const hasBars =
         !showsStartPage &&
         document.source !== 'failed' &&
         recording.threads.length + recording.types.byFrame.size > 0;
-      const view = message
-        ? undefined
-        : showsStartPage
-          ? views.start
-          : state.view === 'start'
-            ? graph
-            : views[state.view];
+      // A code view counts all threads and all time, so it goes without the means to select.
+      const hasSelection = hasBars && !showsCode;
+      const view = message ? undefined : views[viewOnStage(scene)];
       const hasSummary =
-        hasBars &&
+        hasSelection &&
         showsSummary(scene) &&
         !scene.isComparing &&
         scene.sums.wallNs + scene.sums.cpuNs > 0;
@@ -135,20 +144,21 @@ export function mountShell(store: Store, session: Session | undefined, blank: HT
       renderButtons(scene);
       renderRemark(scene);
       renderMessage(store, message);
-      for (const id of ['selection', 'toolbar']) show(id, hasBars);
-      show('comparison', hasBars && scene.hasBaseline);
-      show('footer', hasBars && !message);
+      show('toolbar', hasBars);
+      for (const id of ['selection', 'shape', 'compare', 'finder']) show(id, hasSelection);
+      show('comparison', hasSelection && scene.hasBaseline);
+      show('footer', hasSelection && !message);
       show('summary', hasSummary);
       for (const each of new Set(Object.values(views))) {
         each.root.toggleAttribute('hidden', each !== view);
         if (each !== view) each.hide?.();
       }
-      if (hasBars) {
+      if (hasSelection) {
         picker.render(scene);
         bars.render(scene, palette);
       }
       if (hasSummary) summaryOf(scene.sums, palette);
-      if (hasBars && !message) renderFooter(scene, palette);
+      if (hasSelection && !message) renderFooter(scene, palette);
       return view;
     },
   );
@@ -165,7 +175,7 @@ export function mountShell(store: Store, session: Session | undefined, blank: HT
       state.timeline && !byId('selection').hidden,
     );
     // The view is last, as it measures the room that the others leave.
-    const isStale = view === graph || state !== drawn[0] || recording.revision !== drawn[1];
+    const isStale = view?.followsPointer || state !== drawn[0] || recording.revision !== drawn[1];
     drawn = [state, recording.revision];
     const overView = isStale ? view?.render(scene, palette) : undefined;
     renderTooltip(overTimeline ?? overView);

@@ -26,7 +26,7 @@ import {
   withBar,
 } from './dom';
 import { formatCount, formatShare, formatWeight } from './format';
-import { functionLabel, functionLink, sourceLink } from './function-link';
+import { codeLinks, functionLabel, functionLink, sourceLink } from './function-link';
 import type { View } from './shell';
 import { formatChange } from './tooltip';
 
@@ -192,6 +192,7 @@ export class TableView implements View {
     setChildren(byId('neighbours-title'), [
       ...functionLabel(frame, palette),
       ...(frame.file ? [source] : []),
+      ...codeLinks(scene, frame),
     ]);
     const cellsOf = ({ frame: other, ns }: Neighbour): HTMLElement[] => {
       const label = functionLabel(other, palette);

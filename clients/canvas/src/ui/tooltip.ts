@@ -147,6 +147,9 @@ export function describeSpot(
       swatch(palette, frame.category),
       categoryName(scene.recording, frame.category),
     ),
+    ...(frame.id && scene.keptCode.some((view) => view.frame === frame.id)
+      ? [element('p', 'note', 'Double-click for its code view')]
+      : []),
   ];
 }
 
