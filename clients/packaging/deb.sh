@@ -26,7 +26,7 @@ Version: $version
 Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-$(id -un)} <${DEBEMAIL:-$(id -un)@localhost}>
 Installed-Size: $size
-Depends: ${linked#shlibs:Depends=}, libwebsockets-evlib-uv
+Depends: ${linked#shlibs:Depends=}, libwebsockets-evlib-uv, libcapstone$(pkg-config --modversion capstone | cut -d. -f1)
 Recommends: gdb, libdebuginfod1
 Section: devel
 Priority: optional

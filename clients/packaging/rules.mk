@@ -59,7 +59,7 @@ WEBSOCKETS_PLUGIN = $(shell $(CC) -print-file-name=libwebsockets-evlib_uv.so)
 # Debian names two archives unlike their shared libraries, and leaves libwebsockets' needs unsaid.
 STATIC_LIBRARIES = $(patsubst -luv,-luv_a,$(patsubst -lyajl,-lyajl_s,\
 	$(shell pkg-config --static --libs $(LIBRARIES) openssl libcap))) -liberty -lm -pthread
-WRAPPED := lws_plugins_init lws_plugins_destroy dlopen __libc_dlopen_mode
+WRAPPED := lws_plugins_init lws_plugins_destroy dlopen dlsym __libc_dlopen_mode
 
 run-portable: $(BUILD)/portable/wick
 
