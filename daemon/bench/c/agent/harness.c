@@ -1,0 +1,111 @@
+/* Times run() of a C file; ../../internal.h describes the arguments and reports. It is compiled
+ * with the user's compiler and flags. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __clang__
+#define COMPILER "Clang", __clang_major__, __clang_minor__, __clang_patchlevel__
+#else
+#define COMPILER "GCC", __GNUC__, __GNUC_MINOR__, __GNUC_PATCHLEVEL__
+#endif
+
+enum {
+    ANSWER_SIZE = 20
+};
+enum {
+    FOLDER = 1,
+    PATH,
+    METRIC,
+    MODE,
+    WARMUP,
+    ITERATIONS,
+    PROFILED,
+    WORD_COUNT
+};
+
+void wick_timed_call(void);
+int __wrap_main(int count, char **words);
+
+static int reports, bell, answers;
+static pid_t pid;
+
+static int open_in(const char *folder, const char *name, int flags) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+static void tell(const char *kind, long long number) {
+    char line[64];
+    int length = snprintf(line, sizeof line, "%s %lld\n", kind, number);
+    if (getpid() != pid) /* a child of the benchmark has returned from run() */
+        _exit(0);
+    if (write(reports, line, (size_t)length) != length) {
+        perror("cannot report to Wick");
+        exit(1);
+    }
+}
+
+static long long wait_for_answer(void) {
+    char digits[ANSWER_SIZE + 1] = "";
+    if (write(bell, ".", 1) != 1 || TEMP_FAILURE_RETRY(read(answers, digits, ANSWER_SIZE)) <= 0)
+        exit(1);
+    return strtoll(digits, NULL, 10);
+}
+
+static long long read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static __attribute__((noinline)) long long timed(clockid_t clock) {
+    long long start;
+    read_clock(clock); /* brings its code back into the processor's caches */
+    start = read_clock(clock);
+    wick_timed_call();
+    return read_clock(clock) - start;
+}
+
+static void iterate(const char *metric, const char *count) {
+    clockid_t clock = strcmp(metric, "cpu-time") == 0 ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC;
+    for (long left = strtol(count, NULL, 10); left > 0; left--) {
+        long long value = timed(clock);
+        if (strcmp(metric, "max-rss") == 0) {
+            tell("read", 0);
+            value = wait_for_answer();
+        }
+        tell("value", value);
+    }
+}
+
+static void announce(const char *kind, const char *profiled) {
+    tell(kind, read_clock(CLOCK_MONOTONIC));
+    if (*profiled == '1')
+        wait_for_answer();
+}
+
+int __wrap_main(int count, char **words) {
+    if (count != WORD_COUNT)
+        return 1;
+    pid = getpid();
+    reports = open_in(words[FOLDER], "reports", O_WRONLY | O_APPEND);
+    bell = open_in(words[FOLDER], "bell", O_WRONLY);
+    answers = open_in(words[FOLDER], "answers", O_RDONLY);
+    dprintf(reports, "runtime %d none %s %d.%d.%d\n", (int)pid, COMPILER);
+    tell("loaded", -1);
+    iterate(words[METRIC], words[WARMUP]);
+    announce("warm", words[PROFILED]);
+    iterate(words[METRIC], words[ITERATIONS]);
+    announce("done", words[PROFILED]);
+    return 0;
+}

@@ -1,0 +1,5 @@
+$(BUILD)/daemon/bench/c/c.o: daemon/bench/c/agent/harness.c
+$(BUILD)/daemon/bench/java/java.o: $(wildcard daemon/bench/java/*.java)
+$(BUILD)/daemon/bench/javascript/javascript.o: daemon/bench/javascript/harness.js
+$(BUILD)/daemon/bench/python/python.o: daemon/bench/python/harness.py
+$(BUILD)/daemon/bench/ruby/ruby.o: daemon/bench/ruby/harness.rb
