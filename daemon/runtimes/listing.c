@@ -1,21 +1,24 @@
+/* A listing is the calls that will fill a view, as records in one array of bytes. So its size is
+ * what it costs to keep. */
 #include "listing.h"
 
+#include <string.h>
+
+typedef enum {
+    START,
+    NOTICE,
+    INSTRUCTION,
+    JUMP,
+    HANDLER,
+} record_kind;
+
+/* Two strings follow it: a text and a note. */
 typedef struct {
-    wk_code_instruction instruction;
+    record_kind kind;
+    uint32_t start, end, target;
+    uint32_t stops;
     wk_code_place place;
-    guint jumps_end;
-} row;
-
-typedef struct {
-    uint64_t start, end, target;
-} handler;
-
-struct listing {
-    GStringChunk *texts;
-    const char *instruction_set;
-    GPtrArray *notices;
-    GArray *rows, *jumps, *handlers;
-};
+} record;
 
 static void free_origin(void *origin) {
     g_atomic_rc_box_release(((listing_origin *)origin)->process);
@@ -38,74 +41,66 @@ uint64_t listing_hash(uint64_t key, const void *bytes, size_t size) {
     return key;
 }
 
-static char *keep(listing *self, const char *text) {
-    return g_string_chunk_insert_const(self->texts, text ? text : "");
+static void add(listing *self, const record *head, const char *text, const char *note) {
+    note = note ? note : "";
+    g_byte_array_append(self, (const uint8_t *)head, sizeof *head);
+    g_byte_array_append(self, (const uint8_t *)text, strlen(text) + 1);
+    g_byte_array_append(self, (const uint8_t *)note, strlen(note) + 1);
 }
 
 listing *listing_new(const char *instruction_set) {
-    listing *self = g_new(listing, 1);
-    *self = (listing){.texts = g_string_chunk_new(1024),
-                      .notices = g_ptr_array_new(),
-                      .rows = g_array_new(false, false, sizeof(row)),
-                      .jumps = g_array_new(false, false, sizeof(uint64_t)),
-                      .handlers = g_array_new(false, false, sizeof(handler))};
-    self->instruction_set = keep(self, instruction_set);
+    listing *self = g_byte_array_new();
+    add(self, &(record){.kind = START}, instruction_set, NULL);
     return self;
 }
 
-void listing_free(listing *self) {
-    g_string_chunk_free(self->texts);
-    g_ptr_array_unref(self->notices);
-    g_array_unref(self->rows);
-    g_array_unref(self->jumps);
-    g_array_unref(self->handlers);
-    g_free(self);
-}
-
 void listing_add_notice(listing *self, const char *text) {
-    g_ptr_array_add(self->notices, keep(self, text));
+    add(self, &(record){.kind = NOTICE}, text, NULL);
 }
 
 void listing_add_instruction(listing *self, const wk_code_instruction *instruction,
                              const wk_code_place *place) {
-    row added = {*instruction, *place, self->jumps->len};
-    added.instruction.text = keep(self, instruction->text);
-    added.instruction.note = keep(self, instruction->note);
-    added.place.source = WK_OWN_SOURCE;
-    g_array_append_val(self->rows, added);
+    record head = {INSTRUCTION, instruction->address, instruction->address + instruction->size,
+                   .stops = instruction->stops, .place = *place};
+    head.place.source = WK_OWN_SOURCE;
+    add(self, &head, instruction->text, instruction->note);
 }
 
-void listing_add_jump(listing *self, uint64_t target) {
-    g_array_append_val(self->jumps, target);
-    g_array_index(self->rows, row, self->rows->len - 1).jumps_end = self->jumps->len;
+void listing_add_jump(listing *self, uint32_t target) {
+    add(self, &(record){JUMP, .target = target}, "", NULL);
 }
 
-void listing_add_handler(listing *self, uint64_t start, uint64_t end, uint64_t target) {
-    g_array_append_val(self->handlers, ((handler){start, end, target}));
+void listing_add_handler(listing *self, uint32_t start, uint32_t end, uint32_t target) {
+    add(self, &(record){HANDLER, start, end, .target = target}, "", NULL);
 }
 
-GBytes *listing_finish(listing *self) {
-    return g_bytes_new_with_free_func(self, sizeof *self, (GDestroyNotify)listing_free, self);
+static wk_code *replay(GBytes *copy, const wk_frame *frame) {
+    size_t size = 0;
+    const char *next = g_bytes_get_data(copy, &size), *end = next + size;
+    wk_code *code = wk_code_new(frame, next + sizeof(record), WK_ADDRESSES_DECIMAL);
+    while (next < end) {
+        record head;
+        memcpy(&head, next, sizeof head);
+        const char *text = next + sizeof head, *note = text + strlen(text) + 1;
+        next = note + strlen(note) + 1;
+        if (head.kind == NOTICE)
+            wk_code_add_notice(code, "%s", text);
+        else if (head.kind == JUMP)
+            wk_code_add_jump(code, head.target);
+        else if (head.kind == HANDLER)
+            wk_code_add_handler(code, head.start, head.end, head.target);
+        else if (head.kind == INSTRUCTION)
+            wk_code_add_instruction(
+                code,
+                &(wk_code_instruction){head.start, head.end - head.start, text, note,
+                                       wk_code_add_place(code, &head.place), .stops = head.stops});
+    }
+    return code;
 }
 
 bool listing_describe(GBytes *copy, const wk_code_request *request, GPtrArray *views,
-                      GError **error) {
-    (void)error;
-    const listing *self = g_bytes_get_data(copy, NULL);
-    wk_code *code = wk_code_new(request->frame, self->instruction_set, WK_ADDRESSES_DECIMAL);
-    for (guint i = 0; i < self->notices->len; i++)
-        wk_code_add_notice(code, "%s", (const char *)self->notices->pdata[i]);
-    for (guint i = 0, jump = 0; i < self->rows->len; i++) {
-        row each = g_array_index(self->rows, row, i);
-        each.instruction.place = wk_code_add_place(code, &each.place);
-        wk_code_add_instruction(code, &each.instruction);
-        for (; jump < each.jumps_end; jump++)
-            wk_code_add_jump(code, g_array_index(self->jumps, uint64_t, jump));
-    }
-    for (guint i = 0; i < self->handlers->len; i++) {
-        handler each = g_array_index(self->handlers, handler, i);
-        wk_code_add_handler(code, each.start, each.end, each.target);
-    }
+                      GError **error G_GNUC_UNUSED) {
+    wk_code *code = replay(copy, request->frame);
     wk_code_add_control_flow(code);
     for (size_t i = 0; i < request->site_count; i++)
         if (request->sites[i].frame == request->frame_id)

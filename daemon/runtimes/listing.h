@@ -18,20 +18,17 @@ uint32_t listing_intern_unit(wk_stack_table *table, const wk_code_operations *op
 /* Adds bytes to a key, which starts as 0. */
 uint64_t listing_hash(uint64_t key, const void *bytes, size_t size);
 
-typedef struct listing listing;
+/* It becomes a `copy` by g_byte_array_free_to_bytes. */
+typedef GByteArray listing;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(listing, g_byte_array_unref)
 
 /* These copy their arguments, and mean what those of wick/code.h do. */
 listing *listing_new(const char *instruction_set);
 void listing_add_notice(listing *self, const char *text);
 void listing_add_instruction(listing *self, const wk_code_instruction *instruction,
                              const wk_code_place *place);
-void listing_add_jump(listing *self, uint64_t target);
-void listing_add_handler(listing *self, uint64_t start, uint64_t end, uint64_t target);
+void listing_add_jump(listing *self, uint32_t target);
+void listing_add_handler(listing *self, uint32_t start, uint32_t end, uint32_t target);
 
-void listing_free(listing *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(listing, listing_free)
-
-/* Takes the listing, and returns it as a `copy` for listing_describe. */
-GBytes *listing_finish(listing *self);
 bool listing_describe(GBytes *copy, const wk_code_request *request, GPtrArray *views,
                       GError **error);

@@ -37,7 +37,7 @@ static GBytes *copy(GBytes *where, GError **error) {
     g_autoptr(listing) result = before ? jvm_disassemble(vm, before) : NULL;
     g_autoptr(jvm_method) after = before ? read_if_same(vm, before->constant, origin->key) : NULL;
     if (result && after)
-        return listing_finish(g_steal_pointer(&result));
+        return g_byte_array_free_to_bytes(g_steal_pointer(&result));
     if (after || !vm->shows_bytecode)
         wk_fail(error, WK_ERROR_UNSUPPORTED, "%s keeps it in a form that Wick does not know",
                 vm->version);

@@ -52,7 +52,7 @@ static const char *item(py_arguments *self, const GArray *table, uint32_t index)
     uint64_t *object = &g_array_index(table, uint64_t, index);
     char *text = g_hash_table_lookup(self->texts, object);
     if (!text) {
-        text = (table == self->constants ? py_value_text : read_name)(self->python, *object);
+        text = (table == self->constants ? py_constant_text : read_name)(self->python, *object);
         g_hash_table_insert(self->texts, object, text);
     }
     return text;

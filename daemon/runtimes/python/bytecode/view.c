@@ -83,8 +83,8 @@ static listing *list_code(const py_interpreter *python, const py_code *code) {
         has_executor |= each->stand_in && each->stand_in->flow == PY_FLOW_EXECUTOR;
     }
     if (has_executor)
-        listing_add_notice(result, "Compiled code runs from ENTER_EXECUTOR on. It records its "
-                                   "place only where it may call out, so samples gather there.");
+        listing_add_notice(result, "compiled code runs from ENTER_EXECUTOR on; it records its "
+                                   "place only where it may call out, so samples gather there");
     py_list_handlers(result, python, code->address, all);
     return result;
 }
@@ -96,7 +96,7 @@ static GBytes *copy(GBytes *where, GError **error) {
     g_autoptr(listing) result = before ? list_code(python, before) : NULL;
     g_autoptr(py_code) after = load_origin(origin);
     if (result && after)
-        return listing_finish(g_steal_pointer(&result));
+        return g_byte_array_free_to_bytes(g_steal_pointer(&result));
     if (after)
         wk_fail(error, WK_ERROR_UNSUPPORTED, "its bytecode is not that of %s", python->version);
     else
