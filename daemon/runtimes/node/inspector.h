@@ -1,4 +1,4 @@
-/* Just enough of a client to have Node's inspector evaluate one expression. It blocks. */
+/* Has Node's inspector evaluate one expression. It blocks. */
 #pragma once
 
 #include <sys/socket.h>
