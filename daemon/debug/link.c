@@ -93,8 +93,8 @@ static bool check_coverage(const wk_debugger_operations *operations, const char 
     return !g_str_equal(json_string_value(json_object_get(request, "do")), "coverage") ||
            (operations && operations->has_coverage) ||
            wk_fail(error, WK_ERROR_UNSUPPORTED,
-                   "coverage is not available for this process (%s), because only Python and Node "
-                   "can count calls in code that is already running; use Profiler.start",
+                   "coverage is not available for this process (%s), whose runtime cannot "
+                   "count calls in code that is already running; use Profiler.start",
                    runtime);
 }
 

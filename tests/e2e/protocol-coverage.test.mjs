@@ -200,7 +200,7 @@ test('coverage is refused for native code, the view token and --no-inject', asyn
   const wick = await serveWick(t, ['attach', job.pid, '-r', '20']);
   const careful = await serveWick(t, ['attach', job.pid, '-r', '20', '--no-inject']);
   for (const [url, reason] of [
-    [wick.controlUrl, /not available for this process \(native\), because only Python and Node/],
+    [wick.controlUrl, /not available for this process \(native\), whose runtime cannot count/],
     [viewUrl(wick), /needs the control URL/],
     [careful.controlUrl, /--no-inject forbids/],
   ]) {
