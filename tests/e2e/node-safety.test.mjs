@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { connect, sampled } from './support/cdp.mjs';
@@ -13,7 +14,15 @@ import {
   startScene,
   threadNames,
 } from './support/nodes.mjs';
-import { runWickOk, serveWick, startWick, tempDir, until, wickJson } from './support/processes.mjs';
+import {
+  defer,
+  runWickOk,
+  serveWick,
+  startWick,
+  tempDir,
+  until,
+  wickJson,
+} from './support/processes.mjs';
 
 async function attach(t, ...args) {
   const wick = await serveWick(t, ['attach', ...args]);
@@ -148,6 +157,19 @@ test('a child that was only found gets a hint, and no signal', { skip }, async (
   await sampled(wick.client, 'mainWork', 1);
   await job.finish();
   assert.equal(job.stderr.match(/listening/g).length, 1);
+});
+
+test("the agent's key goes through no proxy", { skip }, async (t) => {
+  let proxied = 0;
+  const proxy = createServer((socket) => socket.destroy(void proxied++));
+  await new Promise((resolve) => proxy.listen(0, '127.0.0.1', resolve));
+  defer(t, () => proxy.close());
+  const job = await startScene(t, ANY_NODE, 'plain');
+  const env = { http_proxy: `127.0.0.1:${proxy.address().port}` };
+  const wick = await serveWick(t, ['attach', job.pid], { env });
+  await sampled(await connect(t, wick.controlUrl), 'mainWork', 1);
+  assert.equal(proxied, 0);
+  await job.finish();
 });
 
 const OWN_NETWORK = ['unshare', '--net', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
