@@ -359,10 +359,10 @@ void wk_sites_add_sample(wk_stack_table *table, const wk_sample *sample, uint32_
                 add_weight(at ? &at->heat.self : &unplaced->self, weight);
             else if (at)
                 add_weight(at->is_mixed ? &unplaced->callees : &at->heat.callees, weight);
-            if (at) {
-                at->unit->wall_ns += weight.wall_ns;
-                at->unit->process = process;
-            }
+        }
+        if (at) {
+            at->unit->wall_ns += weight.wall_ns;
+            at->unit->process = process;
         }
         at = note_of(sites, stack)->caller;
         at = at == &UNKNOWN_CALLER ? NULL : at;

@@ -48,9 +48,9 @@ static void add(listing *self, const record *head, const char *text, const char 
     g_byte_array_append(self, (const uint8_t *)note, strlen(note) + 1);
 }
 
-listing *listing_new(const char *instruction_set) {
+listing *listing_new(const char *instruction_set, const char *title) {
     listing *self = g_byte_array_new();
-    add(self, &(record){.kind = START}, instruction_set, NULL);
+    add(self, &(record){.kind = START}, instruction_set, title);
     return self;
 }
 
@@ -83,7 +83,9 @@ static wk_code *replay(GBytes *copy, const wk_frame *frame) {
         memcpy(&head, next, sizeof head);
         const char *text = next + sizeof head, *note = text + strlen(text) + 1;
         next = note + strlen(note) + 1;
-        if (head.kind == NOTICE)
+        if (head.kind == START)
+            wk_code_set_title(code, note);
+        else if (head.kind == NOTICE)
             wk_code_add_notice(code, "%s", text);
         else if (head.kind == JUMP)
             wk_code_add_jump(code, head.target);

@@ -23,7 +23,7 @@ typedef GByteArray listing;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(listing, g_byte_array_unref)
 
 /* These copy their arguments, and mean what those of wick/code.h do. */
-listing *listing_new(const char *instruction_set);
+listing *listing_new(const char *instruction_set, const char *title);
 void listing_add_notice(listing *self, const char *text);
 void listing_add_instruction(listing *self, const wk_code_instruction *instruction,
                              const wk_code_place *place);

@@ -160,7 +160,9 @@ listing *jvm_disassemble(const jvm_vm *vm, const jvm_method *method) {
     disassembler self = {
         vm,        method,       jvm_read(vm, method->constant + vm->at.constant_pool, 8),
         variables, .text = text, .targets = targets};
-    listing *result = listing_new("JVM bytecode");
+    g_autofree char *descriptor =
+        jvm_pool_text(vm, self.pool, jvm_read(vm, method->constant + vm->at.constant_signature, 2));
+    listing *result = listing_new("JVM bytecode", descriptor);
     reader code = {g_bytes_get_data(restored, NULL), .size = g_bytes_get_size(restored)};
     for (; self.start < code.size && !code.failed; self.start = self.end) {
         jvm_skip_instruction(&code);

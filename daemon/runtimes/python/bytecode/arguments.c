@@ -5,6 +5,10 @@
 #include "../scalar_text.h"
 #include "../value_text.h"
 
+enum {
+    MOST_LISTED_VARIABLES = 4
+};
+
 struct py_arguments {
     const py_interpreter *python;
     GArray *constants, *names, *locals, *cells; /* uint64_t */
@@ -56,6 +60,14 @@ static const char *item(py_arguments *self, const GArray *table, uint32_t index)
         g_hash_table_insert(self->texts, object, text);
     }
     return text;
+}
+
+char *py_list_variables(py_arguments *self) {
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < MIN(self->locals->len, MOST_LISTED_VARIABLES); i++)
+        g_string_append_printf(text, "%s%s", i ? ", " : "with ", item(self, self->locals, i));
+    g_string_append(text, self->locals->len > MOST_LISTED_VARIABLES ? ", ..." : "");
+    return g_string_free(text, false);
 }
 
 static char *pick(const py_opcode *opcode, uint32_t index) {

@@ -65,6 +65,21 @@ static void list_instruction(listing *to, const py_instruction *each, py_argumen
         listing_add_jump(to, each->target);
 }
 
+/* Only lambdas, comprehensions and generated code can share a name and a line. */
+static char *title_of(const py_code *code, const py_span *spans, py_arguments *arguments) {
+    if (code->file[0] == '<')
+        return py_list_variables(arguments);
+    if (!g_str_has_suffix(code->name, ">") || g_str_equal(code->name, "<module>"))
+        return NULL;
+    uint32_t column = 0;
+    for (uint32_t i = 0; i < code->unit_count; i++) {
+        wk_code_place place = place_of(spans[i]);
+        if (place.line == code->first_line && place.column && (!column || place.column < column))
+            column = place.column;
+    }
+    return column ? g_strdup_printf("column %u", column) : py_list_variables(arguments);
+}
+
 static listing *list_code(const py_interpreter *python, const py_code *code) {
     g_autoptr(GArray) all = NULL;
     for (int i = 0; i < ATTEMPTS && !all; i++)
@@ -73,9 +88,10 @@ static listing *list_code(const py_interpreter *python, const py_code *code) {
         return NULL;
     g_autofree char *name = g_strdup_printf("CPython 3.%d%s bytecode", python->layout.minor,
                                             python->layout.free_threaded ? "t" : "");
-    listing *result = listing_new(name);
     g_autoptr(py_arguments) arguments = py_arguments_new(python, code->address);
     g_autofree py_span *spans = read_spans(python, code);
+    g_autofree char *title = title_of(code, spans, arguments);
+    listing *result = listing_new(name, title);
     bool has_executor = false;
     for (guint i = 0; i < all->len; i++) {
         const py_instruction *each = &g_array_index(all, py_instruction, i);
