@@ -57,10 +57,10 @@ static void read_step(turbo_file *file, wk_cursor *json, turbo_phase *phase) {
         else if (wk_at_key(json, "inputs") || wk_at_key(json, "operands"))
             take_operands(json, inputs, ", ");
     }
-    g_autofree char *label =
-        g_strconcat(gaps->len ? "{" : "", gaps->str, gaps->len ? "} " : "", outputs->str,
-                    outputs->len ? " = " : "", operation->len ? operation->str : "phi", " ",
-                    inputs->str, NULL);
+    g_autofree char *label = g_strconcat(
+        gaps->len ? "{" : "", gaps->str, gaps->len ? "} " : "", outputs->str,
+        outputs->len ? " = " : "", operation->len ? operation->str : "phi", " ", inputs->str, NULL);
+    node.operation = turbo_keep(file, operation->str);
     node.label = turbo_keep(file, g_strchomp(label));
     turbo_add(file, phase->nodes, &node);
 }

@@ -45,28 +45,21 @@ static turbo_link link_shaft_node(const builder *self, const turbo_phase *phase,
     if (link.key)
         return link;
     link.key = wk_code_add_key(self->code);
-    if (was_made_in(node, phase))
+    if (!self->shaft_keys || was_made_in(node, phase))
         wk_code_set_origin(
             self->code, link.key,
             turbo_get(self->shaft_keys ? self->shaft_keys : self->sea_keys, node->origin));
     return link;
 }
 
-static bool starts_with_any(const char *label, const char *const *starts) {
-    while (*starts && !g_str_has_prefix(label, *starts))
-        starts++;
-    return *starts;
-}
-
 static bool ends_block(const char *label) {
-    return starts_with_any(label, (const char *[]){"Goto", "Branch", "Switch", "Return", "TailCall",
-                                                   "Unreachable", "CheckException", "Deoptimize[",
-                                                   NULL});
-}
-
-static bool makes_code(const char *label) {
-    return !starts_with_any(label, (const char *[]){"FrameState", "Constant", "Parameter", "Phi",
-                                                    "Projection", "Tuple", "Retain", NULL});
+    static const char *const starts[] = {"Goto",           "Branch",     "Switch",
+                                         "Return",         "TailCall",   "Unreachable",
+                                         "CheckException", "Deoptimize["};
+    for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
+        if (g_str_has_prefix(label, starts[i]))
+            return true;
+    return false;
 }
 
 /* Returns the view's id for each of the file's. */
@@ -86,10 +79,11 @@ static GHashTable *add_blocks(const builder *self, const turbo_phase *phase) {
 }
 
 /* Turboshaft's edges have no kind, but the input shows when it is a state. */
-static void add_edges(const builder *self, const turbo_phase *phase, GHashTable *ids) {
+static void add_edges(const builder *self, const turbo_phase *phase) {
     for (guint i = 0; i < phase->edges->len; i++) {
         const turbo_edge *edge = &g_array_index(phase->edges, turbo_edge, i);
-        uint32_t from = turbo_get(ids, edge->from), to = turbo_get(ids, edge->to);
+        uint32_t from = turbo_get(phase->numbers, edge->from);
+        uint32_t to = turbo_get(phase->numbers, edge->to);
         if (!from || !to)
             continue;
         const char *input = g_array_index(phase->nodes, turbo_node, from - 1).label;
@@ -100,7 +94,7 @@ static void add_edges(const builder *self, const turbo_phase *phase, GHashTable 
 
 static void add_nodes(builder *self, const turbo_phase *phase) {
     g_autoptr(GHashTable) blocks = add_blocks(self, phase);
-    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL), keys = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
     bool is_shaft = phase->kind == TURBO_SHAFT, is_copy = is_shaft && copies_graph(phase);
     g_array_set_size(self->final_nodes, 0);
     for (guint i = 0; i < phase->nodes->len; i++) {
@@ -116,13 +110,11 @@ static void add_nodes(builder *self, const turbo_phase *phase) {
                             .block = turbo_get(blocks, node->block),
                             .is_control = node->is_control || (is_shaft && ends_block(node->label)),
                             .is_dead = node->is_dead};
-        turbo_set(ids, node->id, wk_code_add_node(self->code, &row));
+        wk_code_add_node(self->code, &row);
         turbo_set(keys, node->id, link.key);
-        turbo_final_node final = {node->id, node->block, node->position.offset, link,
-                                  makes_code(node->label)};
-        g_array_append_val(self->final_nodes, final);
+        g_array_append_vals(self->final_nodes, &(turbo_final_node){node, link}, 1);
     }
-    add_edges(self, phase, ids);
+    add_edges(self, phase);
     if (is_shaft) {
         g_clear_pointer(&self->shaft_keys, g_hash_table_unref);
         self->shaft_keys = g_steal_pointer(&keys);
@@ -148,7 +140,8 @@ static void add_phase(builder *self, const turbo_phase *phase) {
         add_nodes(self, phase);
 }
 
-/* Turboshaft reuses these tables for its own ids, which would give the sea of nodes wrong places. */
+/* Turboshaft reuses these tables for its own ids, which would give the sea of nodes wrong places.
+ */
 static void add_loose_nodes(const builder *self) {
     const turbo_file *file = self->file;
     for (guint i = 0; i < file->phases->len; i++)

@@ -20,9 +20,8 @@ uint32_t turbo_place(const turbo_places *places, turbo_position position);
 
 /* A node of the last graph, from which instructions were selected. */
 typedef struct {
-    int32_t id, block, offset;
+    const turbo_node *node;
     turbo_link link;
-    bool makes_code; /* it is not just a constant, or a state for deoptimising */
 } turbo_final_node;
 
 typedef struct turbo_machine turbo_machine;
@@ -34,6 +33,15 @@ void turbo_machine_free(turbo_machine *machine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(turbo_machine, turbo_machine_free)
 
 turbo_link turbo_step(turbo_machine *machine, int32_t step);
+
+/* Finds the nodes of steps where V8 does not name them. `nodes` must outlive it. */
+typedef struct turbo_matcher turbo_matcher;
+turbo_matcher *turbo_matcher_new(const turbo_file *file, const GArray *nodes);
+void turbo_matcher_free(turbo_matcher *matcher);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(turbo_matcher, turbo_matcher_free)
+
+/* Ask once for each step of a block, in order. It has a place and no key if no node fits. */
+turbo_link turbo_match(turbo_matcher *matcher, int32_t step_id, int32_t script_offset);
 
 /* As frames have them. The caller frees the file's. */
 const char *turbo_function_name(const turbo_source *source);

@@ -46,7 +46,8 @@ static char *describe(const char *text, uint64_t base, int32_t *target) {
 static void parse_instruction(GArray *instructions, char *line, uint64_t *base) {
     uint64_t address;
     int bytes = 0, bytes_end = 0, text = 0;
-    if (sscanf(line, "0x%" SCNx64 " %*x %n%*[0-9a-f]%n %n", &address, &bytes, &bytes_end, &text) < 1 ||
+    if (sscanf(line, "0x%" SCNx64 " %*x %n%*[0-9a-f]%n %n", &address, &bytes, &bytes_end, &text) <
+            1 ||
         !text || text == bytes_end)
         return;
     *base = instructions->len ? *base : address;

@@ -102,7 +102,8 @@ static void read_inlinings(turbo_file *file, wk_cursor *json) {
 static void read_loose_nodes(turbo_file *file, wk_cursor *json) {
     bool are_origins = wk_at_key(json, "nodeOrigins");
     for (bool is = wk_enter_object(json); is && wk_next_member(json);) {
-        turbo_node node = {.id = turbo_key_id(json), .position = TURBO_NOWHERE, .origin = TURBO_NONE};
+        turbo_node node = {
+            .id = turbo_key_id(json), .position = TURBO_NOWHERE, .origin = TURBO_NONE};
         if (are_origins)
             turbo_take_origin(file, json, &node, NULL);
         else

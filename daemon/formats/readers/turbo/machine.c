@@ -2,8 +2,7 @@
  *
  *     node of the last graph  <-  step of the sequence  <-  machine instruction
  *
- * V8 gives the second link. Newer releases leave out the first, and then a step gets a node of its
- * block that has the step's source position. */
+ * V8 gives the second link. Newer releases leave out the first, which matcher.c then finds. */
 #include "build.h"
 #include "disassembly.h"
 
@@ -27,7 +26,7 @@ turbo_link turbo_step(turbo_machine *machine, int32_t step) {
 static void link_selections(turbo_machine *machine, const turbo_file *file, const GArray *nodes) {
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < nodes->len; i++)
-        turbo_set(numbers, g_array_index(nodes, turbo_final_node, i).id, i + 1);
+        turbo_set(numbers, g_array_index(nodes, turbo_final_node, i).node->id, i + 1);
     /* Each step is some node's, so there are no more of these than the file has rows. */
     size_t budget = file->row_count;
     for (guint i = 0; i < file->selections->len; i++) {
@@ -60,28 +59,11 @@ static GArray *sorted(const GArray *rows, GCompareFunc compare) {
     return copy;
 }
 
-static void *spot_key(int32_t block, int32_t offset) {
-    return GSIZE_TO_POINTER((size_t)(uint32_t)block << 32 | (uint32_t)offset);
-}
-
-/* By block and script offset: the last node there, of those that make code if any does. */
-static GHashTable *index_spots(const GArray *nodes) {
-    GHashTable *spots = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < nodes->len; i++) {
-        turbo_final_node *node = &g_array_index(nodes, turbo_final_node, i);
-        const turbo_final_node *known = g_hash_table_lookup(spots, spot_key(node->block, node->offset));
-        if (node->offset != TURBO_NONE && (!known || node->makes_code))
-            g_hash_table_insert(spots, spot_key(node->block, node->offset), node);
-    }
-    return spots;
-}
-
 /* Walks the tables that go by offset in the machine code. */
 typedef struct {
     const turbo_file *file;
     GArray *emissions, *block_starts, *positions;
     guint next_emission, next_block, next_position;
-    GHashTable *step_blocks;
     int32_t step, script_offset;
 } walk;
 
@@ -101,28 +83,14 @@ static void advance(walk *at, int32_t offset) {
         at->step = TURBO_NONE;
 }
 
-/* The values are block ids plus one. */
-static GHashTable *find_step_blocks(const turbo_file *file) {
-    GHashTable *blocks = g_hash_table_new(NULL, NULL);
-    for (guint p = 0; p < file->phases->len; p++) {
-        const turbo_phase *phase = &g_array_index(file->phases, turbo_phase, p);
-        for (guint i = 0; phase->kind == TURBO_SEQUENCE && i < phase->nodes->len; i++) {
-            const turbo_node *node = &g_array_index(phase->nodes, turbo_node, i);
-            turbo_set(blocks, node->id, (uint32_t)(node->block + 1));
-        }
-    }
-    return blocks;
-}
-
-static turbo_link link_of(turbo_machine *machine, const walk *at, GHashTable *spots,
+static turbo_link link_of(turbo_machine *machine, const walk *at, turbo_matcher *matcher,
                           const turbo_places *places) {
     const turbo_file *file = at->file;
     if (!file->emissions->len && !file->inlinings->len)
-        return (turbo_link){0, turbo_place(places, (turbo_position){at->script_offset, TURBO_NONE})};
-    int32_t block = (int32_t)turbo_get(at->step_blocks, at->step) - 1;
-    const turbo_final_node *node = g_hash_table_lookup(spots, spot_key(block, at->script_offset));
-    if (node && at->step != TURBO_NONE && !file->selections->len)
-        link_step(machine, at->step, node->link);
+        return (turbo_link){0,
+                            turbo_place(places, (turbo_position){at->script_offset, TURBO_NONE})};
+    if (!file->selections->len && at->step != TURBO_NONE && !turbo_get(machine->keys, at->step))
+        link_step(machine, at->step, turbo_match(matcher, at->step, at->script_offset));
     return turbo_step(machine, at->step);
 }
 
@@ -131,13 +99,17 @@ static void add_instructions(turbo_machine *machine, const turbo_file *file,
     g_auto(turbo_disassembly) found = turbo_parse_disassembly(file->disassembly);
     g_autoptr(GArray) emissions = sorted(file->emissions, compare_emissions),
                       block_starts = sorted(file->block_starts, compare_block_starts);
-    g_autoptr(GHashTable) spots = index_spots(nodes), step_blocks = find_step_blocks(file);
-    walk at = {file, emissions, block_starts, found.positions, .step_blocks = step_blocks,
-               .step = TURBO_NONE, .script_offset = TURBO_NONE};
+    g_autoptr(turbo_matcher) matcher = turbo_matcher_new(file, nodes);
+    walk at = {file,
+               emissions,
+               block_starts,
+               found.positions,
+               .step = TURBO_NONE,
+               .script_offset = TURBO_NONE};
     for (guint i = 0; i < found.instructions->len; i++) {
         const turbo_instruction *each = &g_array_index(found.instructions, turbo_instruction, i);
         advance(&at, each->offset);
-        turbo_link link = link_of(machine, &at, spots, places);
+        turbo_link link = link_of(machine, &at, matcher, places);
         uint32_t exit = turbo_place(places, each->exit);
         wk_code_add_instruction(machine->code,
                                 &(wk_code_instruction){(uint64_t)each->offset, (uint32_t)each->size,

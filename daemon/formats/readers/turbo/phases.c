@@ -19,7 +19,8 @@ void turbo_take_origin(turbo_file *file, wk_cursor *json, turbo_node *node, GStr
 }
 
 static void read_node(turbo_file *file, wk_cursor *json, turbo_phase *phase) {
-    turbo_node node = {TURBO_NONE, TURBO_NONE, "", "", TURBO_NOWHERE, TURBO_NONE, .origin_phase = ""};
+    turbo_node node = {TURBO_NONE, TURBO_NONE,        "", "", TURBO_NOWHERE,
+                       TURBO_NONE, .origin_phase = ""};
     g_autoptr(GString) detail = g_string_new(NULL);
     for (bool is = wk_enter_object(json); is && wk_next_member(json);) {
         if (wk_at_key(json, "id")) {
@@ -108,15 +109,14 @@ static void annotate(turbo_file *file, turbo_node *node, const char *name, const
 
 static void read_annotations(turbo_file *file, wk_cursor *json, const char *name) {
     const turbo_phase *phase = latest_phase(file, TURBO_SHAFT);
-    guint next = 0; /* both lists are in the graph's order */
     for (bool is = phase && wk_enter_array(json); is && wk_next_element(json);) {
-        turbo_node *nodes = (turbo_node *)phase->nodes->data;
+        uint32_t number = 0;
         for (bool has = wk_enter_object(json); has && wk_next_member(json);) {
             if (wk_at_key(json, "key"))
-                for (int32_t id = turbo_take_id(json); next < phase->nodes->len && nodes[next].id != id;)
-                    next++;
-            else if (wk_at_key(json, "value") && next < phase->nodes->len)
-                annotate(file, &nodes[next], name, wk_take_text(json));
+                number = turbo_get(phase->numbers, turbo_take_id(json));
+            else if (wk_at_key(json, "value") && number)
+                annotate(file, &g_array_index(phase->nodes, turbo_node, number - 1), name,
+                         wk_take_text(json));
         }
     }
 }
@@ -218,6 +218,7 @@ void turbo_clear_phase(void *data) {
     g_array_unref(phase->edges);
     g_array_unref(phase->blocks);
     g_array_unref(phase->flows);
+    g_hash_table_unref(phase->numbers);
 }
 
 /* Returns whether it is one to show. */
@@ -229,6 +230,9 @@ static bool complete_phase(turbo_file *file, turbo_phase *phase, const char *typ
         file->disassembly = phase->text;
     if (phase->kind == TURBO_SCHEDULE)
         turbo_parse_schedule(file, phase, latest_phase(file, TURBO_GRAPH));
+    for (guint i = 0; i < phase->nodes->len; i++)
+        turbo_set(phase->numbers, g_array_index(phase->nodes, turbo_node, i).id, i + 1);
+    g_hash_table_remove(phase->numbers, GINT_TO_POINTER(TURBO_NONE));
     if (!phase->nodes->len && !phase->blocks->len && *phase->text)
         phase->kind = TURBO_TEXT;
     return *type && !is_disassembly && !g_str_equal(type, "instructions") &&
@@ -247,7 +251,8 @@ void turbo_read_phases(turbo_file *file, wk_cursor *json) {
                              .nodes = g_array_new(false, false, sizeof(turbo_node)),
                              .edges = g_array_new(false, false, sizeof(turbo_edge)),
                              .blocks = g_array_new(false, false, sizeof(turbo_block)),
-                             .flows = g_array_new(false, false, sizeof(turbo_pair))};
+                             .flows = g_array_new(false, false, sizeof(turbo_pair)),
+                             .numbers = g_hash_table_new(NULL, NULL)};
         const char *type = read_phase(file, json, &phase);
         /* Half a graph would pass for a whole one, so a phase that is cut off is left out. */
         if (wk_cursor_ok(json) && complete_phase(file, &phase, type))
@@ -273,8 +278,8 @@ const char *turbo_take_as_text(turbo_file *file, wk_cursor *json) {
         if (kind == WK_TOKEN_STRING || kind == WK_TOKEN_NUMBER)
             value = wk_take_text(json);
         if (open->len && text->len < MAX_BYTES)
-            g_string_append_printf(text, "%*s%s%s %s\n", 2 * (int)MIN(open->len - 1, MAX_INDENT), "",
-                                   is_member ? json->key : "", is_member ? ":" : "-", value);
+            g_string_append_printf(text, "%*s%s%s %s\n", 2 * (int)MIN(open->len - 1, MAX_INDENT),
+                                   "", is_member ? json->key : "", is_member ? ":" : "-", value);
         if ((kind == WK_TOKEN_OBJECT && wk_enter_object(json)) ||
             (kind == WK_TOKEN_ARRAY && wk_enter_array(json)))
             g_byte_array_append(open, &kind, 1);

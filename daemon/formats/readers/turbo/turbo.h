@@ -32,6 +32,7 @@ typedef struct {
     turbo_position position;
     int32_t origin;
     const char *origin_phase;
+    const char *operation; /* of a step: its label without the operands */
     bool is_control, is_dead;
 } turbo_node;
 
@@ -62,7 +63,8 @@ typedef struct {
     const char *name, *text;
     turbo_kind kind;
     GArray *nodes, *edges, *blocks;
-    GArray *flows; /* turbo_pair of block ids */
+    GArray *flows;       /* turbo_pair of block ids */
+    GHashTable *numbers; /* by id: a node's index plus one */
 } turbo_phase;
 
 /* The steps from `first` to just before `end` were selected for a node. */
