@@ -1,3 +1,4 @@
+#include "code_views.h"
 #include "command.h"
 #include "live.h"
 #include "recorder.h"
@@ -51,11 +52,14 @@ static int record_to(GPtrArray *outputs, cli_loop *loop, const cli_options *opti
     g_autoptr(wk_source_collector) sources =
         options->given & CLI_SOURCES ? wk_source_collector_new(live->recording, live->engine, NULL)
                                      : NULL;
-    if (!cli_live_attach(live, options->pids, error))
+    g_autoptr(cli_code_views) views =
+        options->code ? cli_code_views_new(live, options, error) : NULL;
+    if ((options->code && !views) || !cli_live_attach(live, options->pids, error))
         return CLI_EXIT_ERROR;
     cli_live_start_types(live, options);
     if (options->operand_count) {
-        int status = cli_live_launch(live, options->operands, writes_to_stdout(outputs), error);
+        char *const *command = cli_code_views_command(views, options->operands);
+        int status = cli_live_launch(live, command, writes_to_stdout(outputs), error);
         if (status)
             return status;
         if (!options->pids->len)
@@ -71,7 +75,10 @@ static int record_to(GPtrArray *outputs, cli_loop *loop, const cli_options *opti
 
     take_sources(live, recorder, sources);
     g_clear_pointer(&sources, wk_source_collector_free);
+    cli_code_views_take_live(views);
     cli_live_stop(live);
+    cli_code_views_finish(views);
+    g_clear_pointer(&views, cli_code_views_free);
     cli_live_explain_if_empty(live, options);
     cli_recorder_finish(recorder);
     bool all_written = cli_outputs_tell(outputs, live->tally, live->dropped);
@@ -103,7 +110,7 @@ const cli_command cli_record_command = {
     .details = "Records until the target ends, --duration passes or Ctrl-C, and writes wick.html\n"
                "unless -o is given. A command's input, output, signals and exit status pass\n"
                "through; Wick's own failure is then status 125.",
-    .syntax = {CLI_SAMPLING_OPTIONS | CLI_PID | CLI_OUTPUT | CLI_FORMAT | CLI_SOURCES,
+    .syntax = {CLI_SAMPLING_OPTIONS | CLI_PID | CLI_OUTPUT | CLI_FORMAT | CLI_SOURCES | CLI_CODE,
                CLI_OPERANDS_JOB, 0, CLI_ANY_NUMBER},
     .error_status_with_job = CLI_EXIT_ERROR_WITH_JOB,
     .run = record,

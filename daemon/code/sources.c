@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "internal.h"
+#include "wick/language.h"
 
 enum {
     MAX_TEXT_BYTES = 1 << 20,
@@ -43,6 +44,11 @@ uint32_t wk_code_source_count(const wk_code *code) {
 wk_frame wk_code_source(const wk_code *code, uint32_t source) {
     const code_source *row = CODE_ROW(code->sources, code_source, source);
     return (wk_frame){row->function, row->file, code->frame.language, .line = row->line};
+}
+
+const char *wk_code_source_text(const wk_code *code, uint32_t source) {
+    const char *text = CODE_ROW(code->sources, code_source, source)->text;
+    return text ? text : "";
 }
 
 uint32_t wk_code_add_place(wk_code *code, const wk_code_place *place) {
@@ -149,6 +155,14 @@ static void find_excerpt(wk_code *code, code_source *source, const char *file) {
     }
 }
 
+char *wk_code_read_file(const char *file, void *data, GError **error) {
+    if (data)
+        return wk_read_source(data, file, error);
+    wk_fail(error, WK_ERROR_NOT_FOUND, "cannot read %s: the files of its process are out of reach",
+            file);
+    return NULL;
+}
+
 void wk_code_read_sources(wk_code *code, wk_code_file_reader *read, void *data) {
     g_autofree extent *extents = find_extents(code);
     g_autoptr(GHashTable) files = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -242,6 +256,9 @@ code_span *code_find_spans(const wk_code *code) {
             *index = index_text(source);
         const char *start = find_column(source, index, place->line, place->column);
         const char *end = find_column(source, index, place->end_line, place->end_column);
+        /* A position just past a statement stands for its last character. */
+        if (start && !end && start > source->text && (!*start || g_ascii_isspace(*start)))
+            start = g_utf8_prev_char(end = start);
         if (start)
             spans[i] =
                 (code_span){offset_of(source, index, start),

@@ -37,6 +37,10 @@ wk_code *wk_code_new(const wk_frame *frame, const char *instruction_set, wk_addr
 void wk_code_free(wk_code *code);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(wk_code, wk_code_free)
 
+/* Whether --code's pattern takes a function: as a glob or as it stands, of the whole name or of its
+ * last part, as "add" takes "Cart.add" and "shop::add(int)". */
+bool wk_code_name_matches(const char *pattern, const char *name);
+
 /* The frame that the view belongs to. */
 const wk_frame *wk_code_frame(const wk_code *code);
 void wk_code_set_frame(wk_code *code, const wk_frame *frame);
@@ -73,6 +77,9 @@ uint32_t wk_code_add_place(wk_code *code, const wk_code_place *place);
 /* Gives the text of a file, which the caller frees, or NULL after setting `error`. */
 typedef char *wk_code_file_reader(const char *file, void *data, GError **error);
 
+/* Its data is a wk_file_access, or NULL for a process whose files are out of reach. */
+wk_code_file_reader wk_code_read_file;
+
 /* Gives each source that has no text the lines from its definition to its last place, and finds
  * the lines of each excerpt. Runtimes leave this to whoever shows or saves the view. A file that
  * cannot be read becomes a notice. */
@@ -82,6 +89,7 @@ void wk_code_read_sources(wk_code *code, wk_code_file_reader *read, void *data);
  */
 uint32_t wk_code_source_count(const wk_code *code);
 wk_frame wk_code_source(const wk_code *code, uint32_t source);
+const char *wk_code_source_text(const wk_code *code, uint32_t source); /* "" if it has none */
 
 /* Instructions */
 

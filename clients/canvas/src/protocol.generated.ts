@@ -1043,7 +1043,7 @@ export interface Commands {
       text: string;
     };
   };
-  /** Shows a function as source, compiler phases and instructions, with its samples. A saved profile has the views that `--code` kept. A runtime that needs an agent for this loads it only for the control URL. */
+  /** Shows a function as source, compiler phases and instructions, with its samples. A live job is read from outside, with no agent; a saved profile has the views that `--code` kept. */
   "Wick.getCode": {
     params: {
       /** The `name` of a frame. */

@@ -120,6 +120,12 @@ static const wk_types_operations TYPES = {.connect = connect_types,
                                           .disconnect = disconnect_types,
                                           .free = free_types};
 
+/* Its views come from compiler_log/. */
+static const wk_code_operations CODE = {.language = "javascript",
+                                        .absence =
+                                            "V8 shows it only in a Node that was started for that; "
+                                            "run `wick record --code NAME -- node SCRIPT`"};
+
 const wk_runtime wk_node_runtime = {
     .name = "Node 20 and later",
     .attach = attach,
@@ -131,4 +137,5 @@ const wk_runtime wk_node_runtime = {
     .delivery = &DELIVERY,
     .types = &TYPES,
     .debugger = &node_debugger,
+    .code = &CODE,
 };
