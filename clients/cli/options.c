@@ -386,6 +386,7 @@ void cli_print_option_help(const cli_syntax *syntax, FILE *out) {
 wk_engine_options cli_engine_options(const cli_options *options) {
     return (wk_engine_options){.rate_hz = options->rate_hz,
                                .thread_glob = options->thread_glob,
+                               .code_glob = options->code,
                                .pause_limit_ms = (int64_t)options->pause_limit_ms,
                                .native = (options->given & CLI_NATIVE) != 0,
                                .ptrace = (options->given & CLI_PTRACE) != 0,

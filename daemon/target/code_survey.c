@@ -1,7 +1,5 @@
 #include "code_survey.h"
 
-#include <fnmatch.h>
-
 static void clear_body(void *body) {
     wk_unit_survey_unref(((wk_surveyed_body *)body)->unit);
 }
@@ -30,10 +28,9 @@ void wk_code_survey_free(wk_code_survey *survey) {
     g_free(survey);
 }
 
-/* A name such as "operator[]" is no glob of itself. */
 static bool wants(const wk_code_survey *survey, const wk_frame *frame) {
     if (survey->glob)
-        return g_str_equal(survey->glob, frame->name) || fnmatch(survey->glob, frame->name, 0) == 0;
+        return wk_code_name_matches(survey->glob, frame->name);
     return survey->frame.name && frame->line == survey->frame.line &&
            g_str_equal(frame->name, survey->frame.name) &&
            g_str_equal(frame->file, survey->frame.file);
