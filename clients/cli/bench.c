@@ -3,6 +3,7 @@
 #include "command.h"
 #include "recorder.h"
 #include "terminal.h"
+#include "types.h"
 #include "wick/clock.h"
 
 enum {
@@ -127,20 +128,35 @@ static bool run_all(cli_bench *bench, const GArray *requests, GError **error) {
     return all_ran && results->len == requests->len;
 }
 
+static void explain_if_empty(wk_recording *recording, const wk_profile *profile,
+                             const cli_tally *tally, const cli_bench *bench) {
+    if (bench->profile_falls_short)
+        return;
+    if (!cli_tally_samples(tally))
+        cli_say("nothing was sampled: the measured iterations ended too soon; raise -i or --rate");
+    if (bench->options->given & CLI_TYPES && !profile->types->len) {
+        const char *notice = CLI_NO_TYPES_SEEN " in the measured iterations; try --types=all, or "
+                                               "--include PACKAGE for a library's";
+        wk_recording_add_notice(recording, notice);
+        cli_say("%s", notice);
+    }
+}
+
 /* If no measured iteration began, it leaves old files alone. */
-static bool write_profile(wk_recording *measured, GPtrArray *outputs, wk_clock clock) {
-    g_autoptr(wk_profile) profile = wk_recording_snapshot(measured);
+static bool write_profile(const cli_bench *bench, GPtrArray *outputs) {
+    g_autoptr(wk_profile) profile = wk_recording_snapshot(bench->recording);
     if (!profile->processes->len)
         return false;
     g_autoptr(wk_recording) recording = wk_recording_new(profile->origin_unix_us, WK_WINDOW_ALL);
-    g_autoptr(cli_recorder) recorder = cli_recorder_new(recording, outputs, clock);
+    g_autoptr(cli_recorder) recorder = cli_recorder_new(recording, outputs, bench->options->clock);
     g_autoptr(wk_feed) feed = wk_feed_new(recording);
     cli_outputs_set_pid(outputs, wk_profile_process(profile, 0)->pid);
     cli_recorder_start(recorder);
     wk_feed_append(feed, profile);
-    cli_recorder_finish(recorder);
     g_autoptr(cli_tally) tally = cli_tally_new();
     cli_tally_add(tally, profile);
+    explain_if_empty(recording, profile, tally, bench);
+    cli_recorder_finish(recorder);
     return cli_outputs_tell(outputs, tally, wk_batch_gap_count(profile, WK_GAP_DROPPED));
 }
 
@@ -162,10 +178,10 @@ static int run_bench(const cli_options *options, GError **error) {
     bench.recording = recording;
     bool succeeded = run_all(&bench, requests, error);
     if (outputs)
-        succeeded &= write_profile(recording, outputs, options->clock);
+        succeeded &= write_profile(&bench, outputs);
     if (loop->interrupted)
         return CLI_EXIT_BY_SIGNAL + loop->interrupting_signal;
-    return succeeded && !bench.types_refused ? 0 : CLI_EXIT_ERROR;
+    return succeeded && !bench.profile_falls_short ? 0 : CLI_EXIT_ERROR;
 }
 
 const cli_command cli_bench_command = {

@@ -9,9 +9,9 @@
 typedef struct {
     cli_loop *loop;
     const cli_options *options;
-    FILE *text;              /* where the lines for people go; NULL for nowhere */
-    wk_recording *recording; /* for the measured iterations; NULL without -o */
-    bool types_refused;
+    FILE *text;               /* where the lines for people go; NULL for nowhere */
+    wk_recording *recording;  /* for the measured iterations; NULL without -o */
+    bool profile_falls_short; /* sampling or types were refused */
 } cli_bench;
 
 /* Runs one benchmark, and prints its lines as they come. A benchmark's own failure is in the

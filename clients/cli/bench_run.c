@@ -11,7 +11,9 @@
 #define FINISHED_PATIENCE_NS (3 * WK_SECOND)
 
 enum {
-    POLL_MS = 50
+    POLL_MS = 50,
+    TICKS_OF_WAITING = 2,
+    TICK_POLL_MICROSECONDS = 1000,
 };
 
 typedef struct {
@@ -55,10 +57,31 @@ static void allow(runner *self, int64_t patience_ns) {
     self->kill_ns = MIN(self->kill_ns, wk_now_ns() + patience_ns);
 }
 
+/* A sample stands for the time around it, so the last one before the measured part has to be of
+ * the waiting harness. */
+static void see_harness_wait(runner *self) {
+    const cli_loop *loop = self->bench->loop;
+    cli_live_sync(self->live);
+    int64_t enough = self->live->stats.ticks + TICKS_OF_WAITING;
+    while (self->live->stats.ticks < enough && !loop->job.ended && !loop->interrupted) {
+        g_usleep(TICK_POLL_MICROSECONDS);
+        cli_live_sync(self->live);
+    }
+}
+
+/* If the harness cannot be sampled, it is still timed. */
 static void begin_profile(runner *self) {
-    cli_live_sync(self->live);
-    cli_live_start_types(self->live, self->bench->options);
-    cli_live_sync(self->live);
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+    pid_t pid = wk_bench_run_pid(self->run);
+    g_array_append_val(pids, pid);
+    g_autoptr(GError) error = NULL;
+    if (cli_live_attach(self->live, pids, &error)) {
+        cli_live_start_types(self->live, self->bench->options);
+        see_harness_wait(self);
+    } else {
+        cli_say("%s", error->message);
+        self->bench->profile_falls_short = true;
+    }
     wk_bench_run_resume(self->run);
 }
 
@@ -103,8 +126,9 @@ static void follow(runner *self) {
 /* A job's output goes to stderr, so that no line of the results can be its own. */
 static bool run_job(runner *self, char *const *command, GError **error) {
     cli_loop *loop = self->bench->loop;
-    if (self->live ? cli_live_launch(self->live, command, true, error)
-                   : cli_job_start(&loop->job, NULL, command, true, error))
+    bool is_followed = self->live && wk_bench_run_commands(self->run)->is_sampled_from_start;
+    if (is_followed ? cli_live_launch(self->live, command, true, error)
+                    : cli_job_start(&loop->job, NULL, command, true, error))
         return false;
     follow(self);
     return true;
@@ -121,9 +145,7 @@ static wk_bench_result *finish(runner *self, wk_bench_ending ending) {
 
 static void keep_profile(runner *self, wk_bench_result *result) {
     cli_live_stop(self->live);
-    if (!result->error)
-        cli_live_explain_if_empty(self->live, self->bench->options);
-    self->bench->types_refused |= self->live->types_refused;
+    self->bench->profile_falls_short |= self->live->types_refused;
     g_autoptr(wk_profile) whole = wk_recording_snapshot(self->live->recording);
     wk_bench_run_crop(self->run, result, whole, self->bench->recording);
 }

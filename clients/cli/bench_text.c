@@ -1,5 +1,4 @@
-/* The lines that start with [NAME] have PolyBench's form, so what parses its output parses these.
- */
+/* The lines that start with [NAME] have PolyBench's form, which scripts parse. */
 #include <math.h>
 
 #include "bench.h"
@@ -85,8 +84,7 @@ void cli_bench_print_summary(FILE *out, const wk_bench_result *result) {
                  figure(summary.minimum).text, figure(summary.maximum).text, metric->unit,
                  figure(summary.deviation).text, metric->unit);
     cli_print_to(out, "interval:   %s to %s %s (95%% confidence, of the mean)",
-                 figure(summary.mean - summary.margin).text,
-                 figure(summary.mean + summary.margin).text, metric->unit);
+                 figure(summary.low).text, figure(summary.high).text, metric->unit);
 }
 
 static wk_bench_summary summary_of(const wk_bench_result *result) {

@@ -1,5 +1,5 @@
-/* A harness is sampled from its start, so that no agent arrives late and undoes the warm-up. What
- * is kept is copied row by row, and so not even the tables hold a frame from before. */
+/* Cuts the measured iterations out of a profile of the harness. What is kept is copied row by row,
+ * so not even the tables hold a frame from before. */
 #include <math.h>
 
 #include "internal.h"

@@ -46,8 +46,9 @@ typedef struct {
     const char *name;
     const char *extensions[4];
     const char *runtime;
-    bench_file files[3]; /* written to the folder; the first is the harness */
-    bool is_native;      /* its own functions are what native stacks show */
+    bench_file files[3];        /* written to the folder; the first is the harness */
+    bool is_native;             /* its own functions are what native stacks show */
+    bool is_sampled_from_start; /* see wk_bench_commands */
 
     /* Why these are refused on every runtime, or NULL. */
     const char *no_interpreter, *no_jit_time, *no_types;

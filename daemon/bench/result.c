@@ -45,8 +45,7 @@ static void add_summary(json_t *object, const wk_bench_result *result) {
     json_object_set_new(object, "stddev", number(summary.deviation));
     json_object_set_new(object, "interval",
                         isnan(summary.margin) ? json_null()
-                                              : json_pack("[ff]", summary.mean - summary.margin,
-                                                          summary.mean + summary.margin));
+                                              : json_pack("[ff]", summary.low, summary.high));
 }
 
 json_t *wk_bench_result_json(const wk_bench_result *result, size_t most_values) {

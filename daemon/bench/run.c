@@ -8,9 +8,12 @@
 
 #include "internal.h"
 #include "wick/clock.h"
+#include "wick/procfs.h"
 
 /* Below this, reading the clock is much of what is measured. */
 #define SHORTEST_TELLING_MS 0.001
+
+#define HIDDEN "the runtime's process is out of Wick's sight; run Wick in the same container"
 
 static void add_harness_arguments(const bench_plan *plan) {
     const wk_bench_request *request = plan->request;
@@ -46,8 +49,8 @@ static bool plan_commands(wk_bench_run *run, const wk_bench_request *request, GE
     if (!run->language->plan(&plan, error))
         return false;
     add_harness_arguments(&plan);
-    run->commands =
-        (wk_bench_commands){g_strv_builder_end(build), g_strv_builder_end(command), plan.variables};
+    run->commands = (wk_bench_commands){g_strv_builder_end(build), g_strv_builder_end(command),
+                                        plan.variables, run->language->is_sampled_from_start};
     if (!run->commands.build[0])
         g_clear_pointer(&run->commands.build, g_strfreev);
     return true;
@@ -86,6 +89,10 @@ const wk_bench_result *wk_bench_run_result(const wk_bench_run *run) {
     return run->result;
 }
 
+pid_t wk_bench_run_pid(const wk_bench_run *run) {
+    return run->pid;
+}
+
 int wk_bench_run_bell(const wk_bench_run *run) {
     return run->folder.bell;
 }
@@ -113,13 +120,24 @@ void wk_bench_run_resume(wk_bench_run *run) {
     answer(run, 0);
 }
 
+/* In a pid namespace, a harness's number is that of a stranger, which must be left alone. */
+static bool descends_from_wick(pid_t pid) {
+    wk_procfs_stat stat = {.parent = pid};
+    while (stat.parent > 0 && wk_procfs_read_stat(stat.parent, &stat, NULL))
+        if (stat.parent == getpid())
+            return true;
+    return false;
+}
+
 /* A harness says this again at the end, since a benchmark can turn the JIT on. */
 static void take_runtime(wk_bench_run *run, const char *text) {
     wk_bench_result *result = run->result;
     g_auto(GStrv) words = g_strsplit(text, " ", 3);
     if (g_strv_length(words) < 3)
         return;
-    run->pid = (pid_t)g_ascii_strtoll(words[0], NULL, 10);
+    pid_t pid = (pid_t)g_ascii_strtoll(words[0], NULL, 10);
+    if (descends_from_wick(pid))
+        run->pid = pid;
     result->jit = g_intern_string(words[1]);
     g_free(result->runtime);
     result->runtime = g_utf8_make_valid(words[2], -1);
@@ -146,6 +164,14 @@ static void take_end(wk_bench_run *run, int64_t monotonic_ns) {
     run->is_done = true;
 }
 
+static void answer_reading(wk_bench_run *run) {
+    const wk_bench_metric *metric = run->result->request->metric;
+    if (run->pid)
+        answer(run, metric->read_from_outside(run->pid));
+    else
+        fail(run, "cannot measure %s: " HIDDEN, metric->name);
+}
+
 static wk_bench_event take_report(wk_bench_run *run, const char *kind, const char *text) {
     const wk_bench_metric *metric = run->result->request->metric;
     int64_t number = g_ascii_strtoll(text, NULL, 10);
@@ -158,6 +184,10 @@ static wk_bench_event take_report(wk_bench_run *run, const char *kind, const cha
     }
     if (g_str_equal(kind, "warm")) {
         run->is_warm = true;
+        if (run->result->request->profiled && !run->pid) {
+            fail(run, "cannot record a profile: " HIDDEN);
+            return WK_BENCH_NO_NEWS;
+        }
         return WK_BENCH_WARM;
     }
     if (g_str_equal(kind, "done")) {
@@ -167,7 +197,7 @@ static wk_bench_event take_report(wk_bench_run *run, const char *kind, const cha
     if (g_str_equal(kind, "runtime"))
         take_runtime(run, text);
     else if (g_str_equal(kind, "read") && metric->read_from_outside)
-        answer(run, metric->read_from_outside(run->pid));
+        answer_reading(run);
     else if (g_str_equal(kind, "refused"))
         fail(run, "cannot measure %s: %s", metric->name, text);
     else if (g_str_equal(kind, "failed"))

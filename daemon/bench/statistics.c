@@ -54,7 +54,7 @@ static double sum_of(const double *values, size_t count) {
 }
 
 wk_bench_summary wk_bench_summarise(const GArray *array, wk_bench_aggregate aggregate) {
-    wk_bench_summary summary = {NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+    wk_bench_summary summary = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     const double *values = (const double *)array->data;
     size_t count = array->len;
     if (!count)
@@ -72,8 +72,11 @@ wk_bench_summary wk_bench_summarise(const GArray *array, wk_bench_aggregate aggr
                                                     : summary.mean;
     if (count > 1)
         summary.deviation = sqrt(squares / (double)(count - 1));
-    if (count > 1 && aggregate == WK_BENCH_MEAN)
+    if (count > 1 && aggregate == WK_BENCH_MEAN) {
         summary.margin = student_quantile(count - 1) * summary.deviation / sqrt((double)count);
+        summary.low = fmax(summary.mean - summary.margin, 0);
+        summary.high = summary.mean + summary.margin;
+    }
     return summary;
 }
 

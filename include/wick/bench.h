@@ -78,6 +78,7 @@ typedef struct {
     double mean, median, minimum, maximum;
     double deviation; /* of the sample */
     double margin;    /* half of the mean's 95% interval, by Student's t; only for a mean */
+    double low, high; /* that interval, which stops at zero as the values do */
 } wk_bench_summary;
 
 wk_bench_summary wk_bench_summarise(const GArray *values, wk_bench_aggregate aggregate);
@@ -97,10 +98,17 @@ typedef struct {
     char **build; /* runs first, and must succeed; may be NULL */
     char **harness;
     char **variables; /* NAME=VALUE, to add to the environment; may be NULL */
+    /* The runtime's agent would undo the warm-up by arriving after it, so a profile has to follow
+     * the harness from its start. Others are left alone until they are warm. */
+    bool is_sampled_from_start;
 } wk_bench_commands;
 
 const wk_bench_commands *wk_bench_run_commands(const wk_bench_run *run);
 const wk_bench_result *wk_bench_run_result(const wk_bench_run *run);
+
+/* The harness's process, which a launcher may have forked. A profiled run has it once it is warm.
+ */
+pid_t wk_bench_run_pid(const wk_bench_run *run);
 
 /* Readable while the harness waits for Wick. Other news wakes nobody, so that Wick stays off the
  * benchmark's core, and has to be polled for. */

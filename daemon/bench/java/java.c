@@ -36,8 +36,7 @@ static bool plan_java(bench_plan *plan, GError **error G_GNUC_UNUSED) {
         g_strv_builder_add(plan->command, "-Xint");
     if (plan->request->metric->is_of_jit)
         g_strv_builder_add(plan->command, "-Xbatch");
-    /* The class path and the main class depend on the file's package, so the builder writes them.
-     */
+    /* The builder writes the class path and main class, which depend on the file's package. */
     g_autofree char *launch = g_strdup_printf("@%s/launch", plan->folder);
     g_strv_builder_add(plan->command, launch);
     return true;
@@ -48,5 +47,6 @@ const bench_language bench_java = {
     .extensions = {".java"},
     .runtime = "java",
     .files = {{"WickHarness.java", bench_java_harness}, {"WickBuilder.java", bench_java_builder}},
+    .is_sampled_from_start = true,
     .plan = plan_java,
 };

@@ -30,6 +30,7 @@ const bench_language bench_javascript = {
     .extensions = {".js", ".mjs", ".cjs"},
     .runtime = "node",
     .files = {{HARNESS, bench_node_harness}},
+    .is_sampled_from_start = true,
     .plan = plan_node,
 };
 
@@ -38,6 +39,7 @@ const bench_language bench_webassembly = {
     .extensions = {".wasm"},
     .runtime = "node",
     .files = {{HARNESS, bench_node_harness}},
+    .is_sampled_from_start = true,
     .no_interpreter = "Node always compiles WebAssembly; for its baseline compiler alone, add "
                       "-- --liftoff-only",
     .no_jit_time = "V8 has no counter of WebAssembly's compilers that a program can read",
