@@ -92,6 +92,8 @@ py_chain_end py_follow_back_links(py_walker *walker, py_trail *trail, uint64_t a
     g_array_set_size(chain, 0);
     if (!address)
         return PY_CHAIN_BROKEN;
+    const GArray *path = walker->path;
+    uint64_t junction = path->len ? g_array_index(path, py_frame, path->len - 1).address : 0;
     /* Meeting the frame noted at the last power of two means a cycle. */
     for (uint64_t landmark = 0; address;) {
         py_frame frame;
@@ -104,9 +106,52 @@ py_chain_end py_follow_back_links(py_walker *walker, py_trail *trail, uint64_t a
         if (!(chain->len & (chain->len - 1)))
             landmark = address;
         g_array_append_val(chain, frame);
+        if (address == junction && path->len + chain->len < PY_DEEPEST_STACK)
+            return PY_CHAIN_JOINED;
         address = frame.previous;
     }
     return PY_CHAIN_ENDED;
+}
+
+static bool is_called_by(const py_walker *walker, py_trail *trail, const py_frame *frame,
+                         uint64_t caller) {
+    enum {
+        MOST_MARKERS = 2 /* from 3.15 a thread's first frame has that many beneath it */
+    };
+    uint64_t link = frame->previous;
+    for (int markers = 0; link != caller; markers++) {
+        py_frame marker;
+        if (markers == MOST_MARKERS || !py_read_frame(walker, trail, link, false, &marker) ||
+            !marker.is_marker)
+            return false;
+        link = marker.previous;
+    }
+    return true;
+}
+
+/* What was a true start of a stack still is one, if each frame is at the same instruction of the
+ * same code, and links to the same caller. The innermost come and go, and are left to the walk. */
+void py_keep_outer_frames(py_walker *walker, py_trail *trail) {
+    enum {
+        INNER_FRAMES = 16
+    };
+    const py_layout *layout = &walker->python->layout;
+    guint most = trail->last_path->len - MIN(trail->last_path->len, INNER_FRAMES), kept = 0;
+    g_array_set_size(walker->path, most);
+    for (; kept < most; kept++) {
+        const py_footprint *last = py_footprint_at(trail, kept);
+        py_frame *frame = &g_array_index(walker->path, py_frame, kept);
+        const uint8_t *copy = wk_snapshot_get(trail->snapshot, last->address, layout->frame_locals);
+        if (!copy)
+            break;
+        py_decode_frame(layout, last->address, copy, frame);
+        if (frame->code_address != last->code_address || frame->instruction != last->instruction ||
+            frame->is_generator || frame->is_marker ||
+            !is_called_by(walker, trail, frame, kept ? last[-1].address : 0) ||
+            !py_resolve_frame(walker, frame))
+            break;
+    }
+    g_array_set_size(walker->path, kept);
 }
 
 bool py_remember_frame(py_trail *trail, uint64_t address, uint32_t capacity) {
@@ -120,7 +165,7 @@ bool py_remember_frame(py_trail *trail, uint64_t address, uint32_t capacity) {
 
 bool py_believe_root(py_trail *trail, const py_walk_start *start, uint64_t address) {
     bool believed = start->at_rest || !trail->last_path->len || address == trail->proposed_root ||
-                    address == g_array_index(trail->last_path, uint64_t, 0);
+                    address == py_footprint_at(trail, 0)->address;
     trail->proposed_root = address;
     return believed;
 }

@@ -172,7 +172,7 @@ static py_thread *new_thread(const py_threads *threads, pid_t tid) {
     py_thread *thread = g_new0(py_thread, 1);
     thread->tid = tid;
     thread->trail.snapshot = wk_snapshot_new(threads->python->pid);
-    thread->trail.last_path = g_array_new(false, false, sizeof(uint64_t));
+    thread->trail.last_path = g_array_new(false, false, sizeof(py_footprint));
     thread->interned = g_array_new(false, true, sizeof(py_interned_frame));
     return thread;
 }

@@ -35,8 +35,11 @@ static wk_stack_outcome walk_state(const thread_walk *self, py_thread *thread) {
     /* A truncated path's first frame is no root to start from. */
     GArray *last = thread->trail.last_path;
     g_array_set_size(last, outcome == WK_STACK_WHOLE ? walker->path->len : 0);
-    for (guint i = 0; i < last->len; i++)
-        g_array_index(last, uint64_t, i) = g_array_index(walker->path, py_frame, i).address;
+    for (guint i = 0; i < last->len; i++) {
+        const py_frame *frame = &g_array_index(walker->path, py_frame, i);
+        g_array_index(last, py_footprint, i) =
+            (py_footprint){frame->address, frame->code_address, frame->instruction};
+    }
     py_collector_mark(self->collector, thread, walker->path);
     return outcome;
 }

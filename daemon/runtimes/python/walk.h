@@ -32,10 +32,15 @@ typedef struct {
     bool collects; /* the garbage collector runs between it and any frame above */
 } py_frame;
 
+/* A frame of an earlier path. */
+typedef struct {
+    uint64_t address, code_address, instruction;
+} py_footprint;
+
 /* What the walks of one thread remember. */
 typedef struct {
     wk_snapshot *snapshot;
-    GArray *last_path;   /* uint64_t: the last accepted frames, outermost first */
+    GArray *last_path;   /* py_footprint: the last accepted frames, outermost first */
     uint64_t last_limit; /* of the data stack chunk that the last path ended in */
     uint64_t proposed_root, chain_hash;
     /* Where to look for frames that no link leads to. */
@@ -73,6 +78,10 @@ wk_stack_outcome py_walk_frame_objects(py_walker *walker, py_trail *trail,
 
 /* For the walks. */
 
+static inline const py_footprint *py_footprint_at(const py_trail *trail, guint depth) {
+    return &g_array_index(trail->last_path, py_footprint, depth);
+}
+
 /* With `peek`, it uses only what the snapshot already holds. */
 bool py_read_frame(const py_walker *walker, py_trail *trail, uint64_t address, bool peek,
                    py_frame *frame);
@@ -89,12 +98,17 @@ bool py_is_relaying(const py_frame *frame);
 
 typedef enum {
     PY_CHAIN_ENDED, /* at a null link */
+    PY_CHAIN_JOINED, /* at the junction, which is its last frame */
     PY_CHAIN_BROKEN,
     PY_CHAIN_TOO_LONG, /* cut to PY_TRUNCATED_DEPTH */
 } py_chain_end;
 
-/* Fills `walker->chain`, markers included. */
+/* Fills `walker->chain`, markers included. It stops at the last frame of `walker->path`, the
+ * junction, if there is one and it gets there. */
 py_chain_end py_follow_back_links(py_walker *walker, py_trail *trail, uint64_t address);
+
+/* From 3.11. Fills `walker->path` with outer frames of the last path that have not moved since. */
+void py_keep_outer_frames(py_walker *walker, py_trail *trail);
 
 /* Keeps an address among the first `capacity` of `trail->recent`, and says if it was there. */
 bool py_remember_frame(py_trail *trail, uint64_t address, uint32_t capacity);

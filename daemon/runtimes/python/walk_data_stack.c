@@ -194,11 +194,12 @@ static bool find_recent_generator(walk *self, const py_frame *caller, py_frame *
 }
 
 static bool find_on_last_path(walk *self, const py_frame *caller, py_frame *callee) {
-    const GArray *last = self->trail->last_path;
+    const py_trail *trail = self->trail;
     guint depth = self->walker->path->len;
-    if (depth >= last->len || g_array_index(last, uint64_t, depth - 1) != caller->address)
+    if (depth >= trail->last_path->len ||
+        py_footprint_at(trail, depth - 1)->address != caller->address)
         return false;
-    uint64_t address = g_array_index(last, uint64_t, depth);
+    uint64_t address = py_footprint_at(trail, depth)->address;
     if (!py_read_frame(self->walker, self->trail, address, true, callee))
         return false;
     return accept_generator(self, caller, callee, false) ||
@@ -283,10 +284,11 @@ static void descend(walk *self, py_frame frame) {
 
 /* A thread that holds still needs no such care. */
 static bool copy_chain(walk *self) {
+    guint kept = self->walker->path->len;
     for (int64_t at = self->position; at >= 0; at = next_on_chain(self, at)) {
         py_frame *frame = frame_at(self->walker->chain, at);
         if (!py_resolve_frame(self->walker, frame)) {
-            g_array_set_size(self->walker->path, 0);
+            g_array_set_size(self->walker->path, kept);
             return false;
         }
         add_to_path(self, frame);
@@ -368,6 +370,14 @@ static bool starts_chunk(uint64_t address) {
 /* Returns false if the chain says that the thread has no frames. */
 static bool find_root_on_chain(walk *self, py_chain_end end) {
     const GArray *chain = self->walker->chain;
+    GArray *path = self->walker->path;
+    if (end == PY_CHAIN_JOINED) { /* the walk begins at the junction, as if that were the root */
+        self->trail->proposed_root = frame_at(path, 0)->address;
+        self->position = chain->len - 1;
+        g_array_set_size(path, path->len - 1);
+        return true;
+    }
+    g_array_set_size(path, 0);
     if (end == PY_CHAIN_BROKEN ||
         (end == PY_CHAIN_ENDED && !is_outermost(frame_at(chain, chain->len - 1))))
         return true;
@@ -384,14 +394,14 @@ static bool read_last_root(walk *self, py_frame *root) {
     const py_trail *trail = self->trail;
     /* In another chunk it may be another greenlet that runs. */
     return trail->last_path->len && trail->last_limit == self->start->stack_limit &&
-           py_read_frame(self->walker, self->trail, g_array_index(trail->last_path, uint64_t, 0),
+           py_read_frame(self->walker, self->trail, py_footprint_at(trail, 0)->address,
                          false, root);
 }
 
 wk_stack_outcome py_walk_data_stack(py_walker *walker, py_trail *trail,
                                     const py_walk_start *start) {
     walk self = {walker, trail, start, &walker->python->layout, .position = -1};
-    g_array_set_size(walker->path, 0);
+    py_keep_outer_frames(walker, trail);
     py_chain_end end = py_follow_back_links(walker, trail, start->current_frame);
     if (!find_root_on_chain(&self, end))
         return WK_STACK_ABSENT;
@@ -410,7 +420,7 @@ wk_stack_outcome py_walk_data_stack(py_walker *walker, py_trail *trail,
     trail->last_limit = start->stack_limit;
     /* Planning for every greenlet that has run would only put off the copy of the one that does. */
     if (trail->last_path->len &&
-        g_array_index(trail->last_path, uint64_t, 0) != frame_at(walker->path, 0)->address)
+        py_footprint_at(trail, 0)->address != frame_at(walker->path, 0)->address)
         wk_snapshot_forget(trail->snapshot);
     return end == PY_CHAIN_TOO_LONG ? WK_STACK_TRUNCATED : WK_STACK_WHOLE;
 }

@@ -58,7 +58,7 @@ static void revive_if_steady(py_walker *walker, py_trail *trail, bool at_rest) {
 static guint retrace(py_walker *walker, py_trail *trail) {
     const GArray *last = trail->last_path;
     for (guint i = walker->path->len; i < last->len; i++)
-        if (!extend_if_called(walker, trail, g_array_index(last, uint64_t, i), false))
+        if (!extend_if_called(walker, trail, py_footprint_at(trail, i)->address, false))
             break;
     guint lasting = walker->path->len;
     bool extended = lasting > 0;
