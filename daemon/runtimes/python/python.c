@@ -57,6 +57,7 @@ static void *attach(pid_t pid, const GArray *mappings, wk_stack_table *table, GE
 static void detach(void *data) {
     session *self = data;
     py_threads_free(self->threads);
+    py_thread_names_clear(&self->thread_names);
     py_collector_free(self->collector);
     py_code_cache_free(self->walker.codes);
     g_array_unref(self->walker.chain);

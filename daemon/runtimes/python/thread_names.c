@@ -16,25 +16,47 @@ static uint64_t find_active(const py_interpreter *python, py_thread_names *names
     return py_find_item(python, globals, "_active", &names->active_key);
 }
 
-static char *look_up(const py_interpreter *python, py_thread_names *names, uint64_t pthread,
-                     pid_t tid) {
+/* With `exactly`, only a Thread that has this very id will do. */
+static char *read_name(const py_interpreter *python, py_thread_names *names, uint64_t pthread,
+                       pid_t tid, bool exactly) {
+    void *thread =
+        names->threads ? g_hash_table_lookup(names->threads, GSIZE_TO_POINTER(pthread)) : NULL;
+    if (!thread)
+        return NULL;
+    g_autoptr(GArray) attributes = py_read_attributes(python, GPOINTER_TO_SIZE(thread));
+    /* The C library gives an ended thread's pthread to the next one. A forked child's first
+     * thread may keep its parent's id, so only a later id counts against it. */
+    uint64_t owner =
+        py_read_unsigned(python, py_find_item(python, attributes, "_native_id", &names->tid_key));
+    if (exactly ? owner != (uint64_t)tid : owner > (uint64_t)tid)
+        return NULL;
+    return py_read_string(python, py_find_item(python, attributes, "_name", &names->name_key),
+                          NULL);
+}
+
+static void index_threads(const py_interpreter *python, py_thread_names *names) {
+    py_thread_names_clear(names);
+    names->threads = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) active = py_read_dict(python, names->active);
     for (guint i = 0; i < active->len; i++) {
         const py_item *item = &g_array_index(active, py_item, i);
-        /* An int of this size is its own hash. */
-        if (item->hash != pthread || py_read_unsigned(python, item->key) != pthread)
-            continue;
-        g_autoptr(GArray) attributes = py_read_attributes(python, item->value);
-        /* The C library gives an ended thread's pthread to the next one. A forked child's first
-         * thread may keep its parent's id, so only a later id counts against it. */
-        uint64_t owner = py_read_unsigned(
-            python, py_find_item(python, attributes, "_native_id", &names->tid_key));
-        if (owner > (uint64_t)tid)
-            return NULL;
-        return py_read_string(python, py_find_item(python, attributes, "_name", &names->name_key),
-                              NULL);
+        /* The key is the pthread, and an int of that size is its own hash. */
+        g_hash_table_insert(names->threads, GSIZE_TO_POINTER(item->hash),
+                            GSIZE_TO_POINTER(item->value));
     }
-    return NULL;
+}
+
+static char *look_up(const py_interpreter *python, py_thread_names *names, uint64_t pthread,
+                     pid_t tid) {
+    char *name = read_name(python, names, pthread, tid, true);
+    if (name || !names->active)
+        return name;
+    index_threads(python, names);
+    return read_name(python, names, pthread, tid, false);
+}
+
+void py_thread_names_clear(py_thread_names *names) {
+    g_clear_pointer(&names->threads, g_hash_table_unref);
 }
 
 char *py_thread_name(const py_interpreter *python, py_thread_names *names, uint64_t pthread,
