@@ -42,7 +42,7 @@ struct wk_thread_watch {
     bool unread; /* no reading has been taken since the source changed */
 
     pid_t pid, tid;
-    int counts_file, call_file;
+    int counts_file, call_file, stat_file;
     bool may_use_ring;
     wk_thread_reading reading;
     int64_t read_ns;
@@ -98,8 +98,12 @@ static void end(wk_thread_watch *watch, int64_t time_ns) {
 
 static void check_for_stop(wk_thread_watch *watch, int64_t now_ns) {
     watch->stop_check_ns = NEVER;
+    if (watch->stat_file < 0)
+        watch->stat_file = hold_task_file(watch, "stat");
+    char text[1024];
     wk_procfs_stat stat;
-    if (!wk_procfs_read_stat(watch->tid, &stat, NULL) || stat.exiting) {
+    if (!read_file(watch, watch->stat_file, "stat", text, sizeof text) ||
+        !wk_procfs_parse_stat(text, &stat) || stat.exiting) {
         end(watch, now_ns);
     } else if (stat.state == 'T' || stat.state == 't') {
         watch->reading.state = WK_STATE_STOPPED;
@@ -287,6 +291,7 @@ const wk_thread_reading *wk_thread_watch_read(wk_thread_watch *watch, const wk_t
     if (watch->ring.page && wk_switch_ring_overflowed(&watch->ring))
         use_ring(watch, false);
     reading->polled = !watch->ring.page;
+    reading->has_gaps = reading->polled || watch->unread;
     if (reading->polled)
         read_by_polling(watch, tick);
     else
@@ -354,6 +359,7 @@ wk_thread_watch *wk_thread_watch_new(pid_t pid, pid_t tid, bool use_switch_recor
     wk_thread_watch *watch = g_new(wk_thread_watch, 1);
     *watch = (wk_thread_watch){.pid = pid,
                                .tid = tid,
+                               .stat_file = -1,
                                .unread = true,
                                .stop_check_ns = NEVER,
                                .wait = {.state = WK_STATE_OTHER, .in_system_call = true},
@@ -377,6 +383,7 @@ void wk_thread_watch_free(wk_thread_watch *watch) {
     wk_switch_ring_close(&watch->ring);
     wk_close(&watch->counts_file);
     wk_close(&watch->call_file);
+    wk_close(&watch->stat_file);
     g_free(watch);
 }
 

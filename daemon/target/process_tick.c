@@ -131,7 +131,7 @@ bool wk_sampled_process_audit(wk_sampled_process *process, GArray *children) {
         guint i = (first + turn) % count;
         wk_sampled_thread *thread = process->threads->pdata[i];
         /* The first thread inherits the children of those that end. */
-        if (i == 0 || !thread->name || thread->active)
+        if (i == 0 || thread->may_have_forked)
             wk_procfs_add_children(pid, thread->tid, children);
         wk_sampled_thread_audit(thread, &process->context, wk_now_ns());
     }

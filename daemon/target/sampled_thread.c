@@ -41,6 +41,7 @@ wk_sampled_thread *wk_sampled_thread_new(wk_process_context *context, pid_t tid,
     thread->watched_ns = thread->read_ns = thread->native.settled_ns = wk_now_ns();
     thread->outcome = WK_STACK_UNREADABLE;
     thread->from_birth = from_birth;
+    thread->may_have_forked = true;
     if (from_birth)
         thread->unshown_cpu_ns = wk_thread_watch_earlier_cpu_ns(watch);
     return thread;
@@ -50,6 +51,7 @@ bool wk_sampled_thread_read(wk_sampled_thread *thread, const wk_tick *tick) {
     thread->reading = wk_thread_watch_read(thread->watch, tick);
     thread->active |= thread->reading->ran;
     thread->uncorrected |= thread->reading->ran;
+    thread->may_have_forked |= thread->reading->ran && thread->reading->has_gaps;
     return !thread->reading->ended &&
            (thread->reading->ran || thread->outcome == WK_STACK_UNREADABLE);
 }
@@ -234,7 +236,7 @@ void wk_sampled_thread_audit(wk_sampled_thread *thread, wk_process_context *cont
     int64_t due_ns = thread->name_due_ns + (thread->active ? 0 : IDLE_NAME_REFRESH_NS);
     if (thread->name && now_ns >= due_ns && context->name_lookups_left-- > 0)
         refresh_name(thread, context, now_ns);
-    thread->active = false;
+    thread->active = thread->may_have_forked = false;
 }
 
 void wk_sampled_thread_finish(wk_sampled_thread *thread, wk_process_context *context,

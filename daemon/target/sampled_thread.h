@@ -46,6 +46,7 @@ typedef struct {
     bool shown;       /* it has a row in the recording */
     bool active;      /* it has run since the last audit */
     bool uncorrected; /* likewise since the last correction */
+    bool may_have_forked; /* since the last audit, with no record to say so */
     bool from_birth;
     bool sleeps; /* see wk_stack_request */
     pid_t tid, inner_tid;

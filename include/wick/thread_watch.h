@@ -33,6 +33,7 @@ typedef struct {
     bool at_rest;           /* it is certainly off every core */
     bool executed;          /* it called exec */
     bool polled;            /* so births and exec go unreported */
+    bool has_gaps;          /* polled, or the first reading from records */
     bool maybe_just_woken;  /* polling says running, but it often has to wait for a core first */
     bool ended;
     int64_t end_ns;
