@@ -43,9 +43,9 @@ typedef struct {
 typedef struct {
     wk_thread_watch *watch;
     wk_track track;
-    bool shown;       /* it has a row in the recording */
-    bool active;      /* it has run since the last audit */
-    bool uncorrected; /* likewise since the last correction */
+    bool shown;           /* it has a row in the recording */
+    bool active;          /* it has run since the last audit */
+    bool uncorrected;     /* likewise since the last correction */
     bool may_have_forked; /* since the last audit, with no record to say so */
     bool from_birth;
     bool sleeps; /* see wk_stack_request */

@@ -18,6 +18,9 @@
 #define ATTACH_RETRY_NS (10 * WK_MILLISECOND)
 #define NAMES_RETRY_NS (10 * WK_MILLISECOND)
 
+/* Watching descriptors costs a tenth of a tick, and a request can wait this long. */
+#define LONGEST_DEAF_SLEEP_NS (2 * WK_MILLISECOND)
+
 typedef struct {
     wk_mailbox *mailbox;
     wk_recording *recording;
@@ -211,6 +214,9 @@ static int64_t work(sampler *self) {
 }
 
 static wk_message *next_request(wk_mailbox *mailbox) {
+    if (!g_atomic_int_get(&mailbox->unread))
+        return NULL;
+    g_atomic_int_add(&mailbox->unread, -1);
     uv_mutex_lock(&mailbox->lock);
     wk_message *request = g_queue_pop_head(&mailbox->requests);
     uv_mutex_unlock(&mailbox->lock);
@@ -223,9 +229,14 @@ static wk_message *wait_for_request(sampler *self, int64_t until_ns) {
     int64_t timeout_ns = until_ns - wk_now_ns();
     if (request || timeout_ns <= 0)
         return request;
-    struct pollfd sources[] = {{.fd = self->mailbox->has_requests, .events = POLLIN},
-                               {.fd = wk_targets_descriptor(self->targets), .events = POLLIN}};
     struct timespec timeout = {timeout_ns / WK_SECOND, timeout_ns % WK_SECOND};
+    int samples = wk_targets_descriptor(self->targets);
+    if (samples < 0 && timeout_ns <= LONGEST_DEAF_SLEEP_NS) {
+        nanosleep(&timeout, NULL);
+        return next_request(self->mailbox);
+    }
+    struct pollfd sources[] = {{.fd = self->mailbox->has_requests, .events = POLLIN},
+                               {.fd = samples, .events = POLLIN}};
     if (ppoll(sources, G_N_ELEMENTS(sources), until_ns == INT64_MAX ? NULL : &timeout, NULL) == 0)
         return NULL;
     if (sources[0].revents)

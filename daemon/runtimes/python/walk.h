@@ -97,7 +97,7 @@ bool py_resolve_frame(py_walker *walker, py_frame *frame);
 bool py_is_relaying(const py_frame *frame);
 
 typedef enum {
-    PY_CHAIN_ENDED, /* at a null link */
+    PY_CHAIN_ENDED,  /* at a null link */
     PY_CHAIN_JOINED, /* at the junction, which is its last frame */
     PY_CHAIN_BROKEN,
     PY_CHAIN_TOO_LONG, /* cut to PY_TRUNCATED_DEPTH */

@@ -394,8 +394,8 @@ static bool read_last_root(walk *self, py_frame *root) {
     const py_trail *trail = self->trail;
     /* In another chunk it may be another greenlet that runs. */
     return trail->last_path->len && trail->last_limit == self->start->stack_limit &&
-           py_read_frame(self->walker, self->trail, py_footprint_at(trail, 0)->address,
-                         false, root);
+           py_read_frame(self->walker, self->trail, py_footprint_at(trail, 0)->address, false,
+                         root);
 }
 
 wk_stack_outcome py_walk_data_stack(py_walker *walker, py_trail *trail,
