@@ -132,6 +132,14 @@ onEveryVersion('a stack 5,000 deep is whole', async (t, python) => {
   assert.equal(whole, weightOf(stacks));
 });
 
+onEveryVersion('a deep stack shows a change at its outer end', async (t, python) => {
+  const { stacks } = await recordSamples(t, 'switchback.py', [], python, 600, ['-r', 3000]);
+  const total = weightOf(stacks);
+  const from = (side, leaf) => weightOf(stacks, (f) => f[2] === side && f[43] === `${leaf}_leaf`);
+  assert.ok(from('left', 'right') + from('right', 'left') < 0.02 * total, JSON.stringify(stacks));
+  for (const side of ['left', 'right']) assert.ok(from(side, side) > 0.1 * total, side);
+});
+
 test('a stack past the limit keeps its inner end and says so', async (t) => {
   const { stacks, summary } = await recordSamples(t, 'deep.py', [600, 17000], undefined, 5);
   assert.equal(summary.truncated, summary.samples);
