@@ -94,8 +94,9 @@ $(NODE_MODULES): tests/package-lock.json
 demo:
 	@.ci/packages install build demo
 	@+$(AGAIN) run-demo
-run-demo: $(BUILD)/wick
-	@tests/demo.sh $< $(abspath $(BUILD))/demo.html
+# It builds all, so that a `sudo make install` after it leaves nothing of root's in the checkout.
+run-demo: all
+	@tests/demo.sh $(BUILD)/wick $(abspath $(BUILD))/demo.html
 
 test:
 	@.ci/packages install build demo test
