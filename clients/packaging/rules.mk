@@ -24,7 +24,7 @@ INSTALLED_BASH = '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/wick'
 INSTALLED_ZSH = '$(DESTDIR)$(ZSH_COMPLETIONS)/_wick'
 INSTALLED_MANUAL = '$(DESTDIR)$(PREFIX)/share/doc/wick'
 # In the tree's own layout, so that their links hold.
-MANUAL := README.md $(wildcard docs/*.md docs/images/* schemas/*.json)
+MANUAL := README.md $(wildcard docs/*.md docs/*/* schemas/*.json)
 
 .PHONY: install uninstall deb run-deb portable run-portable
 install: all

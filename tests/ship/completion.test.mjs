@@ -64,6 +64,10 @@ const LINES = [
   'wick record --rate=5 --native -d 1 dpkg-shlibd|eps',
   'wick record cat sol|o.wick',
   'wick record cat --no-childre|',
+  'wick code sol|o.wick',
+  'wick bench --path sol|o.wick',
+  'wick bench solo.wick --mode int|erpreter',
+  'wick bench solo.wick -- --warmu|',
 ];
 
 for (const name of Object.keys(SHELLS)) {

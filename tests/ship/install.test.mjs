@@ -28,6 +28,7 @@ test('install obeys DESTDIR and PREFIX, and uninstall leaves no file', async (t)
     'bash-completion/completions/wick',
     'zsh/site-functions/_wick',
     'doc/wick/docs/commands.md',
+    'doc/wick/docs/benchmarks/sieve.py',
   ]) {
     assert.ok(existsSync(join(prefix, 'share', file)), file);
   }
@@ -52,6 +53,7 @@ test('the man page has every command and option, and no fault', async () => {
 test('the package names what is linked and what is loaded', async () => {
   const depends = await succeed(['dpkg-deb', '--field', DEB, 'Depends']);
   assert.match(depends, /libc6 \(>= .*libdw1.*libwebsockets\d+.*libwebsockets-evlib-uv/);
+  assert.match(depends, /libcapstone\d/);
   assert.equal(await succeed(['dpkg-deb', '--field', DEB, 'Recommends']), 'gdb, libdebuginfod1\n');
   const files = await succeed(['dpkg-deb', '--contents', DEB]);
   assert.match(files, /\.\/usr\/share\/zsh\/vendor-completions\/_wick$/m);

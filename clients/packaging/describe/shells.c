@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "describe.h"
+#include "wick/bench.h"
 
 /* `bash` is a function of the template, and `zsh` an action of _arguments. */
 typedef struct {
@@ -38,6 +39,8 @@ static char *choices_of(const cli_option_row *row) {
             g_string_append_printf(names, "%s ", (*format)->name);
         return g_strchomp(g_string_free(names, false));
     }
+    if (row->bit == CLI_MODE)
+        return g_strjoin(" ", wk_bench_mode_name(false), wk_bench_mode_name(true), NULL);
     if (g_str_has_prefix(row->value, "[="))
         return g_strdelimit(g_strndup(row->value + 2, strlen(row->value) - 3), "|", ' ');
     return strchr(row->value, '|') ? g_strdelimit(g_strdup(row->value), "|", ' ') : NULL;
