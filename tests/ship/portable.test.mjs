@@ -3,13 +3,21 @@ import assert from 'node:assert/strict';
 import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { start, tempDir, until } from '../e2e/support/processes.mjs';
-import { assertDoesItsJob, inRoot, noRoots, PORTABLE, succeed } from './support.mjs';
+import { start, tempDir } from '../e2e/support/processes.mjs';
+import {
+  assertDoesItsJob,
+  assertReadsOtherRuntimes,
+  inRoot,
+  noRoots,
+  PORTABLE,
+  succeed,
+} from './support.mjs';
 
 test('it works in a root with no library, shell or /tmp', { skip: noRoots }, async (t) => {
   const root = tempDir(t);
   copyFileSync(PORTABLE, join(root, 'wick'));
   await assertDoesItsJob(t, [...inRoot(root), '/wick']);
+  await assertReadsOtherRuntimes(t, [...inRoot(root), '/wick']);
   assert.deepEqual(readdirSync(root).sort(), ['dev', 'proc', 'run.html', 'wick']);
 });
 
@@ -40,13 +48,7 @@ test('it reads UTF-16', async () => {
   assert.equal(functions[0].name, '𝒇');
 });
 
-test('it starts itself, to reach a running Node and for an editor', async (t) => {
-  const script = `console.log('ready');
-    setInterval(function spin() { for (const end = Date.now() + 20; Date.now() < end; ); }, 1);`;
-  const job = start(t, process.execPath, ['-e', script]);
-  await job.waitFor('stdout', /ready/);
-  const isSeen = async () => (await succeed([PORTABLE, 'dump', job.pid])).includes('spin ([eval]');
-  await until(isSeen);
+test('it starts itself for an editor', async (t) => {
   await start(t, PORTABLE, ['relay']).waitFor('stdout', /Relay\.ready/);
 });
 

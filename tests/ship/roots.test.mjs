@@ -4,7 +4,16 @@ import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { tempDir } from '../e2e/support/processes.mjs';
-import { assertDoesItsJob, DEB, inRoot, noRoots, PORTABLE, quick, succeed } from './support.mjs';
+import {
+  assertDoesItsJob,
+  assertReadsOtherRuntimes,
+  DEB,
+  inRoot,
+  noRoots,
+  PORTABLE,
+  quick,
+  succeed,
+} from './support.mjs';
 
 const skip = quick || noRoots;
 
@@ -24,6 +33,7 @@ test('the package brings all that it needs to Debian 12', { skip }, async (t) =>
   copyFileSync(DEB, join(root, 'wick.deb'));
   await succeed([...inside, 'apt-get', 'install', '-y', '--no-install-recommends', '/wick.deb']);
   await assertDoesItsJob(t, [...inside, 'wick'], [...inside, 'python3']);
+  await assertReadsOtherRuntimes(t, [...inside, 'wick']);
   await succeed([...inside, 'apt-get', 'purge', '-y', 'wick']);
   assert.equal(await succeed(['find', join(root, 'usr'), '-name', '*wick*']), '');
 });
@@ -33,4 +43,5 @@ test('the portable program works on Debian 11', { skip }, async (t) => {
   const inside = inRoot(root);
   copyFileSync(PORTABLE, join(root, 'wick'));
   await assertDoesItsJob(t, [...inside, '/wick'], [...inside, 'python3']);
+  await assertReadsOtherRuntimes(t, [...inside, '/wick']);
 });

@@ -4,7 +4,9 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { connect, sampled } from '../e2e/support/cdp.mjs';
-import { ROOT, run, start, tempDir, WICK } from '../e2e/support/processes.mjs';
+import { compileJava, JAVAS, startJava } from '../e2e/support/javas.mjs';
+import { compile, perfRefusal } from '../e2e/support/native.mjs';
+import { ROOT, run, start, tempDir, WICK, workloadPath } from '../e2e/support/processes.mjs';
 
 export const BUILD = dirname(WICK);
 export const PORTABLE = join(BUILD, 'portable/wick');
@@ -80,6 +82,28 @@ export async function assertDoesItsJob(t, wick, python = ['/usr/bin/python3']) {
   assert.match(await (await fetch(page)).text(), /<script/);
   await sampled(await connect(t, url), 'scale', 5);
   assert.equal((await server.stop()).status, 0, `${basename(command)}: ${server.stderr}`);
+}
+
+/** Serves a native, a Node and a Java job of this machine, and shows the native one's code. */
+export async function assertReadsOtherRuntimes(t, wick) {
+  const [command, ...words] = wick;
+  const jobs = {
+    native: async (each) => [await compile(each, 'split.c')],
+    node: () => [process.execPath, workloadPath('split.js')],
+    java: async (each) => [JAVAS[0].java, '-cp', await compileJava(each, 'Split'), 'Split'],
+  };
+  for (const [runtime, prepare] of Object.entries(jobs)) {
+    const skip = runtime === 'native' && (await perfRefusal(wick));
+    await t.test(runtime, { skip }, async (each) => {
+      const job = await startJava(each, [...(await prepare(each)), 600]);
+      const server = start(each, command, [...words, 'attach', '--port=0', job.pid], {
+        endWith: 'SIGTERM',
+      });
+      const [, url] = await server.waitFor('stderr', /Debugger listening on (ws:\S+)\s/);
+      const client = await connect(each, url);
+      await sampled(client, runtime === 'java' ? 'Split.hot_sixty' : 'hot_sixty', 5);
+    });
+  }
 }
 
 /** Each command's name, with the long options that its help lists. */
