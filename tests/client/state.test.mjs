@@ -85,6 +85,7 @@ test('every choice survives the URL, and nonsense in one is passed over', () => 
       order: 'name',
       typeOrder: 'calls',
     },
+    ...{ pick: 'node-2,5,6', codeQuery: 'Int32(Add|Mul)', panes: [20.5, 49.5, 30] },
   };
   assert.deepEqual(fromFragment(`#${toFragment(changed)}`), changed);
   assert.deepEqual(
