@@ -218,6 +218,19 @@ test('a pattern that could run for years is plain text', () => {
   assert.equal(textMatcher('.*.*.*!')(name), false);
 });
 
+test('a repeated group that can match in only one way is a pattern', () => {
+  for (const [pattern, name] of [
+    ['^(\\w+::)+push$', 'std::vec::push'],
+    ['^(get|put)+$', 'getPut'],
+    ['^(?:[^/]*/)*main$', 'src/app/main'],
+  ]) {
+    assert.equal(patternFault(pattern), undefined, pattern);
+    assert.deepEqual([name, `${name.repeat(500)}!`].map(textMatcher(pattern)), [true, false]);
+  }
+  for (const pattern of ['(\\w+_)+!', '(get|G)+!', '(.*/)*!', '((\\w+::)+)+!', '(a+A)+!', '(a|)+!'])
+    assert.match(patternFault(pattern), /repeated group/, pattern);
+});
+
 test('samples are never subtracted from time', () => {
   const baseline = documentOf([{ stack: ['f'], ms: 1 }]);
   const scale = () =>
