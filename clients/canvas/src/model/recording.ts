@@ -1,6 +1,7 @@
 import type { Batch, Header, Process, Stats, Thread } from '../decode/batch';
 import { damaged } from '../decode/check';
 import type { WickClock } from '../protocol.generated';
+import { type Benchmark, decodeBenchmark } from './benchmarks';
 import { Column } from './column';
 import {
   BUILT_IN_FRAMES,
@@ -66,6 +67,7 @@ export class Recording {
   readonly otherAttachments: Record<'kind' | 'name' | 'text', string>[] = [];
   /** The rows that name code views, by id. Their parts are among the other attachments. */
   readonly codeRows = new Map<string, Omit<KeptCode, 'frame'>>();
+  readonly benchmarks: Benchmark[] = [];
   readonly notices = new Set<string>();
   readonly stats: Stats = { ticks: 0, lateTicks: 0, sampledNs: 0, samplerCpuNs: 0 };
   /** From the first sample that is held to the last. Input without a timeline has none. */
@@ -127,7 +129,7 @@ export class Recording {
     this.addTotals(batch);
     this.types.append(batch, (id) => this.frames[this.frameOf(id)]);
     this.addDiagnostics(batch);
-    this.addSources(batch);
+    this.addAttachments(batch);
     this.untimed ||= batch.untimed;
     this.complete = batch.complete;
     if (this.held > this.window) this.foldOldest();
@@ -231,9 +233,10 @@ export class Recording {
   }
 
   /** Merged recordings may have different files under one path, and then neither is right for all. */
-  private addSources({ attachments: { kind, name, text } }: Batch): void {
+  private addAttachments({ attachments: { kind, name, text } }: Batch): void {
     name.forEach((file, i) => {
       if (kind[i] === 'code') this.codeRows.set(file, keptCodeOf(file, text[i]));
+      if (kind[i] === 'bench') this.benchmarks.push(decodeBenchmark(text[i]));
       if (kind[i] !== 'source') {
         this.otherAttachments.push({ kind: kind[i], name: file, text: text[i] });
         return;

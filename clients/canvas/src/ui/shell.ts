@@ -10,6 +10,7 @@ import type { Session } from '../state/session';
 import { Sources } from '../state/sources';
 import type { Store } from '../state/store';
 import { Bars } from './bars';
+import { renderBenchmarks } from './benchmarks';
 import { CodeView } from './code/view';
 import { listCommands, showsSummary } from './commands';
 import { byId, setText } from './dom';
@@ -143,6 +144,7 @@ export function mountShell(store: Store, session: Session | undefined, blank: HT
       if (document.source !== 'loading') renderMasthead(scene);
       renderButtons(scene);
       renderRemark(scene);
+      renderBenchmarks(scene, document.source !== 'failed' && !showsCode && !showsStartPage);
       renderMessage(store, message);
       show('toolbar', hasBars);
       for (const id of ['selection', 'shape', 'compare', 'finder']) show(id, hasSelection);
