@@ -1,17 +1,11 @@
 // Draws the part of a phase's graph that is in sight.
 
 import { type Code, type CodeNode, EDGE_KINDS, type EdgeKind, type Phase } from '../decode/code';
-import type { Size } from '../layout/node-layout';
-import {
-  type Camera,
-  inSight,
-  type NodeBox,
-  type NodePicture,
-  overlaps,
-  type Rectangle,
-  type Wire,
-} from '../layout/node-picture';
-import { nodeTitle } from '../model/code-graph';
+import { BLOCK_HEADING } from '../layout/block-picture';
+import { type Camera, inSight, overlaps, type Rectangle } from '../layout/camera';
+import type { Point, Size } from '../layout/node-layout';
+import type { BlockBox, NodeBox, NodePicture, Wire } from '../layout/node-picture';
+import { shortTitle } from '../model/code-graph';
 import type { Heat } from '../model/code-heat';
 import type { Marks } from '../model/code-links';
 import { formatShare } from '../ui/format';
@@ -46,6 +40,8 @@ const SHARE_CHARACTERS = 8;
 const LEGIBLE = 0.35;
 /** A longer wire is drawn faint and solid, and only near its ends, as thousands may pass by. */
 const LONG_WIRE = 1500;
+/** The quiet wires of more nodes than this would cover the graph. */
+const FEW_MARKS = 3;
 export const KNOB_RADIUS = 5;
 
 function clipped(text: string): string {
@@ -63,7 +59,7 @@ function linesOf({ instructions }: Code, node: CodeNode): string[] {
 /** It does not depend on samples, so that fresh ones move nothing. */
 export function nodeSize(code: Code, node: CodeNode): Size {
   const lines = linesOf(code, node);
-  const title = clipped(nodeTitle(node)).length + (lines.length ? SHARE_CHARACTERS : 0);
+  const title = clipped(shortTitle(node)).length + (lines.length ? SHARE_CHARACTERS : 0);
   return {
     width:
       Math.ceil(Math.max(title, ...lines.map(({ length }) => length)) * CHARACTER_WIDTH) +
@@ -92,13 +88,21 @@ export class NodePainter {
     const sight = inSight(camera, canvas);
     this.clear();
     context.setTransform(scale, 0, 0, scale, -camera.x * scale, -camera.y * scale);
+    context.font = `${FONT_SIZE}px ${this.style('--mono')}`;
+    context.textBaseline = 'middle';
+    for (const block of picture.blocks) if (overlaps(block, sight)) this.paintBlock(block, camera);
     const boxes = [...picture.boxes.values()].filter((box) => overlaps(box, sight));
     const seen = new Set(boxes.map(({ node }) => node));
-    const isActive = ({ from, to }: Wire): boolean =>
-      from === hovered || to === hovered || marks.nodes.has(from) || marks.nodes.has(to);
+    const isActive = ({ from, to, isQuiet }: Wire): boolean =>
+      from === hovered ||
+      to === hovered ||
+      ((!isQuiet || marks.nodes.size <= FEW_MARKS) &&
+        (marks.nodes.has(from) || marks.nodes.has(to)));
     const wires = picture.wires.filter(({ bounds }) => overlaps(bounds, sight));
     const [short, long] = [false, true].map((isLong) =>
-      wires.filter((wire) => !isActive(wire) && wire.bounds.height > LONG_WIRE === isLong),
+      wires.filter(
+        (wire) => !isActive(wire) && !wire.isQuiet && wire.bounds.height > LONG_WIRE === isLong,
+      ),
     );
     context.globalAlpha = 0.2;
     if (camera.scale >= LEGIBLE)
@@ -111,8 +115,6 @@ export class NodePainter {
     this.paintWires(short, camera, 1);
     context.globalAlpha = 1;
     this.paintWires(wires.filter(isActive), camera, 1.4);
-    context.font = `${FONT_SIZE}px ${this.style('--mono')}`;
-    context.textBaseline = 'middle';
     const hottest = scene.heat.totalNs(
       scene.phase.nodes[scene.heat.hottest(scene.phase.nodes)] ?? {},
     );
@@ -143,16 +145,39 @@ export class NodePainter {
         }
         context.stroke();
         if (scale < LEGIBLE) continue;
-        const [before, { x, y }] = points.slice(-2);
-        const back = y - 6 * Math.sign(y - before.y);
-        context.beginPath();
-        context.moveTo(x, y);
-        context.lineTo(x - 3.5, back);
-        context.lineTo(x + 3.5, back);
-        context.fill();
+        this.paintArrow(points.slice(-2));
       }
     }
     context.setLineDash([]);
+  }
+
+  /** A wire ends level or upright. */
+  private paintArrow([before, { x, y }]: Point[]): void {
+    const { context } = this;
+    const [across, down] = [x - before.x, y - before.y].map(Math.sign);
+    context.beginPath();
+    context.moveTo(x, y);
+    for (const side of [-3.5, 3.5])
+      context.lineTo(x - 6 * across + side * down, y - 6 * down + side * across);
+    context.fill();
+  }
+
+  private paintBlock(box: BlockBox, { scale }: Camera): void {
+    const { context } = this;
+    const { label, deferred } = box.block;
+    this.fill('--chrome', box);
+    context.strokeStyle = this.style('--line-strong');
+    context.lineWidth = Math.max(1, 1 / scale);
+    context.strokeRect(box.x, box.y, box.width, box.height);
+    if (scale < LEGIBLE) return;
+    context.fillStyle = this.style('--muted');
+    const title = clipped(deferred ? `${label} deferred` : label);
+    context.fillText(
+      title,
+      box.x + PADDING,
+      box.y + BLOCK_HEADING / 2 + 1,
+      box.width - 2 * PADDING,
+    );
   }
 
   private fill(colour: string, { x, y, width, height }: Rectangle): void {
@@ -216,7 +241,7 @@ export class NodePainter {
       context.fillText(text, x, y + 1, box.width - 2 * PADDING);
     };
     const middle = box.y + TITLE_HEIGHT / 2;
-    write(clipped(nodeTitle(node)), box.x + PADDING, middle);
+    write(clipped(shortTitle(node)), box.x + PADDING, middle);
     if (!node.instructions) return;
     const share = heat.totalNs(node) ? formatShare(heat.totalNs(node), heat.wholeNs) : '';
     write(share, box.x + box.width - PADDING - share.length * CHARACTER_WIDTH, middle);

@@ -35,10 +35,15 @@ export interface LayoutRequest {
   links: WeightedLink[];
 }
 
+/** A place in a row. `height` is that of the row's tallest node. */
+export interface Slot extends Point {
+  height: number;
+}
+
 export interface NodeLayout {
-  centres: Point[];
-  /** By link: the points between its ends, if it was routed. */
-  routes: (Point[] | undefined)[];
+  centres: Slot[];
+  /** By link, if it was routed: where it crosses each row between its ends. */
+  routes: (Slot[] | undefined)[];
 }
 
 type DagreGraph = Graph<GraphLabel, NodeLabel, EdgeLabel>;
@@ -98,6 +103,16 @@ function centreOf(graph: DagreGraph, node: number): Point {
   return graph.node(String(node)) as Point;
 }
 
+/** By the height at which each row has its middle. */
+function rowHeights(graph: DagreGraph, band: number[], sizes: Size[]): Map<number, number> {
+  const heights = new Map<number, number>();
+  for (const node of band) {
+    const { y } = centreOf(graph, node);
+    heights.set(y, Math.max(heights.get(y) ?? 0, sizes[node].height));
+  }
+  return heights;
+}
+
 /** The sideways move that best lines a band up with the links that come into it from just above. */
 function alignment(graph: DagreGraph, entering: Downward[], centres: Point[]): number {
   let [sum, weights] = [0, 0];
@@ -133,14 +148,22 @@ export function layOutNodes(
     const graph = arrange(sizes, band, routed, span);
     const entering = inward.filter((link) => !members.has(link.from) && span(link) <= 2);
     const [dx, dy] = [alignment(graph, entering, layout.centres), top];
-    const moved = ({ x, y }: Point): Point => ({ x: x + dx, y: y + dy });
+    const heights = rowHeights(graph, band, sizes);
+    const moved = ({ x, y }: Point): Slot => ({
+      x: x + dx,
+      y: y + dy,
+      height: heights.get(y) ?? 0,
+    });
     for (const node of band) {
       layout.centres[node] = moved(centreOf(graph, node));
       top = Math.max(top, layout.centres[node].y + sizes[node].height / 2 + ROW_GAP);
     }
     for (const { from, to, index, isReversed } of routed) {
       const { points = [] } = graph.edge(String(from), String(to));
-      const between = points.slice(1, -1).map(moved);
+      const between = points
+        .slice(1, -1)
+        .filter(({ y }) => heights.has(y))
+        .map(moved);
       layout.routes[index] = isReversed ? between.reverse() : between;
     }
     onProgress((done + 1) / bands.length);

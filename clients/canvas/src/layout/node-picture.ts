@@ -1,10 +1,10 @@
 // The boxes and wires of the nodes on show, in the graph's own pixels, for drawing and hit testing.
 
-import type { CodeNode, Edge, EdgeKind } from '../decode/code';
+import type { Block, CodeNode, Edge, EdgeKind } from '../decode/code';
 import type { PhaseGraph } from '../model/code-graph';
+import { boundsOf, middleOf, type Rectangle } from './camera';
 import type { LayoutRequest, NodeLayout, Point, Size } from './node-layout';
-
-export interface Rectangle extends Size, Point {}
+import { type End, uprightWire } from './wires';
 
 export interface NodeBox extends Rectangle {
   node: number;
@@ -13,20 +13,27 @@ export interface NodeBox extends Rectangle {
 }
 
 export interface Wire extends Edge {
-  /** The start, then two control points and an end for each curve. */
   points: Point[];
   bounds: Rectangle;
+  /** It is drawn only while one of its ends is marked or pointed at. */
+  isQuiet: boolean;
+}
+
+export interface BlockBox extends Rectangle {
+  block: Block;
 }
 
 export interface NodePicture {
   boxes: Map<number, NodeBox>;
+  blocks: BlockBox[];
   wires: Wire[];
   bounds: Rectangle;
 }
 
-/** The graph's point at the canvas's top left, and CSS pixels for each of the graph's. */
-export interface Camera extends Point {
-  scale: number;
+/** What to ask of the layout, and how to make a picture of its answer. */
+export interface Plan {
+  request: LayoutRequest;
+  picture(layout: NodeLayout): NodePicture;
 }
 
 const PULLS: Record<EdgeKind, [weight: number, reach: number]> = {
@@ -41,19 +48,18 @@ const PULLS: Record<EdgeKind, [weight: number, reach: number]> = {
 };
 /** Where an edge leaves its input, as a share of the width, so that kinds do not cover each other. */
 const OUTLETS: Partial<Record<EdgeKind, number>> = {
-  value: 0.35,
+  value: 0.25,
   control: 0.65,
   jump: 0.7,
   handler: 0.85,
 };
-const MARGIN = 30;
 
-function edgesAmong({ phase }: PhaseGraph, nodes: number[]): number[] {
+export function edgesAmong({ phase }: PhaseGraph, nodes: number[]): number[] {
   const shown = new Set(nodes);
   return phase.edges.flatMap(({ from, to }, i) => (shown.has(from) && shown.has(to) ? i : []));
 }
 
-export function layoutRequest(
+function layoutRequest(
   graph: PhaseGraph,
   nodes: number[],
   sizeOf: (node: CodeNode) => Size,
@@ -79,116 +85,57 @@ export function layoutRequest(
   };
 }
 
-export function boundsOf(parts: (Point & Partial<Size>)[]): Rectangle {
-  let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
-  for (const { x, y, width = 0, height = 0 } of parts) {
-    [left, top] = [Math.min(left, x), Math.min(top, y)];
-    [right, bottom] = [Math.max(right, x + width), Math.max(bottom, y + height)];
-  }
-  return parts.length
-    ? { x: left, y: top, width: right - left, height: bottom - top }
-    : { x: 0, y: 0, width: 0, height: 0 };
-}
-
-export function overlaps(a: Rectangle, b: Rectangle): boolean {
-  return (
-    a.x <= b.x + b.width && b.x <= a.x + a.width && a.y <= b.y + b.height && b.y <= a.y + a.height
-  );
-}
-
-/** Curves that pass each stop upright. */
-function curvesThrough(stops: Point[]): Point[] {
-  return stops.flatMap((stop, i) => {
-    if (i === 0) return [stop];
-    const y = (stops[i - 1].y + stop.y) / 2;
-    return [{ x: stops[i - 1].x, y }, { x: stop.x, y }, stop];
+export function endsOf({ sizes }: LayoutRequest, { centres }: NodeLayout): End[] {
+  return sizes.map(({ width, height }, i) => {
+    const row = centres[i];
+    return { x: row.x - width / 2, y: row.y - height / 2, width, height, row };
   });
 }
 
-/** Without a route, a wire that would run through a column of boxes swings out to their right. */
-function wirePoints(from: NodeBox, to: NodeBox, [out, into]: number[], route?: Point[]): Point[] {
-  const isUp = to.y + to.height <= from.y;
-  const start = { x: from.x + out * from.width, y: from.y + (isUp ? 0 : from.height) };
-  const end = { x: to.x + into * to.width, y: to.y + (isUp ? to.height : 0) };
-  const rise = Math.abs(end.y - start.y);
-  const isClear = rise < 70 || Math.abs(end.x - start.x) > Math.max(from.width, to.width);
-  if (route || (isClear && !isUp && from !== to))
-    return curvesThrough([start, ...(route ?? []), end]);
-  const x = Math.max(from.x + from.width, to.x + to.width) + 16 + Math.min(120, rise / 30);
-  const turn = isUp ? -18 : 18;
-  const [first, last] = [start.y + turn, end.y - turn];
-  const pull = Math.sign(last - first) * Math.min(60, Math.abs(last - first) / 2);
-  return [
-    start,
-    ...[
-      { x: start.x, y: first },
-      { x, y: first },
-      { x, y: first + pull },
-    ],
-    ...[
-      { x, y: first + pull },
-      { x, y: last - pull },
-      { x, y: last - pull },
-    ],
-    ...[{ x, y: last }, { x: end.x, y: last }, end],
-  ];
+export function wireOf(edge: Edge, points: Point[], isQuiet = false): Wire {
+  return { ...edge, points, bounds: boundsOf(points), isQuiet };
 }
 
+/** `places` has a rectangle for each node on show. */
 export function pictureOf(
   graph: PhaseGraph,
-  nodes: number[],
-  { sizes }: LayoutRequest,
-  { centres, routes }: NodeLayout,
+  places: Map<number, Rectangle>,
+  wires: Wire[],
+  blocks: BlockBox[] = [],
 ): NodePicture {
-  const shown = new Set(nodes);
-  const boxes = nodes.map((node, i): NodeBox => {
+  const boxes = [...places].map(([node, place]): NodeBox => {
     const [inputs, uses] = (['inputs', 'uses'] as const).map((side) =>
-      graph.neighbours(node, side).some((other) => !shown.has(other)),
+      graph.neighbours(node, side).some((other) => !places.has(other)),
     );
-    const { width, height } = sizes[i];
-    const [x, y] = [centres[i].x - width / 2, centres[i].y - height / 2];
-    return { node, x, y, width, height, hides: { inputs, uses } };
-  });
-  const byNode = new Map(boxes.map((box) => [box.node, box]));
-  const wires = edgesAmong(graph, nodes).map((index, i): Wire => {
-    const edge = graph.phase.edges[index];
-    const [from, to] = [edge.from, edge.to].map((node) => byNode.get(node) as NodeBox);
-    const inputs = graph.inputs[edge.to];
-    const ports = [OUTLETS[edge.kind] ?? 0.5, (inputs.indexOf(index) + 1) / (inputs.length + 1)];
-    const points = wirePoints(from, to, ports, routes[i]);
-    return { ...edge, points, bounds: boundsOf(points) };
+    return { ...place, node, hides: { inputs, uses } };
   });
   return {
-    boxes: byNode,
+    boxes: new Map(boxes.map((box) => [box.node, box])),
+    blocks,
     wires,
-    bounds: boundsOf([...boxes, ...wires.map(({ bounds }) => bounds)]),
+    bounds: boundsOf([...boxes, ...blocks, ...wires.map(({ bounds }) => bounds)]),
   };
 }
 
-export function middleOf({ x, y, width, height }: Rectangle): Point {
-  return { x: x + width / 2, y: y + height / 2 };
-}
-
-export function inSight({ x, y, scale }: Camera, { width, height }: Size): Rectangle {
-  return { x, y, width: width / scale, height: height / scale };
-}
-
-export function centredOn({ x, y }: Point, scale: number, { width, height }: Size): Camera {
-  return { x: x - width / scale / 2, y: y - height / scale / 2, scale };
-}
-
-/** It never enlarges. */
-export function fitted(bounds: Rectangle, canvas: Size): Camera {
-  const [across, down] = (['width', 'height'] as const).map(
-    (side) => Math.max(1, canvas[side] - 2 * MARGIN) / (bounds[side] || 1),
-  );
-  return centredOn(middleOf(bounds), Math.min(1, across, down), canvas);
-}
-
-/** `anchor` is on the canvas, and stays over the same point of the graph. */
-export function zoomedTo(camera: Camera, scale: number, anchor: Point): Camera {
-  const shift = 1 / camera.scale - 1 / scale;
-  return { x: camera.x + anchor.x * shift, y: camera.y + anchor.y * shift, scale };
+/** Each node is placed by its edges. */
+export function planNodes(
+  graph: PhaseGraph,
+  nodes: number[],
+  sizeOf: (node: CodeNode) => Size,
+): Plan {
+  const request = layoutRequest(graph, nodes, sizeOf);
+  const picture = (layout: NodeLayout): NodePicture => {
+    const places = new Map(endsOf(request, layout).map((end, i) => [nodes[i], end]));
+    const wires = edgesAmong(graph, nodes).map((index, i) => {
+      const edge = graph.phase.edges[index];
+      const [from, to] = [edge.from, edge.to].map((node) => places.get(node) as End);
+      const inputs = graph.inputs[edge.to];
+      const ports = [OUTLETS[edge.kind] ?? 0.5, (inputs.indexOf(index) + 1) / (inputs.length + 1)];
+      return wireOf(edge, uprightWire(from, to, ports, layout.routes[i]));
+    });
+    return pictureOf(graph, places, wires);
+  };
+  return { request, picture };
 }
 
 /** The nearest box that lies wholly to the left (-1) or right (1), counting height as further. */

@@ -42,15 +42,20 @@ export class PhaseGraph {
       if (!isPhi || !this.neighbours(node, 'inputs').some((input) => heads.has(input))) return;
       for (const i of this.inputs[node].slice(1)) if (edges[i].kind !== 'control') found.add(i);
     });
-    edges.forEach(({ from, to }, i) => {
-      if ((nodes[from].block ?? -1) > (nodes[to].block ?? Number.POSITIVE_INFINITY)) found.add(i);
-    });
     return found;
   }
 }
 
 export function nodeTitle({ id, label, instructions }: CodeNode): string {
-  return instructions ? label : `${id}: ${label}`;
+  return instructions || id < 0 ? label : `${id}: ${label}`;
+}
+
+/** For a box, where the address of a heap object would leave no room for its name. */
+export function shortTitle(node: CodeNode): string {
+  return nodeTitle(node)
+    .slice(0, 200)
+    .replace(/0x[\da-f]{8,} (?=<)/g, '')
+    .replace(/<String\[\d+\]: ([^>]*)>/g, '$1');
 }
 
 /** A number finds the node with that id. Anything else is sought in the texts of each node. */

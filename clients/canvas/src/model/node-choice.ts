@@ -2,13 +2,13 @@
 
 import type { PhaseGraph } from './code-graph';
 
-/** A larger phase opens with its control nodes alone. */
-const SMALL_PHASE = 100;
+/** A larger phase opens with its control nodes alone, unless blocks keep it in order. */
+const SMALL_PHASE = 30;
 /** A pick brings at most this many nodes out of hiding. */
 const MOST_REVEALED = 300;
 
-export function opensWhole({ phase: { nodes } }: PhaseGraph): boolean {
-  return nodes.length <= SMALL_PHASE || !nodes.some(({ control }) => control);
+export function opensWhole({ phase: { nodes, blocks } }: PhaseGraph): boolean {
+  return nodes.length <= SMALL_PHASE || blocks.length > 0 || !nodes.some(({ control }) => control);
 }
 
 export class NodeChoice {

@@ -129,6 +129,12 @@ function signatures({ recording }: Scene, frame: Frame): HTMLElement[] {
   });
 }
 
+function codeHint({ keptCode, isLive }: Scene, { id, language }: Frame): HTMLElement[] {
+  if (id && keptCode.some((view) => view.frame === id))
+    return [element('p', 'note', 'Double-click for its code view')];
+  return isLive && language ? [element('p', 'note', 'Press 7 for its code view')] : [];
+}
+
 export function describeSpot(
   scene: Scene,
   spot: Spot,
@@ -147,9 +153,7 @@ export function describeSpot(
       swatch(palette, frame.category),
       categoryName(scene.recording, frame.category),
     ),
-    ...(frame.id && scene.keptCode.some((view) => view.frame === frame.id)
-      ? [element('p', 'note', 'Double-click for its code view')]
-      : []),
+    ...codeHint(scene, frame),
   ];
 }
 

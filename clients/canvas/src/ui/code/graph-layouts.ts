@@ -2,8 +2,9 @@
 
 import type { Code } from '../../decode/code';
 import { nodeSize } from '../../draw/node-painter';
+import { planBlocks } from '../../layout/block-picture';
 import type { NodeLayout } from '../../layout/node-layout';
-import { layoutRequest, type NodePicture, pictureOf } from '../../layout/node-picture';
+import { type NodePicture, planNodes } from '../../layout/node-picture';
 import type { PhaseGraph } from '../../model/code-graph';
 import type { Store } from '../../state/store';
 import { layOutInWorker } from '../../worker/layouts';
@@ -66,15 +67,11 @@ export class GraphLayouts {
 
   private start(code: Code, graph: PhaseGraph, nodes: number[]): void {
     this.work?.abort();
-    const request = layoutRequest(graph, nodes, (node) => nodeSize(code, node));
+    const plan = graph.phase.blocks.length ? planBlocks : planNodes;
+    const { request, picture } = plan(graph, nodes, (node) => nodeSize(code, node));
     const text = JSON.stringify(request);
     const finish = (layout: NodeLayout): void => {
-      this.done = {
-        graph,
-        picture: pictureOf(graph, nodes, request, layout),
-        request: text,
-        layout,
-      };
+      this.done = { graph, picture: picture(layout), request: text, layout };
       this.settle('');
     };
     // Fresh samples, or a phase that changed nothing, need no new layout.

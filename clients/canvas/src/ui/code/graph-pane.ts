@@ -2,20 +2,18 @@
 
 import { KNOB_RADIUS, NodePainter } from '../../draw/node-painter';
 import type { Palette } from '../../draw/palette';
-import type { Point, Size } from '../../layout/node-layout';
 import {
   boundsOf,
-  boxBeside,
   type Camera,
   centredOn,
   fitted,
   inSight,
   middleOf,
-  type NodeBox,
-  type NodePicture,
   overlaps,
   zoomedTo,
-} from '../../layout/node-picture';
+} from '../../layout/camera';
+import type { Point, Size } from '../../layout/node-layout';
+import { boxBeside, type NodeBox, type NodePicture } from '../../layout/node-picture';
 import { nodeTitle, type PhaseGraph } from '../../model/code-graph';
 import { NodeChoice, opensWhole } from '../../model/node-choice';
 import { memo } from '../../state/memo';

@@ -41,7 +41,7 @@ function nodeRow(graph: PhaseGraph, node: number): Row {
     return element(
       'div',
       'line compiled',
-      element('span', 'gutter', element('span', 'number', String(id))),
+      element('span', 'gutter', element('span', 'number', id < 0 ? '' : String(id))),
       text,
     );
   };

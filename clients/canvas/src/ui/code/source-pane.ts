@@ -53,6 +53,16 @@ function placesOf(span: HTMLElement): number[] {
   return (span.dataset.places ?? '').split(',').map(Number);
 }
 
+/** A range that ends at the edge of an element intersects it, and has none of its text. */
+function holdsTextOf(range: Range, span: HTMLElement): boolean {
+  const { startContainer, startOffset, endContainer, endOffset } = range;
+  const text = span.firstChild as Text;
+  const onlyTouches =
+    (startContainer === text && startOffset === text.length) ||
+    (endContainer === text && endOffset === 0);
+  return range.intersectsNode(text) && !onlyTouches;
+}
+
 export class SourcePane {
   private readonly list: Rows;
   private readonly rowsOf = memo(sourceRows);
@@ -112,7 +122,7 @@ export class SourcePane {
     const selection = getSelection();
     const range = selection?.isCollapsed === false ? selection.getRangeAt(0) : undefined;
     const spans = [...this.list.scroller.querySelectorAll<HTMLElement>('[data-places]')].filter(
-      (span) => (range ? range.intersectsNode(span) : span === target),
+      (span) => (range ? holdsTextOf(range, span) : span === target),
     );
     const places = new Set(spans.flatMap((span) => narrowest(code, placesOf(span))));
     if (places.size) this.store.update({ pick: pickText('place', places) });

@@ -57,6 +57,7 @@ function renderPhaseControls({ phases }: Code, phase: Phase): void {
   ]);
   setOptions(byId('phase'), options, String(phases.indexOf(phase)));
   const kinds = new Set(isDrawn(phase) ? phase.edges.map(({ kind }) => kind) : []);
+  if (isDrawn(phase) && phase.blocks.length) kinds.add('control');
   const keys = EDGE_KINDS.filter((kind) => kinds.has(kind)).map((kind) => {
     const { colour, width, dashes } = EDGE_STYLES[kind];
     const sample = element('span', 'edge');

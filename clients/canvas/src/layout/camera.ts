@@ -1,0 +1,55 @@
+// Rectangles in a graph's own pixels, and which part of the graph a canvas shows.
+
+import type { Point, Size } from './node-layout';
+
+export interface Rectangle extends Size, Point {}
+
+/** The graph's point at the canvas's top left, and CSS pixels for each of the graph's. */
+export interface Camera extends Point {
+  scale: number;
+}
+
+const MARGIN = 30;
+
+export function boundsOf(parts: (Point & Partial<Size>)[]): Rectangle {
+  let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
+  for (const { x, y, width = 0, height = 0 } of parts) {
+    [left, top] = [Math.min(left, x), Math.min(top, y)];
+    [right, bottom] = [Math.max(right, x + width), Math.max(bottom, y + height)];
+  }
+  return parts.length
+    ? { x: left, y: top, width: right - left, height: bottom - top }
+    : { x: 0, y: 0, width: 0, height: 0 };
+}
+
+export function overlaps(a: Rectangle, b: Rectangle): boolean {
+  return (
+    a.x <= b.x + b.width && b.x <= a.x + a.width && a.y <= b.y + b.height && b.y <= a.y + a.height
+  );
+}
+
+export function middleOf({ x, y, width, height }: Rectangle): Point {
+  return { x: x + width / 2, y: y + height / 2 };
+}
+
+export function inSight({ x, y, scale }: Camera, { width, height }: Size): Rectangle {
+  return { x, y, width: width / scale, height: height / scale };
+}
+
+export function centredOn({ x, y }: Point, scale: number, { width, height }: Size): Camera {
+  return { x: x - width / scale / 2, y: y - height / scale / 2, scale };
+}
+
+/** It never enlarges. */
+export function fitted(bounds: Rectangle, canvas: Size): Camera {
+  const [across, down] = (['width', 'height'] as const).map(
+    (side) => Math.max(1, canvas[side] - 2 * MARGIN) / (bounds[side] || 1),
+  );
+  return centredOn(middleOf(bounds), Math.min(1, across, down), canvas);
+}
+
+/** `anchor` is on the canvas, and stays over the same point of the graph. */
+export function zoomedTo(camera: Camera, scale: number, anchor: Point): Camera {
+  const shift = 1 / camera.scale - 1 / scale;
+  return { x: camera.x + anchor.x * shift, y: camera.y + anchor.y * shift, scale };
+}
