@@ -5,7 +5,7 @@
 #include "wick/version.h"
 
 enum {
-    MAX_SESSIONS = 32
+    MAX_SESSIONS = 128
 };
 
 typedef struct {

@@ -4,25 +4,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdint.h>
-#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include "wick/cleanup.h"
+#include "wick/identity.h"
 #include "wick/procfs.h"
-
-/* What the kernel looks at to decide on access to a file. */
-typedef struct {
-    uid_t user;
-    gid_t group;
-    GArray *groups; /* gid_t */
-    uint64_t capabilities;
-} identity;
 
 struct wk_file_access {
     int root;
@@ -32,22 +23,17 @@ struct wk_file_access {
     uint64_t start_ticks;
     char *working_directory; /* inside the root */
     GMutex lock;             /* guards `owner` */
-    identity owner;
+    wk_identity owner;
 
     char *directory;      /* as given, made absolute */
     char *real_directory; /* the same with links resolved */
 };
 
-static void clear_identity(identity *who) {
-    g_clear_pointer(&who->groups, g_array_unref);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(identity, clear_identity)
-
 static void clear_access(void *data) {
     wk_file_access *access = data;
     wk_close(&access->root);
     wk_close(&access->mounts);
-    clear_identity(&access->owner);
+    wk_identity_clear(&access->owner);
     g_mutex_clear(&access->lock);
     g_free(access->working_directory);
     g_free(access->directory);
@@ -78,49 +64,10 @@ static const char *path_below(const char *directory, const char *path) {
     return path + strspn(path, "/");
 }
 
-/* The numbers on one line of /proc/PID/status, as a GArray of guint32. */
-static GArray *status_ids(const char *status, const char *label) {
-    GArray *ids = g_array_new(false, false, sizeof(guint32));
-    const char *text = strstr(status, label);
-    for (text = text ? text + strlen(label) : "";
-         g_ascii_isdigit(*(text += strspn(text, " \t")));) {
-        char *end;
-        guint32 id = (guint32)g_ascii_strtoull(text, &end, 10);
-        g_array_append_val(ids, id);
-        text = end;
-    }
-    return ids;
-}
-
 static char *read_process_link(pid_t pid, const char *name) {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
     char *content = g_file_read_link(path, NULL);
     return content ? content : g_strdup("");
-}
-
-static bool read_identity(pid_t pid, identity *who, GError **error) {
-    enum {
-        FILE_SYSTEM_ID = 3 /* after the real, effective and saved ones */
-    };
-    static const char capabilities_label[] = "\nCapEff:";
-    g_autofree char *status = wk_procfs_read(pid, "status", NULL, error);
-    if (!status)
-        return false;
-    g_autoptr(GArray) users = status_ids(status, "\nUid:");
-    g_autoptr(GArray) groups = status_ids(status, "\nGid:");
-    const char *capabilities = strstr(status, capabilities_label);
-    if (users->len <= FILE_SYSTEM_ID || groups->len <= FILE_SYSTEM_ID || !capabilities)
-        return wk_fail(error, WK_ERROR_FAILED, "/proc/%d/status does not name its user", pid);
-    who->user = g_array_index(users, uid_t, FILE_SYSTEM_ID);
-    who->group = g_array_index(groups, gid_t, FILE_SYSTEM_ID);
-    who->groups = status_ids(status, "\nGroups:");
-
-    /* Anyone can have every capability in a user namespace of their own. */
-    g_autofree char *theirs = read_process_link(pid, "ns/user");
-    g_autofree char *ours = g_file_read_link("/proc/self/ns/user", NULL);
-    if (!ours || g_str_equal(theirs, ours))
-        who->capabilities = g_ascii_strtoull(capabilities + strlen(capabilities_label), NULL, 16);
-    return true;
 }
 
 /* -1 if they are Wick's own. */
@@ -140,7 +87,7 @@ wk_file_access *wk_file_access_for_process(pid_t pid, GError **error) {
         return NULL;
     }
     wk_procfs_stat stat;
-    if (!wk_procfs_read_stat(pid, &stat, error) || !read_identity(tid, &access->owner, error))
+    if (!wk_procfs_read_stat(pid, &stat, error) || !wk_identity_read(tid, &access->owner, error))
         return NULL;
     access->pid = pid;
     access->start_ticks = stat.start_ticks;
@@ -166,23 +113,23 @@ bool wk_file_access_resolves_alike(const wk_file_access *left, const wk_file_acc
 }
 
 void wk_file_access_refresh(wk_file_access *access) {
-    g_auto(identity) now = {0};
+    g_auto(wk_identity) now = {0};
     wk_procfs_stat stat;
     g_mutex_lock(&access->lock);
     /* The start time is read last, to show that the pid was still this process's. */
-    if (access->pid && read_identity(wk_procfs_live_thread(access->pid), &now, NULL) &&
+    if (access->pid && wk_identity_read(wk_procfs_live_thread(access->pid), &now, NULL) &&
         wk_procfs_read_stat(access->pid, &stat, NULL) && stat.start_ticks == access->start_ticks) {
-        identity before = access->owner;
+        wk_identity before = access->owner;
         access->owner = now;
         now = before;
     }
     g_mutex_unlock(&access->lock);
 }
 
-static identity current_owner(wk_file_access *access) {
+static wk_identity current_owner(wk_file_access *access) {
     wk_file_access_refresh(access);
     g_mutex_lock(&access->lock);
-    identity owner = access->owner;
+    wk_identity owner = access->owner;
     g_array_ref(owner.groups);
     g_mutex_unlock(&access->lock);
     return owner;
@@ -196,35 +143,6 @@ wk_file_access *wk_file_access_for_directory(const char *directory, GError **err
     }
     access->directory = g_canonicalize_filename(directory, NULL);
     return g_steal_pointer(&access);
-}
-
-/* Returns the capabilities that were in effect. Those that are not permitted stay off. */
-static uint64_t set_capabilities(uint64_t wanted) {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct halves[2] = {0};
-    syscall(SYS_capget, &header, halves);
-    uint64_t previous = halves[0].effective | (uint64_t)halves[1].effective << 32;
-    halves[0].effective = halves[0].permitted & (uint32_t)wanted;
-    halves[1].effective = halves[1].permitted & (uint32_t)(wanted >> 32);
-    syscall(SYS_capset, &header, halves);
-    return previous;
-}
-
-/* Changes the calling thread alone, unlike libc's setgroups, and stores who it was in `previous`.
- * Without privilege the groups stay as they are, which lends nothing to the same user. */
-static bool become(const identity *who, identity *previous) {
-    previous->capabilities = set_capabilities(UINT64_MAX);
-    previous->groups = g_array_new(false, true, sizeof(gid_t));
-    g_array_set_size(previous->groups, (guint)getgroups(0, NULL));
-    bool has_groups = getgroups((int)previous->groups->len, (gid_t *)previous->groups->data) >= 0 &&
-                      syscall(SYS_setgroups, who->groups->len, who->groups->data) == 0;
-    previous->group = (gid_t)setfsgid(who->group);
-    previous->user = (uid_t)setfsuid(who->user);
-    /* These two calls report no failure; repeating one tells what the first achieved. */
-    bool complete = has_groups && (gid_t)setfsgid(who->group) == who->group &&
-                    (uid_t)setfsuid(who->user) == who->user;
-    set_capabilities(who->capabilities);
-    return complete || previous->user == who->user;
 }
 
 /* The kernel's own files pass for regular ones, but can block, or show Wick's memory. */
@@ -272,25 +190,60 @@ static int open_regular(int root, const char *path, uint64_t confinement, const 
     return file;
 }
 
-static int open_as_process(wk_file_access *access, const char *path, GError **error) {
+typedef int file_action(int root, const char *path, const char *name, GError **error);
+
+static int act_as_process(wk_file_access *access, file_action *act, const char *path,
+                          GError **error) {
     g_autofree char *absolute =
         g_build_filename(g_path_is_absolute(path) ? "/" : access->working_directory, path, NULL);
-    g_auto(identity) owner = current_owner(access);
-    g_auto(identity) own = {0};
-    g_auto(identity) borrowed = {0};
+    g_auto(wk_identity) owner = current_owner(access);
+    g_auto(wk_identity) own = {0};
+    g_auto(wk_identity) borrowed = {0};
     int file = -1;
-    if (become(&owner, &own))
-        file = open_regular(access->root, absolute, RESOLVE_IN_ROOT, path, error);
+    if (wk_identity_become(&owner, &own))
+        file = act(access->root, absolute, path, error);
     else
         wk_fail(error, WK_ERROR_PERMISSION, "cannot open %s as user %u; run Wick with sudo", path,
                 owner.user);
-    become(&own, &borrowed);
+    wk_identity_become(&own, &borrowed);
     return file;
+}
+
+static int open_in_root(int root, const char *path, const char *name, GError **error) {
+    return open_regular(root, path, RESOLVE_IN_ROOT, name, error);
+}
+
+static int locate_directory_of(int root, const char *path) {
+    g_autofree char *directory = g_path_get_dirname(path);
+    return locate(root, directory, RESOLVE_IN_ROOT);
+}
+
+static int create_in_root(int root, const char *path, const char *name, GError **error) {
+    wk_autoclose int directory = locate_directory_of(root, path);
+    int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    int file = directory < 0 ? -1 : openat(directory, strrchr(path, '/') + 1, flags, 0600);
+    if (file < 0)
+        wk_fail_errno(error, errno, "cannot create %s", name);
+    return file;
+}
+
+static int remove_in_root(int root, const char *path, const char *name G_GNUC_UNUSED,
+                          GError **error G_GNUC_UNUSED) {
+    wk_autoclose int directory = locate_directory_of(root, path);
+    return unlinkat(directory, strrchr(path, '/') + 1, 0);
+}
+
+int wk_file_access_create(wk_file_access *access, const char *path, GError **error) {
+    return act_as_process(access, create_in_root, path, error);
+}
+
+void wk_file_access_remove(wk_file_access *access, const char *path) {
+    act_as_process(access, remove_in_root, path, NULL);
 }
 
 int wk_file_access_open(wk_file_access *access, const char *path, GError **error) {
     if (access->pid)
-        return open_as_process(access, path, error);
+        return act_as_process(access, open_in_root, path, error);
     const char *below =
         MAX(path_below(access->directory, path), path_below(access->real_directory, path));
     return open_regular(access->root, below, RESOLVE_BENEATH, path, error);

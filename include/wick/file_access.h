@@ -1,4 +1,4 @@
-/* Reads files that a target or a profile names, without lending it Wick's own rights. */
+/* Opens files that a target or a profile names, without lending it Wick's own rights. */
 #pragma once
 
 #include <sys/types.h>
@@ -32,3 +32,8 @@ int wk_file_access_open(wk_file_access *access, const char *path, GError **error
 
 /* The content of a regular file of at most `limit` bytes. */
 GBytes *wk_file_access_read(wk_file_access *access, const char *path, size_t limit, GError **error);
+
+/* For the access of a process, which alone can have files made for it: a new file that it owns,
+ * open for writing, or -1. */
+int wk_file_access_create(wk_file_access *access, const char *path, GError **error);
+void wk_file_access_remove(wk_file_access *access, const char *path);

@@ -138,10 +138,10 @@ test('bad input leaves the daemon and the target alive', async (t) => {
     }
   });
 
-  await t.test('the 33rd client is refused until another leaves', async (t) => {
+  await t.test('the 129th client is refused until another leaves', async (t) => {
     const join = () => connectRaw(t, viewUrl(wick)).catch(() => undefined);
     const sockets = [];
-    while (sockets.length < 31) sockets.push(await until(join));
+    while (sockets.length < 127) sockets.push(await until(join));
     await assert.rejects(connectRaw(t, viewUrl(wick)), /503/);
     sockets[0].close();
     await until(join);

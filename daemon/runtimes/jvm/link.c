@@ -13,6 +13,7 @@
 #include "wick/cleanup.h"
 #include "wick/clock.h"
 #include "wick/embed.h"
+#include "wick/file_access.h"
 
 #define PATIENCE_NS (20 * WK_SECOND)
 
@@ -65,6 +66,9 @@ static bool load_from_memory(const jvm_link *link, const jvm_vm *vm, const int *
 static bool load_from_file(const jvm_link *link, const jvm_vm *vm, const int *cancelled,
                            GError **error) {
     static const char *const DIRECTORIES[] = {"/tmp", "/dev/shm", "/var/tmp", "/run", "/dev"};
+    g_autoptr(wk_file_access) access = wk_file_access_for_process(vm->pid, error);
+    if (!access)
+        return false;
     g_autofree char *random = g_uuid_string_random();
     g_autofree char *name = g_strconcat("." JVM_AGENT_NAME "-", random, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(DIRECTORIES); i++) {
@@ -72,14 +76,13 @@ static bool load_from_file(const jvm_link *link, const jvm_vm *vm, const int *ca
         struct statvfs mount;
         if (fstatvfs(directory, &mount) != 0 || mount.f_flag & ST_NOEXEC)
             continue;
-        wk_autoclose int file =
-            openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
+        g_autofree char *path = g_build_filename(DIRECTORIES[i], name, NULL);
+        wk_autoclose int file = wk_file_access_create(access, path, NULL);
         if (file < 0)
             continue;
-        g_autofree char *path = g_build_filename(DIRECTORIES[i], name, NULL);
         bool is_written = write_image(file);
         bool is_loaded = is_written && load(link, vm, path, path, cancelled, error);
-        unlinkat(directory, name, 0);
+        wk_file_access_remove(access, path);
         if (is_written)
             return is_loaded;
     }

@@ -12,6 +12,8 @@
 
 #include "wick/cleanup.h"
 #include "wick/clock.h"
+#include "wick/file_access.h"
+#include "wick/identity.h"
 
 #define PATIENCE_NS (20 * WK_SECOND)
 
@@ -51,20 +53,24 @@ static char *file_name(const char *prefix, pid_t pid) {
     return g_strdup_printf("%s%d", prefix, (int)wk_procfs_status_number(pid, "NSpid"));
 }
 
-/* A socket of an earlier process with the same pid may still be there, or anybody else's. */
+/* A socket of an earlier process with the same pid may still be there, or anybody else's. The JVM
+ * answers only its own user and root, and in a user namespace it does not know Wick's root. */
 static int connect_to(pid_t pid) {
     wk_autoclose int directory = jvm_open_directory(pid, "/tmp");
     g_autofree char *name = file_name(".java_pid", pid);
     wk_autoclose int node = openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
-    if (node < 0 || fstat(node, &status) != 0 || !S_ISSOCK(status.st_mode))
+    g_auto(wk_identity) owner = {0};
+    if (node < 0 || fstat(node, &status) != 0 || !S_ISSOCK(status.st_mode) ||
+        !wk_identity_read(pid, &owner, NULL))
         return -1;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", node);
     wk_autoclose int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct ucred peer;
     socklen_t size = sizeof peer;
-    return connect(connection, (struct sockaddr *)&address, sizeof address) == 0 &&
+    return wk_identity_connect(&owner, connection, (struct sockaddr *)&address, sizeof address) ==
+                       0 &&
                    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
                    peer.pid == pid
                ? g_steal_fd(&connection)
@@ -103,23 +109,14 @@ static pid_t thread_to_signal(pid_t pid) {
                : 0;
 }
 
-static bool leave_request(pid_t pid, int directory, const char *name, GError **error) {
-    wk_autoclose int file = openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    struct stat owner, left = {0};
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-    int number = errno;
-    if (stat(path, &owner) != 0)
-        return wk_fail_process(error, pid, errno);
-    /* Root outside a user namespace is nobody inside it. */
-    if (file >= 0 && fchown(file, owner.st_uid, -1) == 0)
-        return true;
-    if (fstatat(directory, name, &left, AT_SYMLINK_NOFOLLOW) == 0 &&
-        (left.st_uid == owner.st_uid || left.st_uid == 0))
-        return true;
-    return wk_fail_errno(error, number,
-                         "the JVM of process %d attaches through its /tmp, where "
-                         "Wick cannot create %s",
-                         pid, name);
+/* A Wick that was killed may have left one. */
+static bool leave_request(pid_t pid, wk_file_access *access, const char *path, GError **error) {
+    g_autoptr(GError) failure = NULL;
+    wk_file_access_remove(access, path);
+    wk_autoclose int file = wk_file_access_create(access, path, &failure);
+    return file >= 0 || wk_fail(error, failure->code,
+                                "the JVM of process %d attaches through its /tmp, where Wick %s",
+                                pid, failure->message);
 }
 
 /* The JVM starts this thread last. */
@@ -140,8 +137,10 @@ bool jvm_listener_await(const jvm_vm *vm, const int *cancelled, GError **error) 
     if (g_atomic_int_get(cancelled))
         return wk_fail(error, WK_ERROR_FAILED, "attaching to process %d was given up", vm->pid);
     pid_t pid = vm->pid, receiver = 0;
-    wk_autoclose int directory = jvm_open_directory(pid, "/tmp");
-    g_autofree char *request = file_name(".attach_pid", pid);
+    g_autoptr(wk_file_access) access = wk_file_access_for_process(pid, error);
+    if (!access)
+        return false;
+    g_autofree char *request = file_name("/tmp/.attach_pid", pid);
     int64_t start_ns = wk_now_ns(), signalled_ns = 0;
     /* One that is about to listen by itself would answer the signal by printing its threads. */
     int64_t quiet_ns = jvm_read(vm, vm->option.listener_at_start, 1) ? SIGNAL_GRACE_NS : 0;
@@ -152,7 +151,7 @@ bool jvm_listener_await(const jvm_vm *vm, const int *cancelled, GError **error) 
             (g_atomic_int_get(cancelled) && (!receiver || now_ns - signalled_ns > SIGNAL_GRACE_NS)))
             break;
         if (!receiver && now_ns - start_ns >= quiet_ns && (receiver = thread_to_signal(pid))) {
-            if (!leave_request(pid, directory, request, error))
+            if (!leave_request(pid, access, request, error))
                 return false;
             syscall(SYS_tgkill, pid, receiver, SIGQUIT);
             signalled_ns = now_ns;
@@ -160,7 +159,7 @@ bool jvm_listener_await(const jvm_vm *vm, const int *cancelled, GError **error) 
         g_usleep(1000 * POLL_MS + (now_ns - start_ns) / WK_MICROSECOND / 1000);
     }
     if (receiver && (is_listening || !is_there))
-        unlinkat(directory, request, 0);
+        wk_file_access_remove(access, request);
     if (!is_listening && !is_there)
         return wk_fail_process(error, pid, ESRCH);
     return is_listening ||

@@ -3,10 +3,14 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "wick/cleanup.h"
 #include "wick/embed.h"
+#include "wick/identity.h"
+#include "wick/procfs.h"
 #include "wick/start_gate.h"
 
 /* Each comes after those that it imports. */
@@ -20,8 +24,11 @@
     WK_EMBED(gdb_driver_##name, "daemon/runtimes/native/debugger/driver/" #name ".py");
 MODULES(EMBED)
 
+WK_EMBED(file_rights, "agents/gdb-file-rights.so");
+
 enum {
-    CHANNEL_IN_GDB = 3
+    CHANNEL_IN_GDB = 3,
+    LIBRARY_IN_GDB
 };
 
 static const char BOOTSTRAP[] = "python import json, sys, types\n"
@@ -61,9 +68,13 @@ static const char *const ENVIRONMENT[] = {
     "TERM=dumb",         "PYTHONNOUSERSITE=1", "PYTHONDONTWRITEBYTECODE=1", NULL,
 };
 
-/* In a session of its own, a Ctrl-C or a hang-up that is meant for Wick cannot reach gdb. */
-static void leave_session(void *data) {
-    (void)data;
+/* In a session of its own, a Ctrl-C or a hang-up that is meant for Wick cannot reach gdb. `data`
+ * is the identity whose groups it takes, or NULL. */
+static void prepare_child(void *data) {
+    const wk_identity *job = data;
+    if (job && (syscall(SYS_setgroups, job->groups->len, job->groups->data) != 0 ||
+                syscall(SYS_setresgid, job->group, job->group, job->group) != 0))
+        _exit(1);
     setsid();
     sigset_t none;
     sigemptyset(&none);
@@ -95,6 +106,49 @@ static void send_driver(int channel, const wk_debug_terms *terms) {
     native_gdb_send(channel, first);
 }
 
+/* Adds what makes gdb open files as this user. The driver checks that it has worked. */
+static char **with_file_user(char **environment, uid_t user) {
+    g_autofree char *number = g_strdup_printf("%u", user);
+    g_autofree char *library = g_strdup_printf("/proc/self/fd/%d", LIBRARY_IN_GDB);
+    environment = g_environ_setenv(environment, "WICK_FILE_USER", number, true);
+    return g_environ_setenv(environment, "LD_PRELOAD", library, true);
+}
+
+static int open_file_rights(GError **error) {
+    wk_autoclose int file = memfd_create("wick-file-rights", MFD_CLOEXEC);
+    size_t size = (uintptr_t)file_rights_end - (uintptr_t)file_rights;
+    if (file >= 0 && write(file, file_rights, size) == (ssize_t)size)
+        return g_steal_fd(&file);
+    wk_fail_errno(error, errno, "cannot make a library for gdb");
+    return -1;
+}
+
+static pid_t spawn(const char *program, pid_t job, int channel, GError **error) {
+    g_auto(wk_identity) owner = {0};
+    if (!wk_identity_read(wk_procfs_live_thread(job), &owner, error))
+        return -1;
+    bool is_confined = geteuid() == 0 && owner.user != 0;
+    wk_autoclose int library = is_confined ? open_file_rights(error) : -1;
+    if (is_confined && library < 0)
+        return -1;
+    g_auto(GStrv) environment = g_strdupv((char **)ENVIRONMENT);
+    if (is_confined)
+        environment = with_file_user(environment, owner.user);
+    const char *arguments[G_N_ELEMENTS(ARGUMENTS)];
+    memcpy(arguments, ARGUMENTS, sizeof arguments);
+    arguments[0] = program;
+    GSpawnFlags flags =
+        G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
+    const int ours[] = {channel, library}, theirs[] = {CHANNEL_IN_GDB, LIBRARY_IN_GDB};
+    GPid pid;
+    return g_spawn_async_with_pipes_and_fds("/", arguments, (const char *const *)environment, flags,
+                                            prepare_child, is_confined ? &owner : NULL, -1, -1, -1,
+                                            ours, theirs, is_confined ? 2 : 1, &pid, NULL, NULL,
+                                            NULL, error)
+               ? pid
+               : -1;
+}
+
 pid_t native_gdb_start(const wk_debug_terms *terms, int *channel, GError **error) {
     g_autofree char *found = g_find_program_in_path(ARGUMENTS[0]);
     if (!found) {
@@ -108,15 +162,8 @@ pid_t native_gdb_start(const wk_debug_terms *terms, int *channel, GError **error
         return -1;
     }
     wk_autoclose int ours = ends[0], theirs = ends[1];
-    const char *arguments[G_N_ELEMENTS(ARGUMENTS)];
-    memcpy(arguments, ARGUMENTS, sizeof arguments);
-    arguments[0] = found;
-    GSpawnFlags flags =
-        G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
-    GPid pid;
-    if (!g_spawn_async_with_pipes_and_fds("/", arguments, ENVIRONMENT, flags, leave_session, NULL,
-                                          -1, -1, -1, &theirs, &(int){CHANNEL_IN_GDB}, 1, &pid,
-                                          NULL, NULL, NULL, error))
+    pid_t pid = spawn(found, terms->pid, theirs, error);
+    if (pid < 0)
         return -1;
     wk_close(&theirs);
     send_driver(ours, terms);

@@ -21,7 +21,7 @@ from .breakpoints import LineBreakpoint
 from .control import Control
 from .evaluation import NoShell
 from .inspection import one_line
-from .job import Job, Refusal, is_stopped, run, start_quietly
+from .job import Job, Refusal, is_stopped, run, start_quietly, status_field
 from .values import Json
 
 OLDEST_GDB = 13
@@ -227,6 +227,13 @@ class Driver:
             self.job.load_symbols()
 
 
+def check_file_rights() -> None:
+    """A gdb that is static, or may not change user, would open the job's files as root."""
+    wanted = os.environ.get("WICK_FILE_USER")
+    if wanted and status_field("self", "Uid").split()[-1] != wanted:
+        raise Refusal(f"gdb cannot open files as user {wanted}; run Wick as that user")
+
+
 def serve(lines: BinaryIO, terms: Json) -> None:
     """The first message says whether the driver is ready."""
     channel = socket.socket(fileno=os.dup(lines.fileno()))
@@ -234,6 +241,7 @@ def serve(lines: BinaryIO, terms: Json) -> None:
     try:
         if int(gdb.VERSION.split(".")[0].split()[-1]) < OLDEST_GDB:
             raise Refusal(f"gdb {gdb.VERSION} is too old; install gdb {OLDEST_GDB} or later")
+        check_file_rights()
         for setting in SETTINGS:
             run(setting)
         NoShell()
