@@ -21,9 +21,14 @@ void turbo_disassembly_clear(turbo_disassembly *disassembly) {
     g_array_unref(disassembly->positions);
 }
 
-static void add_comment(turbo_instruction *instruction, const char *comment) {
+/* The oldest releases give positions in comments, and have no table of them. */
+static void add_comment(turbo_disassembly *found, turbo_instruction *instruction,
+                        const char *comment) {
     uint32_t number;
-    if (sscanf(comment, " debug: deopt position, script offset '%" SCNx32, &number) == 1)
+    if (sscanf(comment, " debug: position %" SCNu32, &number) == 1)
+        g_array_append_vals(found->positions,
+                            &(turbo_pair){instruction->offset, (int32_t)MIN(number, INT32_MAX)}, 1);
+    else if (sscanf(comment, " debug: deopt position, script offset '%" SCNx32, &number) == 1)
         instruction->exit.offset = (int32_t)MIN(number, INT32_MAX);
     else if (sscanf(comment, " debug: deopt position, inlining id '%" SCNx32, &number) == 1)
         instruction->exit.inlining = number < INT32_MAX ? (int32_t)number : TURBO_NONE;
@@ -34,16 +39,19 @@ static void add_comment(turbo_instruction *instruction, const char *comment) {
 
 /* A jump names its target by address, which means nothing once the job has gone. */
 static char *describe(const char *text, uint64_t base, int32_t *target) {
-    const char *offset = strstr(text, "  <+0x"), *address = strstr(text, " 0x");
+    const char *address = strstr(text, "0x");
     uint64_t value = address ? g_ascii_strtoull(address, NULL, 16) - base : 0;
-    if (!offset || !address || value >= INT32_MAX)
+    /* The oldest releases write "jna 251  (0x7f0b8c005ffb)". */
+    bool is_local = strstr(text, "  <+0x") || (*text == 'j' && strstr(text, "  (0x"));
+    if (!is_local || value >= INT32_MAX)
         return g_strdup(text);
     *target = (int32_t)value;
-    return g_strdup_printf("%.*s 0x%" PRIx64, (int)(address - text), text, value);
+    return g_strdup_printf("%.*s 0x%" PRIx64, (int)strcspn(text, " "), text, value);
 }
 
 /* Older releases print the offset in decimal, so it is taken from the address. */
-static void parse_instruction(GArray *instructions, char *line, uint64_t *base) {
+static void parse_instruction(turbo_disassembly *found, char *line, uint64_t *base) {
+    GArray *instructions = found->instructions;
     uint64_t address;
     int bytes = 0, bytes_end = 0, text = 0;
     if (sscanf(line, "0x%" SCNx64 " %*x %n%*[0-9a-f]%n %n", &address, &bytes, &bytes_end, &text) <
@@ -61,7 +69,7 @@ static void parse_instruction(GArray *instructions, char *line, uint64_t *base) 
     char *comment = strstr(line + text, ";;");
     if (comment) {
         *comment = '\0';
-        add_comment(&row, g_strchug(comment + 2));
+        add_comment(found, &row, g_strchug(comment + 2));
     }
     char *words = g_strchomp(line + text);
     row.text = describe(words + (g_str_has_prefix(words, "REX.W ") ? 6 : 0), *base, &row.target);
@@ -97,9 +105,10 @@ turbo_disassembly turbo_parse_disassembly(const char *text) {
         else if (part == POSITIONS)
             parse_position(found.positions, line);
         else if (part == INSTRUCTIONS && all->len && g_str_has_prefix(line, ";;"))
-            add_comment(&g_array_index(all, turbo_instruction, all->len - 1), g_strchug(line + 2));
+            add_comment(&found, &g_array_index(all, turbo_instruction, all->len - 1),
+                        g_strchug(line + 2));
         else if (part == INSTRUCTIONS && all->len <= WK_CODE_MAX_INSTRUCTIONS)
-            parse_instruction(all, line, &base);
+            parse_instruction(&found, line, &base);
     }
     return found;
 }

@@ -146,7 +146,7 @@ static bool read_member(void *state, wk_cursor *json) {
     wk_token_kind kind = wk_peek(json);
     if (wk_at_key(json, "function") && kind == WK_TOKEN_OBJECT) {
         file->own = take_source(file, json, TURBO_NONE);
-        file->is_compiler_output |= *file->own.text != '\0';
+        file->is_compiler_output |= *file->own.text || *file->own.function;
     } else if (wk_at_key(json, "function") && kind == WK_TOKEN_STRING) {
         file->own.function = turbo_keep(file, wk_take_text(json));
     } else if (wk_at_key(json, "source") && kind == WK_TOKEN_STRING) {

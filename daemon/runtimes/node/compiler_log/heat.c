@@ -130,7 +130,7 @@ static void add_sample(wk_code *code, const wk_stack_table *table, const known_s
                           &(wk_code_heat){.self = *weight});
 }
 
-void node_heat_apply(const node_heat *heat, wk_code *code, pid_t pid) {
+bool node_heat_apply(const node_heat *heat, wk_code *code, pid_t pid) {
     const wk_stack_table *table = wk_recording_table(heat->recording);
     g_autofree known_source *sources = know_sources(table, code);
     wk_frame own = wk_code_source(code, WK_OWN_SOURCE);
@@ -138,7 +138,7 @@ void node_heat_apply(const node_heat *heat, wk_code *code, pid_t pid) {
     wk_code_set_frame(code, frame ? wk_frame_at(table, frame) : &own);
     if (!frame) {
         wk_code_add_notice(code, "no samples are known to be this function's");
-        return;
+        return false;
     }
     wk_code_add_notice(
         code, "%s",
@@ -157,4 +157,5 @@ void node_heat_apply(const node_heat *heat, wk_code *code, pid_t pid) {
     for (void *key, *weight; g_hash_table_iter_next(&each, &key, &weight);)
         if (GPOINTER_TO_SIZE(key) >> 32 == (size_t)pid)
             add_sample(code, table, sources, source_ids, (uint32_t)GPOINTER_TO_SIZE(key), weight);
+    return true;
 }

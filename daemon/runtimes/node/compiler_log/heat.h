@@ -15,5 +15,5 @@ void node_heat_free(node_heat *heat);
 GHashTable *node_heat_by_name(const node_heat *heat);
 
 /* Gives the view its frame, and the samples of one process. Its sources
- * must have been read. */
-void node_heat_apply(const node_heat *heat, wk_code *code, pid_t pid);
+ * must have been read. Returns whether its function was on any stack. */
+bool node_heat_apply(const node_heat *heat, wk_code *code, pid_t pid);

@@ -197,7 +197,6 @@ static wk_code *make_view(const wk_compiler_log *log, const compilation *each, n
     for (uint32_t id = 1; id <= wk_code_source_count(code); id++)
         g_string_append_printf(texts, "%s\n", wk_code_source_text(code, id));
     node_hide_values(code, texts->str);
-    node_heat_apply(log->heat, code, each->pid);
     g_autofree char *title =
         g_strdup_printf("compilation %" G_GINT64_FORMAT ", pid %d", each->number, each->pid);
     wk_code_set_title(code, title);
@@ -208,9 +207,10 @@ static wk_code *make_view(const wk_compiler_log *log, const compilation *each, n
 static bool store(const wk_compiler_log *log, const compilation *each, noting_reader reader) {
     g_autoptr(GError) error = NULL;
     g_autoptr(wk_code) code = make_view(log, each, reader, &error);
+    bool was_sampled = code && node_heat_apply(log->heat, code, each->pid);
     /* Wick's agent and Node's own modules are compiled too, but matter only where they have
      * samples. */
-    if (code && !each->rank && !g_path_is_absolute(wk_code_frame(code)->file) &&
+    if (code && !was_sampled && !g_path_is_absolute(wk_code_frame(code)->file) &&
         !g_str_equal(log->glob, each->function))
         return false;
     if (code && wk_code_store(code, log->recording, &error))
