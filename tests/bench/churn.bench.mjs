@@ -1,50 +1,15 @@
 // When the stack changes faster than it can be read, are the stacks real, kept and unbiased?
 import { scoped } from '../e2e/support/processes.mjs';
 import { pythonOfVersion, VERSIONS } from '../e2e/support/pythons.mjs';
+import { analyse, doubtOf } from './support/churn.mjs';
 import { CORES, QUICK, startTarget, withRunningShare } from './support/machine.mjs';
-import { PEERS, wick } from './support/profilers.mjs';
-import { difference, shareWithInterval, weightedMean } from './support/statistics.mjs';
+import { peersFor, wick } from './support/profilers.mjs';
+import { difference } from './support/statistics.mjs';
 import { allOf, atMost, percent, signed, Table, within } from './support/table.mjs';
 
 const SECONDS = QUICK ? 1 : 10;
 const PEER_SECONDS = QUICK ? 0.5 : 3;
 const TARGET = 'under 0.1%, under 1%, within 0.3, within 3';
-// A stack cannot tear while its thread waits for a core, so a crowded machine flatters everyone.
-const LEAST_RUNNING_SHARE = 0.9;
-
-const NO_STACK = ['INVALID', '(unreadable stack)', '(not sampled)'];
-const ABOVE_CHAIN = ['<module>', 'main'];
-const WHOLE_STACKS = ['a', 'b'].map((chain) => [
-  ...ABOVE_CHAIN,
-  ...Array.from({ length: 8 }, (_, level) => `${chain}${level + 1}`),
-]);
-
-function chainDepth({ functions }) {
-  return functions.length - ABOVE_CHAIN.length;
-}
-
-function isPossible(stack) {
-  const startOf = (whole) => stack.functions.every((name, level) => name === whole[level]);
-  return chainDepth(stack) >= 0 && WHOLE_STACKS.some(startOf);
-}
-
-/** Time for which the profiler says that it has no stack is dropped, and not impossible too. */
-function isMarked({ functions }) {
-  return functions.some((name) => NO_STACK.includes(name));
-}
-
-function analyse({ stacks, samples, dropped }) {
-  const kept = stacks.filter((stack) => !isMarked(stack));
-  const mean = (measure) => weightedMean(kept, samples - dropped, measure);
-  const marked = weightedMean(stacks, samples, (stack) => Number(isMarked(stack))).value;
-  return {
-    samples,
-    impossible: shareWithInterval(mean((s) => Number(!isPossible(s))).value, samples - dropped),
-    dropped: shareWithInterval(Math.max(dropped / samples, marked), samples),
-    depth: mean((stack) => Math.max(0, chainDepth(stack))),
-    mainPoints: mean(({ functions }) => (functions.at(-1) === 'main' ? 100 : 0)),
-  };
-}
 
 function biasOf(result, oracle) {
   return {
@@ -85,12 +50,10 @@ async function measure(t, table, python) {
       within(bias.depth, -0.3, 0.3),
       within(bias.mainPoints, -3, 3),
     ),
-    doubt:
-      profile.runningShare < LEAST_RUNNING_SHARE &&
-      `the target ran ${percent(profile.runningShare, 0)} of the time`,
+    doubt: doubtOf(profile),
   });
 
-  for (const peer of PEERS) {
+  for (const peer of peersFor(python)) {
     const theirs = await peer.record(pid, { seconds: PEER_SECONDS });
     const seen = theirs.failure ? undefined : analyse(theirs);
     table.row(['', peer.name, ...(seen ? cellsOf(seen, biasOf(seen, oracle)) : [theirs.failure])]);

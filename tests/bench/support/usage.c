@@ -1,4 +1,4 @@
-/* Runs a command, then prints the CPU time and peak memory that it used on stderr.
+/* Runs a command, then prints its CPU time, peak memory and duration on stderr.
  *
  * A process's peak memory starts from that of its parent, which must therefore be this small. */
 #include <spawn.h>
@@ -6,10 +6,17 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static long long microseconds(struct timeval time) {
     return time.tv_sec * 1000000LL + time.tv_usec;
+}
+
+static long long now_us(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
 }
 
 int main(int argc, char **argv) {
@@ -17,6 +24,7 @@ int main(int argc, char **argv) {
         fputs("give a command to run\n", stderr);
         return 2;
     }
+    long long start_us = now_us();
     pid_t pid;
     int error = posix_spawnp(&pid, argv[1], NULL, NULL, argv + 1, environ);
     if (error) {
@@ -29,7 +37,8 @@ int main(int argc, char **argv) {
         perror("wait4");
         return 125;
     }
-    fprintf(stderr, "\nusage: %lld us, %ld KiB\n",
-            microseconds(usage.ru_utime) + microseconds(usage.ru_stime), usage.ru_maxrss);
+    fprintf(stderr, "\nusage: %lld us, %ld KiB, in %lld us\n",
+            microseconds(usage.ru_utime) + microseconds(usage.ru_stime), usage.ru_maxrss,
+            now_us() - start_us);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
