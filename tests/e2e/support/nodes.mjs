@@ -39,7 +39,7 @@ export async function startScene(t, node, scene, { flags = [], args = [], prefix
   return job;
 }
 
-function orNothing(read) {
+export function orNothing(read) {
   try {
     return read();
   } catch {
