@@ -45,7 +45,7 @@ BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/support/*.c))
 # Writes a text to the target only if it differs, so that a change of flags or of the list of
 # sources rebuilds what depends on it.
 remember = @mkdir -p $(@D); text='$(subst ','\'',$(1))'; \
-	[ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" > $@
+	[ -e $@ ] && [ "$$text" = "$$(cat $@)" ] || printf '%s\n' "$$text" > $@
 $(BUILD)/flags: FORCE
 	$(call remember,$(COMPILE) $(LDFLAGS) $(LDLIBS))
 $(BUILD)/objects: FORCE

@@ -57,7 +57,8 @@ test('make follows headers, embedded files, flags and removed sources', async (t
     'include/number.h': '#define NUMBER 1\n',
     'daemon/gone.c': 'int gone;\n',
     'protocol/text': 'one',
-    'protocol/rules.mk': '$(BUILD)/clients/cli/main.o: protocol/text\n',
+    'protocol/rules.mk': `$(BUILD)/clients/cli/main.o: protocol/text $(BUILD)/unset
+      $(BUILD)/unset: FORCE; $(call remember,)\n`,
     'tests/empty': '',
     'clients/cli/main.c': `#include <stdio.h>
       #include "embed.h"
