@@ -7,9 +7,9 @@ import { constants, gunzipSync } from 'node:zlib';
 import { report, types } from '../e2e/support/cli.mjs';
 import { startWick, tempDir, until } from '../e2e/support/processes.mjs';
 import { startRecording } from '../e2e/support/sampling.mjs';
-import { finishJob, onEveryRuntime, pauseJob, startJob } from './support/jobs.mjs';
+import { finishJob, hasWork, onEveryRuntime, pauseJob, startJob } from './support/jobs.mjs';
 import { seeded, sized } from './support/seed.mjs';
-import { starvedMs } from './support/usage.mjs';
+import { family, starvedMs, stateOf } from './support/usage.mjs';
 
 const random = seeded();
 
@@ -27,8 +27,6 @@ function endOf(file) {
   }
   return header.originUnixUs / 1e3 + lastNs / 1e6;
 }
-
-const hasWork = ({ functions }) => functions.some(({ name }) => /\b(work|step)$/.test(name));
 
 async function killRecording(t, job, args) {
   const wick = await startRecording(t, job.pid, { args });
@@ -77,8 +75,11 @@ onEveryRuntime('Wick is killed in a pause', async (t, runtime, command) => {
       client.send(`Debugger.${method}`).catch(() => {});
       await sleep(random.below(10));
     }
+    const started = family(wick.pid);
     wick.kill('SIGKILL');
     await finishJob(wick);
     await wick.wait();
+    const isOver = (pid) => [undefined, 'Z'].includes(stateOf(pid));
+    await until(() => started.every(isOver), { what: 'all that Wick started to end' });
   }
 });

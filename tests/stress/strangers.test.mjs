@@ -7,26 +7,10 @@ import { test } from 'node:test';
 import { launchBrowser, newPage } from '../e2e/support/browser.mjs';
 import { viewUrl } from '../e2e/support/cdp.mjs';
 import { ORDINARY } from '../e2e/support/native.mjs';
-import { listeningPorts } from '../e2e/support/nodes.mjs';
+import { listeningPorts, orNothing } from '../e2e/support/nodes.mjs';
 import { defer, run, serveWick, until } from '../e2e/support/processes.mjs';
 import { finishJob, onEveryRuntime, PYTHON, pauseJob, startJob } from './support/jobs.mjs';
-
-function orNothing(read) {
-  try {
-    return read();
-  } catch {
-    return '';
-  }
-}
-
-function family(pid) {
-  const children = orNothing(() =>
-    readdirSync(`/proc/${pid}/task`)
-      .map((tid) => orNothing(() => readFileSync(`/proc/${pid}/task/${tid}/children`, 'utf8')))
-      .join(' '),
-  );
-  return [pid, ...(children.match(/\d+/g) ?? []).flatMap(family)];
-}
+import { family } from './support/usage.mjs';
 
 /** The names of the Unix sockets on which a process listens. */
 function unixListeners(pid) {
@@ -89,13 +73,20 @@ test('a foreign page gets nothing, even with both tokens', async (t) => {
   await once(site.listen(0, '127.0.0.1'), 'listening');
   defer(t, () => site.close());
   const rules = 'MAP rebound.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1';
-  const { page } = await newPage(await launchBrowser(t, { args: [`--host-resolver-rules=${rules}`] }));
+  const { page } = await newPage(
+    await launchBrowser(t, { args: [`--host-resolver-rules=${rules}`] }),
+  );
   await page.setBypassCSP(true);
   const token = new URL(viewUrl(wick)).pathname.slice(1);
   const gains = async (from, host) => {
     const at = (url) => url.replace('127.0.0.1', host);
     await page.goto(from);
-    return page.evaluate(tryEverything, at(wick.origin), [viewUrl(wick), wick.controlUrl].map(at), token);
+    return page.evaluate(
+      tryEverything,
+      at(wick.origin),
+      [viewUrl(wick), wick.controlUrl].map(at),
+      token,
+    );
   };
 
   const ownPage = `${wick.origin}/json/version`;

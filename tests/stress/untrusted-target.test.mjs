@@ -5,12 +5,13 @@ import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { connect } from '../e2e/support/cdp.mjs';
 import { report } from '../e2e/support/cli.mjs';
-import { connectDebugger } from '../e2e/support/debugging.mjs';
+import { connectDebugger, lineOf } from '../e2e/support/debugging.mjs';
 import { ORDINARY, openDir } from '../e2e/support/native.mjs';
 import { ANY_NODE } from '../e2e/support/nodes.mjs';
-import { run, serveWick, startWorkload, tempDir, until } from '../e2e/support/processes.mjs';
+import { defer, run, serveWick, startWorkload, tempDir, until } from '../e2e/support/processes.mjs';
 import { defaultPython } from '../e2e/support/pythons.mjs';
 import { startRecording } from '../e2e/support/sampling.mjs';
+import { buildNative } from '../e2e/support/traces.mjs';
 import { JVM, NATIVE, NODE, PYTHON, startJob, workload } from './support/jobs.mjs';
 
 const asRoot = (runtime) => ({
@@ -91,7 +92,8 @@ const BUILDS = {
   'a shared debug file': `cc -g -pthread "$2" -o job && cp job "$1/shared" &&
     printf '%s\\0%s' "$1/shared" 01234567890123456789 > link &&
     objcopy --add-section .gnu_debugaltlink=link job`,
-  'split debug information': 'cc -g -gsplit-dwarf -c "$2" -o "$1/job.o" && cc -pthread "$1/job.o" -o job',
+  'split debug information':
+    'cc -g -gsplit-dwarf -c "$2" -o "$1/job.o" && cc -pthread "$1/job.o" -o job',
 };
 for (const [what, script] of Object.entries(BUILDS)) {
   test(`a native program names ${what}`, asRoot(NATIVE), async (t) => {
@@ -105,13 +107,29 @@ for (const [what, script] of Object.entries(BUILDS)) {
 
     const assertUntouchedByGdb = await guard(t, folder);
     const client = await connectDebugger(t, wick);
-    await client.go('pause');
-    await client.send('Wick.getPausedThreads');
+    // gdb cannot do without the file that has been split off.
+    if (what.startsWith('split')) await client.refusal('Debugger.pause');
+    else await client.go('pause').then(() => client.send('Wick.getPausedThreads'));
     await client.send('Debugger.disable');
     await assertUntouchedByGdb();
     await job.finish();
   });
 }
+
+test(
+  'a native job that has left root is still debugged, and may fork',
+  asRoot(NATIVE),
+  async (t) => {
+    const source = workload('drops_root.c');
+    const job = await startJob(t, [await buildNative(t, source)]);
+    const client = await connectDebugger(t, await serveWick(t, ['attach', job.pid]));
+    await client.setBreakpoint(source, lineOf(source, '// in both'), { condition: 'child > 0' });
+    job.process.stdin.end();
+    assert.equal(await client.evaluate('answer', (await client.nextPause()).top), '42');
+    await client.send('Debugger.disable');
+    assert.equal((await job.wait()).status, 0);
+  },
+);
 
 test("a JVM has root's folder mounted where Wick would write", asRoot(JVM), async (t) => {
   const unshare = [...ORDINARY, 'unshare', '--map-root-user', '--mount'];
@@ -119,7 +137,10 @@ test("a JVM has root's folder mounted where Wick would write", asRoot(JVM), asyn
     return t.skip('an ordinary user cannot make namespaces');
   }
   const command = await JVM.build(t);
-  const cwd = command.at(-2);
+  // The mounts hide /tmp, so the class moves to a folder that they leave.
+  const cwd = fs.mkdtempSync('/var/tmp/wick-test-');
+  defer(t, () => fs.rmSync(cwd, { recursive: true }));
+  fs.cpSync(command.at(-2), cwd, { recursive: true });
   fs.chmodSync(cwd, 0o755);
   const folder = rootsFolder(t);
   const assertUntouched = await guard(t, folder);

@@ -33,6 +33,9 @@ export const RUNTIMES = [
 ];
 export const [PYTHON, NATIVE, NODE, JVM] = RUNTIMES;
 
+/** Whether a report has the job's hot functions, by their own names. */
+export const hasWork = ({ functions }) => functions.some(({ name }) => /\b(work|step)$/.test(name));
+
 /** Ends the job that has a child's input and output, and checks its result. */
 export async function finishJob(child) {
   child.process.stdin.end();

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { orNothing } from '../../e2e/support/nodes.mjs';
 
 /** What a process holds now. `memoryKb` is its own resident memory, without mapped files. */
 export function usageOf(pid) {
@@ -25,7 +26,17 @@ export function starvedMs(pid) {
   return total / 1e6;
 }
 
-/** The letter by which the kernel gives a process's state. */
+/** A process and its descendants. */
+export function family(pid) {
+  const children = orNothing(() =>
+    readdirSync(`/proc/${pid}/task`)
+      .map((tid) => orNothing(() => readFileSync(`/proc/${pid}/task/${tid}/children`, 'utf8')))
+      .join(' '),
+  );
+  return [pid, ...(children.match(/\d+/g) ?? []).flatMap(family)];
+}
+
+/** The letter by which the kernel gives a process's state, if it is still there. */
 export function stateOf(pid) {
-  return readFileSync(`/proc/${pid}/status`, 'utf8').match(/^State:\s+(\w)/m)[1];
+  return orNothing(() => readFileSync(`/proc/${pid}/status`, 'utf8')).match(/^State:\s+(\w)/m)?.[1];
 }
