@@ -8,7 +8,8 @@ CFLAGS ?= -O2 -g
 all: $(BUILD)/wick
 
 # The goals that install what they lack do the rest in a second make, which sees the new packages.
-SET_UP_GOALS := demo deb portable test test-corpus test-sanitized test-ship bench lint format
+SET_UP_GOALS := demo deb portable test test-corpus test-sanitized test-ship stress bench lint \
+	format
 AGAIN = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 ifneq ($(filter-out $(SET_UP_GOALS) pythons javas nodes neovim clean uninstall,$(or $(MAKECMDGOALS),all)),)
@@ -133,6 +134,8 @@ test-sanitized:
 	@.ci/packages install build demo test sanitize
 	@+$(AGAIN) run-tests BUILD=$(BUILD)/sanitized CC=clang CFLAGS='$(SANITIZE)' \
 		TESTS='$$(UNIT_TESTS) $(filter $(SANITIZED),$(E2E_TESTS))'
+
+include tests/stress/rules.mk
 
 pythons:
 	@.ci/conda-forge $(foreach minor,$(PYTHON_MINORS) 14t,python=3.$(minor)) pyinstaller

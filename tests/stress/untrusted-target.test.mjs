@@ -52,6 +52,8 @@ async function lookEverywhere(t, job, name) {
   for (const file of new Set(nodes.map((node) => node.file).filter(Boolean))) {
     await client.send('Wick.getSource', { file }).catch(() => {});
   }
+  const hot = nodes.find((node) => name.test(node.name));
+  await client.send('Wick.getCode', { function: hot.name }).catch(() => {});
   return wick;
 }
 
