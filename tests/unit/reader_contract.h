@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "wick/code_store.h"
 #include "wick/format.h"
 #include "wick/summary.h"
 
@@ -12,6 +13,18 @@ static inline bool adds_up(const wk_breakdown *times) {
     for (guint i = 0; i < times->functions->len; i++)
         self_us += g_array_index(times->functions, wk_function_time, i).self_us;
     return self_us == times->total_us;
+}
+
+static inline bool loads_or_refuses_its_code(const wk_profile *profile) {
+    g_autoptr(GArray) views = wk_list_stored_code(profile);
+    for (guint i = 0; i < views->len; i++) {
+        g_autoptr(GError) error = NULL;
+        g_autofree char *json =
+            wk_load_stored_code(profile, &g_array_index(views, wk_stored_code, i), &error);
+        if (!json == !error)
+            return false;
+    }
+    return true;
 }
 
 /* The reader of .wick files checks ids, order and sums, so it judges the other readers. */
@@ -24,6 +37,8 @@ static inline const char *fault_of_profile(const wk_profile *profile) {
     g_autoptr(wk_profile) copy = wk_profile_read_bytes("copy", bytes, length, NULL);
     if (!copy)
         return "the profile is not valid as a .wick file";
+    if (!loads_or_refuses_its_code(copy))
+        return "a code view must give either its JSON or an error";
     g_autoptr(wk_summary) summary = wk_summarize(profile, WK_CLOCK_WALL);
     return adds_up(&summary->overall) ? NULL : "self times do not add up to the total";
 }
