@@ -59,8 +59,8 @@ function openSink(require, folder) {
 }
 
 /**
- * An older V8 prints a line on standard output for each isolate that starts while it traces. So
- * tracing pauses from when a Worker is made until it has its isolate.
+ * V8 prints a line on standard output for each isolate that starts while it traces. So
+ * tracing pauses from when a Worker is made until it has its isolate, or its thread has ended.
  * @param {NodeRequire} require
  */
 function pauseTracingForWorkers(require) {
@@ -68,9 +68,12 @@ function pauseTracingForWorkers(require) {
   const { Worker } = require('node:worker_threads');
   const EventEmitter = require('node:events');
   const { init } = EventEmitter;
+  const threads = () => require('node:fs').readdirSync('/proc/self/task');
+  let earlier = threads();
   const resume = () => setFlagsFromString('--trace-turbo');
   EventEmitter.init = function pausingInit(...args) {
     if (this instanceof Worker) {
+      earlier = threads();
       setFlagsFromString('--no-trace-turbo');
       process.nextTick(resume); // in case the constructor throws
     }
@@ -78,9 +81,10 @@ function pauseTracingForWorkers(require) {
   };
   require('node:diagnostics_channel').subscribe('worker_threads', ({ worker }) => {
     const key = Object.getOwnPropertySymbols(worker).find((each) => each.description === 'kHandle');
+    const isStarting = () =>
+      worker[key]?.loopIdleTime?.() < 0 && threads().some((thread) => !earlier.includes(thread));
     const never = new Int32Array(new SharedArrayBuffer(4));
-    for (let ms = 0; ms < LONGEST_HOLD_MS && worker[key]?.loopIdleTime?.() < 0; ms++)
-      Atomics.wait(never, 0, 0, 1);
+    for (let ms = 0; ms < LONGEST_HOLD_MS && isStarting(); ms++) Atomics.wait(never, 0, 0, 1);
     resume();
   });
 }
@@ -114,8 +118,7 @@ function takeTracingFlags() {
  * @param {string[]} flags
  */
 function traceCompiler(require, flags) {
-  const major = Number.parseInt(process.versions.node, 10);
-  if (major < 20) return;
+  if (Number.parseInt(process.versions.node, 10) < 20) return;
   passOnToNodes(require, flags);
   if (require('node:worker_threads').isMainThread) {
     const sink = openSink(require, flags[flags.length - 1].replace(/^.*?=/, ''));
@@ -123,7 +126,7 @@ function traceCompiler(require, flags) {
       `--redirect-code-traces-to=${sink} --trace-turbo-file-prefix=${process.pid} --trace-turbo`,
     );
   }
-  if (major < 26) pauseTracingForWorkers(require);
+  pauseTracingForWorkers(require);
 }
 
 /**
