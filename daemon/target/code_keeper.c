@@ -82,6 +82,8 @@ static void take_fresh(wk_code_keeper *keeper, kept *each) {
     keeper->bytes = bytes;
     g_clear_pointer(&each->copy, g_bytes_unref);
     each->copy = g_steal_pointer(&fresh);
+    if (each->unit->operations->never_changes)
+        return;
     each->pause_ms = CLAMP(2 * each->pause_ms, BEAT_MS, LONGEST_PAUSE_MS);
     each->due_ms = uv_now(keeper->timer.loop) + each->pause_ms;
 }

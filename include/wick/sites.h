@@ -39,6 +39,7 @@ typedef struct wk_code_operations {
      * It is called for a view, and for a function whose view is kept: at once, and then ever more
      * rarely. The last copy is used. NULL if the origin itself serves, however late. */
     GBytes *(*copy)(GBytes *origin, GError **error);
+    bool never_changes; /* so the first copy is the only one that is kept */
 
     /* Adds views of the frame to a GPtrArray of wk_code, usually one, with the heat of the sites.
      * NULL for a runtime that has no units. */

@@ -80,6 +80,11 @@
     X(cache_objects, "ConstantPoolCache::_reference_map", "")                                      \
     X(cache_header_size, "ConstantPoolCache", "")                                                  \
     X(class_methods, "InstanceKlass::_methods", "")                                                \
+    X(class_loader, "Klass::_class_loader_data", "")                                               \
+    X(class_next, "Klass::_next_link", "")                                                         \
+    X(first_loader, "ClassLoaderDataGraph::_head", "")                                             \
+    X(loader_next, "ClassLoaderData::_next", "")                                                   \
+    X(loader_classes, "ClassLoaderData::_klasses", "")                                             \
     X(class_breakpoints, "InstanceKlass::_breakpoints", "")                                        \
     X(breakpoint_opcode, "BreakpointInfo::_orig_bytecode", "")                                     \
     X(breakpoint_offset, "BreakpointInfo::_bci", "")                                               \

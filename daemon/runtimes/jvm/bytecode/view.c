@@ -3,8 +3,27 @@
 #include "disassembly.h"
 
 enum {
-    MOST_METHODS_OF_A_CLASS = 1 << 16
+    MOST_METHODS_OF_A_CLASS = 1 << 16,
+    MOST_LOADERS = 1 << 18,
+    MOST_CLASSES_SEARCHED = 256,
 };
+
+/* Follows a list for at most `most` steps: to `wanted`, to its end at 0, or to where it gave up. */
+static uint64_t search(const jvm_vm *vm, uint64_t head, uint64_t link, uint64_t wanted, int most) {
+    uint64_t each = jvm_read(vm, head, 8);
+    while (each && each != wanted && most--)
+        each = jvm_read(vm, each + link, 8);
+    return each;
+}
+
+/* An unloaded class looks whole until its memory is used again, but the texts that it points to are
+ * then another's. A newer loader may have its loader's address, and has few classes as yet. */
+static bool is_loaded(const jvm_vm *vm, uint64_t holder) {
+    uint64_t loader = jvm_read(vm, holder + vm->at.class_loader, 8);
+    return search(vm, vm->at.first_loader, vm->at.loader_next, loader, MOST_LOADERS) &&
+           search(vm, loader + vm->at.loader_classes, vm->at.class_next, holder,
+                  MOST_CLASSES_SEARCHED);
+}
 
 static jvm_method *read_if_same(const jvm_vm *vm, uint64_t constant, uint64_t key) {
     g_autoptr(jvm_method) method = jvm_method_read(vm, constant);
@@ -36,9 +55,10 @@ static GBytes *copy(GBytes *where, GError **error) {
     g_autoptr(jvm_method) before = vm->shows_bytecode ? find_method(origin) : NULL;
     g_autoptr(listing) result = before ? jvm_disassemble(vm, before) : NULL;
     g_autoptr(jvm_method) after = before ? read_if_same(vm, before->constant, origin->key) : NULL;
-    if (result && after)
+    bool is_there = after && is_loaded(vm, after->holder);
+    if (result && is_there)
         return g_byte_array_free_to_bytes(g_steal_pointer(&result));
-    if (after || !vm->shows_bytecode)
+    if (is_there || !vm->shows_bytecode)
         wk_fail(error, WK_ERROR_UNSUPPORTED, "%s keeps it in a form that Wick does not know",
                 vm->version);
     else
@@ -51,6 +71,7 @@ const wk_code_operations jvm_code_operations = {
     .language = "java",
     .absence = "it is a native method, or no sample has shown which instruction it ran",
     .copy = copy,
+    .never_changes = true,
     .describe = listing_describe,
 };
 
