@@ -4,8 +4,8 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { connect, sampled } from '../e2e/support/cdp.mjs';
-import { compileJava, JAVAS, startJava } from '../e2e/support/javas.mjs';
-import { compile, perfRefusal } from '../e2e/support/native.mjs';
+import { compileJava, JAVAS } from '../e2e/support/javas.mjs';
+import { compile, perfRefusal, startReady } from '../e2e/support/native.mjs';
 import { ROOT, run, start, tempDir, WICK, workloadPath } from '../e2e/support/processes.mjs';
 
 export const BUILD = dirname(WICK);
@@ -95,13 +95,16 @@ export async function assertReadsOtherRuntimes(t, wick) {
   for (const [runtime, prepare] of Object.entries(jobs)) {
     const skip = runtime === 'native' && (await perfRefusal(wick));
     await t.test(runtime, { skip }, async (each) => {
-      const job = await startJava(each, [...(await prepare(each)), 600]);
+      const job = await startReady(each, [...(await prepare(each)), 600]);
       const server = start(each, command, [...words, 'attach', '--port=0', job.pid], {
         endWith: 'SIGTERM',
       });
       const [, url] = await server.waitFor('stderr', /Debugger listening on (ws:\S+)\s/);
       const client = await connect(each, url);
       await sampled(client, runtime === 'java' ? 'Split.hot_sixty' : 'hot_sixty', 5);
+      if (runtime !== 'native') return;
+      const { views } = await client.send('Wick.getCode', { function: 'hot_sixty' });
+      assert.match(JSON.stringify(views[0].instructions), /\bxor\b/);
     });
   }
 }
