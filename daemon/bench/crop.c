@@ -93,6 +93,19 @@ static uint32_t copy_thread(cropper *self, uint32_t id) {
     return self->threads[id];
 }
 
+/* A Python on a JVM, for one, is sampled as what it runs on. */
+static bool sees_language(const cropper *self, const wk_process *process) {
+    const bench_language *language = self->run->language;
+    if (language->is_native)
+        return true;
+    if (language->is_sampled_from_start)
+        return !g_str_equal(process->runtime, WK_NATIVE_VERSION);
+    for (uint32_t id = 0; id < self->whole->stack_count; id++)
+        if (self->places[id] != PLACE_BENCHMARK)
+            return true;
+    return false;
+}
+
 /* The last row with its pid is the harness's; earlier ones are of programs that ran it by exec. */
 static void copy_harness_process(cropper *self) {
     guint id = self->whole->processes->len;
@@ -101,10 +114,9 @@ static void copy_harness_process(cropper *self) {
     if (id-- == 0)
         return;
     copy_process(self, id);
-    if (self->run->language->is_native ||
-        !g_str_equal(wk_profile_process(self->whole, id)->runtime, WK_NATIVE_VERSION))
+    if (sees_language(self, wk_profile_process(self->whole, id)))
         return;
-    char *notice = g_strdup_printf("the profile has the native functions of %s, and not the file's",
+    char *notice = g_strdup_printf("the profile has the functions of %s itself, and not the file's",
                                    self->result->runtime);
     wk_recording_add_notice(self->destination, notice);
     g_ptr_array_add(self->result->notices, notice);

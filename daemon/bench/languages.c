@@ -23,7 +23,12 @@ static const wk_bench_metric METRICS[] = {
     {"partial-evaluation-time", "ms", WK_MILLISECOND, WK_BENCH_TOTAL, .is_of_jit = true},
     {"max-rss", "MiB", 1 << 20, WK_BENCH_MAXIMUM, .read_from_outside = read_peak_memory},
     {"none", "", .per_unit = 0},
+    {0},
 };
+
+const wk_bench_metric *wk_bench_metrics(void) {
+    return METRICS;
+}
 
 static void add_to_list(GString *list, const char *word) {
     g_string_append_printf(list, "%s%s", list->len ? ", " : "", word);
@@ -31,10 +36,10 @@ static void add_to_list(GString *list, const char *word) {
 
 const wk_bench_metric *wk_bench_metric_named(const char *name, GError **error) {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(METRICS); i++) {
-        if (g_str_equal(name, METRICS[i].name))
-            return &METRICS[i];
-        add_to_list(names, METRICS[i].name);
+    for (const wk_bench_metric *metric = METRICS; metric->name; metric++) {
+        if (g_str_equal(name, metric->name))
+            return metric;
+        add_to_list(names, metric->name);
     }
     wk_fail(error, WK_ERROR_INVALID, "unknown metric '%s'; give one of %s", name, names->str);
     return NULL;

@@ -28,6 +28,8 @@ typedef struct {
     int64_t (*read_from_outside)(pid_t pid); /* for a harness that asks; may be NULL */
 } wk_bench_metric;
 
+/* Ends with a row that has no name. */
+const wk_bench_metric *wk_bench_metrics(void);
 const wk_bench_metric *wk_bench_metric_named(const char *name, GError **error);
 
 /* All of it must outlive the run and its result. */

@@ -10,7 +10,7 @@ const ANSWER_SIZE = 20;
 const REHEARSALS = 20000;
 const RUN_IN_SCOPE = "typeof run === 'undefined' ? undefined : run";
 
-const [folder, path, metric, mode, warmup, iterations, profiled] = process.argv.splice(2);
+const [folder, path, metric, , warmup, iterations, profiled] = process.argv.splice(2);
 const reports = fs.openSync(`${folder}/reports`, 'a');
 const bell = fs.openSync(`${folder}/bell`, 'w');
 const answers = fs.openSync(`${folder}/answers`, 'r');
@@ -63,13 +63,13 @@ function cpuNs() {
   return 1000 * (user + system);
 }
 
-/** Sums V8's lines `[completed compiling ... - took 0.1, 2.0, 0.1 ms]`, which cover every tier. */
+/** Sums V8's lines `[... - took 0.1, 2.0, 0.1 ms]`, which cover every tier. */
 function compilationCounter() {
   const log = fs.openSync(`${folder}/compilations`, 'a+');
   let totalMs = 0;
   return () => {
     const text = fs.readFileSync(log, 'latin1');
-    for (const [, phases] of text.matchAll(/^\[completed compiling .* took ([\d., ]+) ms\]$/gm)) {
+    for (const [, phases] of text.matchAll(/ - took ([\d., ]+) ms\]$/gm)) {
       for (const phase of phases.split(',')) totalMs += Number(phase);
     }
     return Math.round(1e6 * totalMs);
@@ -91,14 +91,14 @@ function chooseCounter() {
 
 function hasJit() {
   const flags = `${process.env.NODE_OPTIONS} ${process.execArgv.join(' ')}`;
-  return mode !== 'interpreter' && !/--(jitless|max[-_]opt=0)\b/.test(flags);
+  return !/--(jitless|max[-_]opt=0)\b/.test(flags);
 }
 
 async function loadWebAssembly() {
   const { emitWarning } = process;
   process.emitWarning = () => {}; // that WASI is experimental
   const { WASI } = require('node:wasi');
-  const options = { args: [path], env: process.env, preopens: { '/dev': '/dev' } };
+  const options = { args: [path], env: process.env, preopens: { '.': '.' } };
   const wasi = new WASI({ version: 'preview1', returnOnExit: false, ...options });
   process.emitWarning = emitWarning;
   const imports = { wasi_snapshot_preview1: wasi.wasiImport };

@@ -10,10 +10,8 @@ WK_EMBED(bench_node_harness, "daemon/bench/javascript/harness.js");
 static bool plan_node(bench_plan *plan, GError **error G_GNUC_UNUSED) {
     g_strv_builder_add(plan->command, plan->runtime);
     bench_add_arguments(plan->command, plan);
-    /* Node warns that --jitless takes WebAssembly away. These keep it, for modules that use it. */
     if (plan->request->interpreted)
-        g_strv_builder_add_many(plan->command, "--max-opt=0", "--no-opt", "--no-sparkplug",
-                                "--no-maglev", "--regexp-interpret-all", NULL);
+        g_strv_builder_add(plan->command, "--jitless");
     if (plan->request->metric->is_of_jit) {
         g_autofree char *log =
             g_strdup_printf("--redirect-code-traces-to=%s/compilations", plan->folder);
