@@ -29,6 +29,7 @@ function checker(name) {
 export const report = checker('report');
 export const dump = checker('dump');
 export const types = checker('types');
+export const bench = checker('bench');
 
 /** Asserts that wick fails with one line that matches `pattern`. */
 export async function assertRefused(args, pattern, status = 2, options = {}) {
