@@ -7,6 +7,7 @@ typedef struct {
     turbo_places *places;
     GHashTable *sea_keys, *sea_places; /* by id, for the sea of nodes */
     GHashTable *shaft_keys;            /* by id, for the latest Turboshaft graph; or NULL */
+    const turbo_phase *shaft;          /* that graph */
     GArray *final_nodes;               /* turbo_final_node, of the latest graph or schedule */
     turbo_machine *machine;            /* NULL until the graphs are done */
 } builder;
@@ -38,6 +39,18 @@ static bool copies_graph(const turbo_phase *phase) {
     return false;
 }
 
+/* V8 leaves an earlier phase's name on an origin whose id did not change. But a node that has no
+ * origin shows an earlier one too, and only its position tells the two apart. */
+static bool has_origin(const builder *self, const turbo_phase *phase, const turbo_node *node) {
+    if (!self->shaft || was_made_in(node, phase))
+        return true;
+    uint32_t number = turbo_get(self->shaft->numbers, node->origin);
+    if (!number)
+        return false;
+    turbo_position from = g_array_index(self->shaft->nodes, turbo_node, number - 1).position;
+    return from.offset == node->position.offset && from.inlining == node->position.inlining;
+}
+
 static turbo_link link_shaft_node(const builder *self, const turbo_phase *phase, bool is_copy,
                                   const turbo_node *node) {
     turbo_link link = {!is_copy && self->shaft_keys ? turbo_get(self->shaft_keys, node->id) : 0,
@@ -45,7 +58,7 @@ static turbo_link link_shaft_node(const builder *self, const turbo_phase *phase,
     if (link.key)
         return link;
     link.key = wk_code_add_key(self->code);
-    if (!self->shaft_keys || was_made_in(node, phase))
+    if (has_origin(self, phase, node))
         wk_code_set_origin(
             self->code, link.key,
             turbo_get(self->shaft_keys ? self->shaft_keys : self->sea_keys, node->origin));
@@ -118,6 +131,7 @@ static void add_nodes(builder *self, const turbo_phase *phase) {
     if (is_shaft) {
         g_clear_pointer(&self->shaft_keys, g_hash_table_unref);
         self->shaft_keys = g_steal_pointer(&keys);
+        self->shaft = phase;
     }
 }
 
