@@ -40,6 +40,7 @@ test('the man page has every command and option, and no fault', async () => {
   const env = { LC_ALL: 'C.UTF-8', MANWIDTH: '80' };
   const { stdout, stderr } = await run('man', ['--warnings=w', '-l', `${BUILD}/wick.1`], { env });
   assert.equal(stderr, '');
+  assert.match(stdout, /^FORMATS\n.*^ +pprof \(\.pb\.gz\)$/ms);
   const sections = stdout.split(/^ {3}(?=\w+$)/m);
   for (const [name, options] of await commandsInHelp()) {
     const section = sections.find((text) => text.startsWith(`${name}\n`));

@@ -10,3 +10,5 @@ void describe_for_zsh(const cli_command *command, GString *out);
 
 /* The lines of a command's usage, each without "wick" and the command's name. */
 GStrv describe_usages(const cli_command *command);
+
+void describe_formats_for_man(GString *out);

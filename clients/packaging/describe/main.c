@@ -1,4 +1,4 @@
-/* describe TEMPLATE prints the template with @COMMANDS@ and @VERSION@ filled in. */
+/* describe TEMPLATE prints the template with @COMMANDS@, @FORMATS@ and @VERSION@ filled in. */
 #include <string.h>
 
 #include "describe.h"
@@ -27,7 +27,10 @@ int main(int count, char **words) {
     for (size_t i = 0; i < G_N_ELEMENTS(TEMPLATES); i++)
         for (size_t j = 0; g_str_has_suffix(words[1], TEMPLATES[i].suffix) && cli_commands[j]; j++)
             TEMPLATES[i].describe(cli_commands[j], commands);
+    g_autoptr(GString) formats = g_string_new(NULL);
+    describe_formats_for_man(formats);
     g_autoptr(GString) text = g_string_new(template);
+    g_string_replace(text, "@FORMATS@\n", formats->str, 0);
     g_string_replace(text, "@VERSION@", WK_VERSION, 0);
     g_string_replace(text, "@COMMANDS@\n", commands->str, 0);
     return fputs(text->str, stdout) < 0 || fflush(stdout) != 0;

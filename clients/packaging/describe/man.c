@@ -31,14 +31,13 @@ static void append_option(GString *out, const cli_option_row *row) {
                                          : g_strdup_printf("--%s", row->name);
     g_autofree char *value = g_strconcat(cli_option_needs_value(row) ? " " : "", row->value, NULL);
     append_item(out, names, value, row->help);
-    if (row->bit != CLI_FORMAT)
-        return;
-    g_string_append(out, ".RS\n.PD 0\n");
+}
+
+void describe_formats_for_man(GString *out) {
     for (const wk_format *const *format = wk_formats(); *format; format++) {
         g_autofree char *extension = g_strdup_printf(" (%s)", (*format)->extension);
         append_item(out, (*format)->name, extension, (*format)->description);
     }
-    g_string_append(out, ".PD\n.RE\n");
 }
 
 void describe_for_man(const cli_command *command, GString *out) {
