@@ -15,6 +15,7 @@ enum {
 };
 enum {
     RECENT_GENERATORS = 8,
+    LARGEST_CODE = 64 << 20,
     WORD = 8
 };
 
@@ -126,9 +127,15 @@ static bool is_plausible(walk *self, const py_frame *caller, const py_frame *cal
     return !breaks_streak;
 }
 
+/* What lies above the top of the stack is often no frame, and its link is not worth a read. */
+static bool may_be_frame(const py_frame *frame) {
+    return frame->code_address &&
+           (frame->bytecode_copy || frame->instruction - frame->code_address < LARGEST_CODE);
+}
+
 static bool accept_function(walk *self, const py_frame *caller, py_frame *callee,
                             bool allow_through_c) {
-    if (callee->is_generator || callee->is_marker || !callee->code_address)
+    if (callee->is_generator || callee->is_marker || !may_be_frame(callee))
         return false;
     link_kind link = link_between(self, caller, callee);
     if (link == UNLINKED || (link == THROUGH_C && !allow_through_c) ||
