@@ -84,22 +84,19 @@ static void read_stack(session *self, wk_stack_request *request) {
     py_tracker_note_stack(self->tasks, request);
 }
 
-/* A thread that has come to rest is not read again, so it cannot wait for the beat. */
-static void visit_interpreters(session *self, const wk_stack_request *requests, size_t count,
-                               int64_t now_ns) {
-    const py_interpreter *python = &self->python;
-    bool urgent = false;
+static bool any_at_rest(const wk_stack_request *requests, size_t count) {
     for (size_t i = 0; i < count; i++)
-        urgent |= requests[i].at_rest;
-    bool has_others = self->newest_interpreter != python->main;
-    if (!has_others && !urgent && now_ns < self->interpreters_due_ns)
-        return;
-    self->interpreters_due_ns = now_ns + INTERPRETERS_BEAT_NS;
-    self->newest_interpreter =
-        py_read_word(python, python->runtime + python->layout.runtime_interpreters);
-    if (!has_others && self->newest_interpreter != python->main)
-        py_threads_refresh(self->threads, now_ns);
-    py_threads_visit_interpreters(self->threads, self->newest_interpreter, now_ns, urgent);
+        if (requests[i].at_rest)
+            return true;
+    return false;
+}
+
+static bool has_other_interpreters(const session *self) {
+    return self->newest_interpreter != self->python.main;
+}
+
+static uint64_t interpreter_list(const session *self) {
+    return self->python.runtime + self->python.layout.runtime_interpreters;
 }
 
 /* Makes the round's one vectored read. */
@@ -113,6 +110,14 @@ static bool copy_memory(session *self, const wk_stack_request *requests, size_t 
     }
     py_collector_plan(self->collector, self->ranges);
     py_code_cache_plan(self->walker.codes, self->ranges, now_ns);
+    /* A thread that has come to rest is not read again, so it cannot wait for the beat. */
+    if (!has_other_interpreters(self) &&
+        (now_ns >= self->interpreters_due_ns || any_at_rest(requests, count))) {
+        self->interpreters_due_ns = now_ns + INTERPRETERS_BEAT_NS;
+        wk_memory_range newest = {interpreter_list(self), &self->newest_interpreter,
+                                  sizeof self->newest_interpreter, false};
+        g_array_append_val(self->ranges, newest);
+    }
     if (!wk_memory_read_ranges(self->python.pid, (wk_memory_range *)self->ranges->data,
                                self->ranges->len))
         return false;
@@ -125,6 +130,22 @@ static bool copy_memory(session *self, const wk_stack_request *requests, size_t 
     return true;
 }
 
+/* The first sight of a sub-interpreter takes a second copy, which includes its frames. */
+static bool copy_interpreters(session *self, const wk_stack_request *requests, size_t count,
+                              int64_t now_ns) {
+    if (!has_other_interpreters(self)) {
+        if (!copy_memory(self, requests, count, now_ns))
+            return false;
+        if (!has_other_interpreters(self))
+            return true;
+        py_threads_refresh(self->threads, now_ns);
+    }
+    self->newest_interpreter = py_read_word(&self->python, interpreter_list(self));
+    py_threads_visit_interpreters(self->threads, self->newest_interpreter, now_ns,
+                                  any_at_rest(requests, count));
+    return copy_memory(self, requests, count, now_ns);
+}
+
 /* A new thread may be in a sub-interpreter by the time that it is first seen, and so have a stack
  * before its state in the main interpreter is known. */
 static bool may_have_new_state(const session *self, const wk_stack_request *request) {
@@ -135,8 +156,7 @@ static bool may_have_new_state(const session *self, const wk_stack_request *requ
 static bool read_stacks(void *data, wk_stack_request *requests, size_t count) {
     session *self = data;
     int64_t now_ns = wk_now_ns();
-    visit_interpreters(self, requests, count, now_ns);
-    if (!copy_memory(self, requests, count, now_ns))
+    if (!copy_interpreters(self, requests, count, now_ns))
         return false;
     bool any_unbound = false;
     for (size_t i = 0; i < count; i++) {
