@@ -66,6 +66,7 @@ const LINES = [
   'wick record cat --no-childre|',
   'wick code sol|o.wick',
   'wick bench --path sol|o.wick',
+  'wick bench --metric max|-rss',
   'wick bench solo.wick --mode int|erpreter',
   'wick bench solo.wick -- --warmu|',
 ];

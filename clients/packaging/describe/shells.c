@@ -39,6 +39,12 @@ static char *choices_of(const cli_option_row *row) {
             g_string_append_printf(names, "%s ", (*format)->name);
         return g_strchomp(g_string_free(names, false));
     }
+    if (row->bit == CLI_METRIC) {
+        GString *names = g_string_new(NULL);
+        for (const wk_bench_metric *metric = wk_bench_metrics(); metric->name; metric++)
+            g_string_append_printf(names, "%s ", metric->name);
+        return g_strchomp(g_string_free(names, false));
+    }
     if (row->bit == CLI_MODE)
         return g_strjoin(" ", wk_bench_mode_name(false), wk_bench_mode_name(true), NULL);
     if (g_str_has_prefix(row->value, "[="))
