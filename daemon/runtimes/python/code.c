@@ -1,6 +1,7 @@
 #include "code.h"
 
 #include "../listing.h"
+#include "code_count.h"
 #include "line_table.h"
 #include "wick/clock.h"
 #include "wick/memory.h"
@@ -39,7 +40,7 @@ struct py_code_identity {
     content_check contents[CONTENT_COUNT];
     uint32_t content_count;
     uint32_t first_range, range_count; /* of its pending check */
-    uint64_t used_round, checked_round;
+    uint64_t used_round, checked_era;
     int64_t young_until_ns, contents_due_ns;
     bool listed; /* in `recent` */
 };
@@ -53,6 +54,9 @@ struct py_code_cache {
     GArray *ranges;
     py_code *last;
     uint64_t round;
+    py_code_count count;
+    uint64_t era;   /* a run of rounds between which no code was made */
+    bool is_steady; /* the era is older than the last round, so no checks ride along */
     int64_t now_ns;
     size_t bytes;
 };
@@ -252,7 +256,7 @@ static bool take_checks(py_code_cache *cache, const GPtrArray *codes, const GArr
     bool all_passed = true;
     for (guint i = codes->len; i-- > 0;) {
         py_code *code = codes->pdata[i];
-        code->identity->checked_round = cache->round;
+        code->identity->checked_era = cache->era;
         if (!passed_check(cache, code, ranges)) {
             evict(cache, code);
             all_passed = false;
@@ -271,7 +275,8 @@ void py_code_cache_plan(py_code_cache *cache, GArray *ranges, int64_t now_ns) {
         g_hash_table_remove_all(cache->reused);
         cache->bytes = 0;
     }
-    for (guint i = cache->recent->len; i-- > 0;) {
+    py_code_count_plan(&cache->count, cache->python, ranges);
+    for (guint i = cache->recent->len; !cache->is_steady && i-- > 0;) {
         const py_code *code = cache->recent->pdata[i];
         code->identity->listed = code->identity->used_round + PLANNED_ROUNDS >= cache->round;
         if (code->identity->listed)
@@ -282,13 +287,25 @@ void py_code_cache_plan(py_code_cache *cache, GArray *ranges, int64_t now_ns) {
 }
 
 void py_code_cache_take(py_code_cache *cache, const GArray *ranges) {
-    take_checks(cache, cache->recent, ranges);
+    bool has_checks = !cache->is_steady;
+    cache->is_steady = py_code_count_held(&cache->count, ranges, cache->now_ns);
+    cache->era += !cache->is_steady;
+    if (has_checks)
+        take_checks(cache, cache->recent, ranges);
+}
+
+void py_code_cache_expect_other_interpreters(py_code_cache *cache) {
+    cache->count.standing = PY_COUNT_USELESS;
 }
 
 static py_code *load_into(py_code_cache *cache, uint64_t address) {
     py_code *code = py_code_load(cache->python, address);
     if (!code)
         return NULL;
+    int32_t number = cache->python->layout.code_version;
+    if (number != PY_ABSENT)
+        py_code_count_prove(&cache->count, cache->python, address,
+                            (uint32_t)py_int(code->identity->expected, number));
     code->identity->young_until_ns =
         g_hash_table_contains(cache->reused, &address) ? INT64_MAX : cache->now_ns + YOUNG_NS;
     g_hash_table_insert(cache->by_address, &code->address, code);
@@ -304,7 +321,7 @@ py_code *py_code_at(py_code_cache *cache, uint64_t address) {
         return NULL;
     py_code_identity *identity = code->identity;
     /* Even a fresh entry is checked: its object may have been replaced while it was being read. */
-    if (identity->used_round != cache->round && identity->checked_round != cache->round)
+    if (identity->used_round != cache->round && identity->checked_era != cache->era)
         g_ptr_array_add(cache->unchecked, code);
     if (!identity->listed)
         g_ptr_array_add(cache->recent, code);

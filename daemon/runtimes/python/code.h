@@ -2,7 +2,8 @@
  *
  * A freed code object's address is soon another's, so an entry is checked against the target in
  * every round that uses it. Those that the last rounds used ride along in the round's main read;
- * the rest are checked together after the walk, which is repeated if one has changed.
+ * the rest are checked together after the walk, which is repeated if one has changed. Where
+ * code_count.h shows that no code has been made since an entry's last check, it needs no other.
  */
 #pragma once
 
@@ -53,6 +54,9 @@ void py_code_cache_free(py_code_cache *cache);
 /* A round: append its checks to a GArray of wk_memory_range, read that, and hand it back. */
 void py_code_cache_plan(py_code_cache *cache, GArray *ranges, int64_t now_ns);
 void py_code_cache_take(py_code_cache *cache, const GArray *ranges);
+
+/* To be told before any frame of a sub-interpreter is read. */
+void py_code_cache_expect_other_interpreters(py_code_cache *cache);
 
 /* NULL if no code object is there. The result is good until the next call of another function. */
 py_code *py_code_at(py_code_cache *cache, uint64_t address);

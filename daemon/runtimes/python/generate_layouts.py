@@ -139,6 +139,12 @@ FIELDS: dict[str, dict[int, Optional[str]]] = {
     "interpreter_stopper": {
         14: "WITHOUT_GIL(offsetof(PyInterpreterState, stoptheworld.requester))",
     },
+    "interpreter_code_count": {
+        13: "WITH_GIL(offsetof(PyInterpreterState, func_state.next_version))",
+    },
+    "interpreter_numbered_codes": {
+        13: "WITH_GIL(offsetof(PyInterpreterState, func_state.func_version_cache[0].code))",
+    },
     "thread_c_stack": {10: "PyThreadState.cframe", 13: None},
     "frame_bytecode_copy": {14: "WITHOUT_GIL(offsetof(_PyInterpreterFrame, tlbc_index))"},
     "code_bytecode_copies": {14: "WITHOUT_GIL(offsetof(PyCodeObject, co_tlbc))"},
@@ -224,7 +230,14 @@ PUBLISHED: dict[str, str] = {
 }
 
 # Patch releases move these too, and nothing publishes them. What they lead to is checked on use.
-UNSTEADY = ["interpreter_stopper", "collector_frozen", "thread_running_task", "thread_tasks"]
+UNSTEADY = [
+    "interpreter_stopper",
+    "interpreter_code_count",
+    "interpreter_numbered_codes",
+    "collector_frozen",
+    "thread_running_task",
+    "thread_tasks",
+]
 
 # Members that must agree with what is published, since unpublished neighbours depend on them.
 CONFIRMED: dict[str, str] = {

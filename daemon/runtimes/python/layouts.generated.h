@@ -112,6 +112,8 @@ typedef struct {
     int32_t collector_generations;
     int32_t collector_frozen;
     int32_t interpreter_stopper;
+    int32_t interpreter_code_count;
+    int32_t interpreter_numbered_codes;
     int32_t thread_c_stack;
     int32_t frame_bytecode_copy;
     int32_t code_bytecode_copies;

@@ -138,6 +138,7 @@ static bool copy_interpreters(session *self, const wk_stack_request *requests, s
             return false;
         if (!has_other_interpreters(self))
             return true;
+        py_code_cache_expect_other_interpreters(self->walker.codes);
         py_threads_refresh(self->threads, now_ns);
     }
     self->newest_interpreter = py_read_word(&self->python, interpreter_list(self));
