@@ -1,9 +1,9 @@
 /* Has a Node run with --trace-turbo, and makes views of the files that it writes.
  *
  * The flags given here only prepare V8: NODE_OPTIONS refuses them, and concurrent compilation
- * cannot be switched off later. agent/start.js hides them from the job, passes them to the Nodes
- * that it starts, and begins the tracing. On the command line, --trace-turbo would print to the
- * job's standard output. */
+ * cannot be switched off later. agent/trace-compiler.js hides them from the job, passes them to the
+ * Nodes that it starts, and begins the tracing. On the command line, --trace-turbo would print to
+ * the job's standard output. */
 #include <jansson.h>
 #include <stdio.h>
 #include <unistd.h>
