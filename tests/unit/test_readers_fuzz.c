@@ -2,6 +2,7 @@
 #include "check.h"
 #include "reader_contract.h"
 #include "reader_samples.h"
+#include "turbo_sample.h"
 
 static const char *const WORDS[] = {"-1",
                                     "0",
@@ -80,8 +81,14 @@ static bool check_reading(const char *bytes, size_t length) {
     return !fault;
 }
 
+static GPtrArray *all_samples(void) {
+    GPtrArray *samples = reader_samples();
+    g_ptr_array_add(samples, text_sample(TURBO_SAMPLE));
+    return samples;
+}
+
 static void damaged_files_give_a_profile_or_an_error(void) {
-    g_autoptr(GPtrArray) samples = reader_samples();
+    g_autoptr(GPtrArray) samples = all_samples();
     g_autoptr(GRand) random = g_rand_new_with_seed(setting("FUZZ_SEED", 1));
     for (guint round = 0, rounds = setting("FUZZ_ROUNDS", 6000); round < rounds; round++) {
         size_t length = 0;
@@ -95,7 +102,7 @@ static void damaged_files_give_a_profile_or_an_error(void) {
 }
 
 static void files_cut_anywhere_give_a_profile_or_an_error(void) {
-    g_autoptr(GPtrArray) samples = reader_samples();
+    g_autoptr(GPtrArray) samples = all_samples();
     for (guint i = 0; i < samples->len; i++) {
         size_t length = 0;
         const char *sample = g_bytes_get_data(samples->pdata[i], &length);

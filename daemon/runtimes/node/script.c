@@ -10,6 +10,7 @@
 #include "wick/procfs.h"
 
 WK_EMBED(node_start_script, "daemon/runtimes/node/agent/start.js");
+WK_EMBED(node_tracing_script, "daemon/runtimes/node/agent/trace-compiler.js");
 WK_EMBED(node_worker_script, "agents/node.js");
 
 static const char VARIABLE[] = "WICK_NODE_AGENT";
@@ -55,7 +56,10 @@ static const char *preload_path(void) {
     static char *path;
     static gsize is_written;
     if (g_once_init_enter(&is_written)) {
-        g_autofree char *text = compose("undefined");
+        g_autofree char *start = compose("undefined");
+        g_autofree char *text =
+            g_strdup_printf("%s((module) => {\n%s\nreturn module.exports;\n})({})(require);\n",
+                            start, node_tracing_script);
         path = node_write_preload(text);
         g_once_init_leave(&is_written, 1);
     }
