@@ -96,9 +96,11 @@ typedef struct {
     const wk_frame *similar;
 } sampled_frames;
 
-/* The pattern is a piece of the name, or has a class that the runtime leaves out. */
+/* The pattern starts a part of the name, or has a class that the runtime leaves out. */
 static bool is_similar(const char *pattern, const wk_frame *frame) {
-    return strcasestr(frame->name, pattern) || wk_code_name_matches(frame->name, pattern);
+    const char *at = strcasestr(frame->name, pattern);
+    return (at && (at == frame->name || !g_ascii_isalpha(at[-1]))) ||
+           wk_code_name_matches(frame->name, pattern);
 }
 
 static sampled_frames find_frames(const cli_code_views *views) {

@@ -143,8 +143,8 @@ bool node_heat_apply(const node_heat *heat, wk_code *code, pid_t pid) {
     wk_code_add_notice(
         code, "%s",
         sources[WK_OWN_SOURCE].first_line
-            ? "V8 samples lines, not instructions, and counts every compilation of a "
-              "function and its interpreter together"
+            ? "V8 samples lines, not instructions; they have the time of all the function's "
+              "compiled forms, of its interpreter, and of compiling it"
             : "lines have no samples, because the text that V8 compiled is not that "
               "of the frame's file");
     g_autoptr(GHashTable) source_ids = g_hash_table_new(NULL, NULL);
