@@ -6,6 +6,9 @@
  * Stacks do not branch by the site of a call, since a function that calls itself twice would then
  * have a new stack in every sample. Instead each stack remembers the one site that it was called
  * from, until it has been seen under a second.
+ *
+ * An instruction that was inlined has a chain of sites, one for each frame that it belongs to, so
+ * that recursion through any of them counts once for each.
  */
 #include "sites.h"
 
@@ -15,7 +18,7 @@ enum {
     NUMBER_SHIFT = 22,
     PAIRED = (1 << 9) - 1, /* in place of a site's number: the low bits are a pair's id */
     MOST_UNITS = 1 << 16,
-    MOST_SITES = 1 << 18,
+    MOST_SITES = 1 << 19,
     MOST_PAIRS = 1 << 19,
     ORIGINS_PER_UNIT = 8,
 };
@@ -34,13 +37,14 @@ typedef struct {
     GPtrArray *sites; /* by number, less 1 */
 } source_line;
 
-typedef struct {
+typedef struct site {
     const source_line *line;
     unit *unit;
     uint64_t address;
     uint32_t number;
     bool is_mixed;
     wk_code_heat heat;
+    struct site *outer; /* in the frame that this one's is inlined into; it has no number */
 } site;
 
 typedef struct {
@@ -68,6 +72,7 @@ struct wk_sites {
     GArray *stacks; /* stack_note */
     GArray *frames; /* frame_note */
     uint64_t samples;
+    uint32_t site_count;
 };
 
 static guint hash_unit(const void *key) {
@@ -139,7 +144,7 @@ wk_sites *wk_sites_new(void) {
         .holders = g_ptr_array_new(),
         .unit_index = g_hash_table_new(hash_unit, units_equal),
         .line_index = g_hash_table_new_full(hash_line, lines_equal, free_line, NULL),
-        .site_index = g_hash_table_new_full(hash_site, sites_equal, g_free, NULL),
+        .site_index = g_hash_table_new(hash_site, sites_equal),
         .pair_index = g_hash_table_new(hash_pair, pairs_equal),
         .body_index = g_hash_table_new_full(hash_body, bodies_equal, g_free, NULL),
         .bodies = g_array_new(false, false, sizeof(wk_body)),
@@ -206,7 +211,7 @@ uint32_t wk_intern_unit(wk_stack_table *table, const wk_code_operations *operati
                         .id = sites->units->len + 1,
                         .process = UINT32_MAX,
                         .origins = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
-                        .sites = g_ptr_array_new()};
+                        .sites = g_ptr_array_new_with_free_func(g_free)};
         g_ptr_array_add(sites->units, found);
         g_hash_table_add(sites->unit_index, found);
     }
@@ -231,15 +236,10 @@ static frame_note *note_of_frame(wk_sites *sites, uint32_t frame) {
 }
 
 static void add_body(wk_sites *sites, wk_body body) {
-    if (sites->bodies->len >= MOST_SITES || g_hash_table_contains(sites->body_index, &body))
+    if (g_hash_table_contains(sites->body_index, &body))
         return;
     g_hash_table_add(sites->body_index, g_memdup2(&body, sizeof body));
     g_array_append_val(sites->bodies, body);
-}
-
-void wk_add_body(wk_stack_table *table, wk_body body) {
-    if (body.unit)
-        add_body(wk_sites_of(table), body);
 }
 
 /* NULL if it is new and there is no room for a site in it. */
@@ -250,7 +250,7 @@ static source_line *line_of(wk_stack_table *table, wk_sites *sites, uint32_t sta
     const wk_stack *row = wk_stack_at(table, stack);
     source_line key = {row->frame, .line = row->line};
     note->line = g_hash_table_lookup(sites->line_index, &key);
-    if (!note->line && g_hash_table_size(sites->site_index) < MOST_SITES) {
+    if (!note->line && sites->site_count < MOST_SITES) {
         key.sites = g_ptr_array_new();
         note->line = g_memdup2(&key, sizeof key);
         g_hash_table_add(sites->line_index, note->line);
@@ -258,16 +258,21 @@ static source_line *line_of(wk_stack_table *table, wk_sites *sites, uint32_t sta
     return note->line;
 }
 
-static site *add_site(wk_sites *sites, source_line *line, unit *owner, uint64_t address) {
-    if (g_hash_table_size(sites->site_index) >= MOST_SITES)
+static site *add_chain(wk_stack_table *table, uint32_t stack, uint32_t frames, unit *owner,
+                       uint64_t address) {
+    wk_sites *sites = wk_sites_of(table);
+    if (sites->site_count + frames > MOST_SITES)
         return NULL;
-    site *added = g_new(site, 1);
-    *added = (site){line, owner, address, .number = line->sites->len + 1};
-    g_ptr_array_add(line->sites, added);
-    g_ptr_array_add(owner->sites, added);
-    g_hash_table_add(sites->site_index, added);
-    add_body(sites, (wk_body){line->frame, owner->id});
-    return added;
+    site *first = NULL;
+    for (site **next = &first; frames-- && stack != WK_ROOT_STACK; next = &(*next)->outer) {
+        *next = g_new(site, 1);
+        **next = (site){line_of(table, sites, stack), owner, .address = address};
+        sites->site_count++;
+        g_ptr_array_add(owner->sites, *next);
+        add_body(sites, (wk_body){(*next)->line->frame, owner->id});
+        stack = wk_stack_at(table, stack)->parent;
+    }
+    return first;
 }
 
 static uint32_t locate_by_pair(wk_sites *sites, uint32_t stack, site *at) {
@@ -283,8 +288,8 @@ static uint32_t locate_by_pair(wk_sites *sites, uint32_t stack, site *at) {
     return (uint32_t)PAIRED << NUMBER_SHIFT | found->id;
 }
 
-uint32_t wk_locate_stack(wk_stack_table *table, uint32_t stack, uint32_t unit_id,
-                         uint64_t address) {
+uint32_t wk_locate_frames(wk_stack_table *table, uint32_t stack, uint32_t frames, uint32_t unit_id,
+                          uint64_t address) {
     stack = wk_plain_stack(table, stack);
     wk_sites *sites = wk_sites_of(table);
     source_line *line = unit_id ? line_of(table, sites, stack) : NULL;
@@ -295,10 +300,20 @@ uint32_t wk_locate_stack(wk_stack_table *table, uint32_t stack, uint32_t unit_id
     key.unit = sites->units->pdata[unit_id - 1];
     key.address = address;
     site *at = g_hash_table_lookup(sites->site_index, &key);
-    if (!at && !(at = add_site(sites, line, key.unit, address)))
-        return stack;
+    if (!at) {
+        if (!(at = add_chain(table, stack, frames, key.unit, address)))
+            return stack;
+        g_ptr_array_add(line->sites, at);
+        at->number = line->sites->len;
+        g_hash_table_add(sites->site_index, at);
+    }
     return at->number < PAIRED ? at->number << NUMBER_SHIFT | stack
                                : locate_by_pair(sites, stack, at);
+}
+
+uint32_t wk_locate_stack(wk_stack_table *table, uint32_t stack, uint32_t unit_id,
+                         uint64_t address) {
+    return wk_locate_frames(table, stack, 1, unit_id, address);
 }
 
 uint32_t wk_plain_stack(const wk_stack_table *table, uint32_t stack) {
@@ -322,12 +337,12 @@ static void add_weight(wk_code_weight *sum, wk_code_weight more) {
 }
 
 static void mark_mixed(wk_sites *sites, site *caller) {
-    if (caller == &UNKNOWN_CALLER)
-        return;
-    add_weight(&note_of_frame(sites, caller->line->frame)->time.without_site.callees,
-               caller->heat.callees);
-    caller->heat.callees = (wk_code_weight){0};
-    caller->is_mixed = true;
+    for (site *at = caller; at && at != &UNKNOWN_CALLER && !at->is_mixed; at = at->outer) {
+        add_weight(&note_of_frame(sites, at->line->frame)->time.without_site.callees,
+                   at->heat.callees);
+        at->heat.callees = (wk_code_weight){0};
+        at->is_mixed = true;
+    }
 }
 
 void wk_sites_note_call(wk_stack_table *table, uint32_t parent, uint32_t stack) {
@@ -346,26 +361,27 @@ void wk_sites_add_sample(wk_stack_table *table, const wk_sample *sample, uint32_
     wk_sites *sites = wk_sites_of(table);
     wk_code_weight weight = {sample->count, sample->cpu_ns, sample->wall_ns};
     sites->samples++;
-    uint32_t leaf = wk_plain_stack(table, sample->stack);
+    bool is_running = true;
     site *at = site_of(sites, sample->stack);
-    for (uint32_t stack = leaf; stack != WK_ROOT_STACK;) {
+    for (uint32_t stack = wk_plain_stack(table, sample->stack); stack != WK_ROOT_STACK;) {
         const wk_stack *row = wk_stack_at(table, stack);
+        at = at && at != &UNKNOWN_CALLER && at->line->frame == row->frame ? at : NULL;
         frame_note *frame = note_of_frame(sites, row->frame);
         if (frame->last_sample != sites->samples) {
             frame->last_sample = sites->samples;
             add_weight(&frame->time.total, weight);
             wk_code_heat *unplaced = &frame->time.without_site;
-            if (stack == leaf)
+            if (is_running)
                 add_weight(at ? &at->heat.self : &unplaced->self, weight);
-            else if (at)
-                add_weight(at->is_mixed ? &unplaced->callees : &at->heat.callees, weight);
+            else
+                add_weight(at && !at->is_mixed ? &at->heat.callees : &unplaced->callees, weight);
         }
         if (at) {
             at->unit->wall_ns += weight.wall_ns;
             at->unit->process = process;
         }
-        at = note_of(sites, stack)->caller;
-        at = at == &UNKNOWN_CALLER ? NULL : at;
+        is_running = is_running && at && at->outer;
+        at = at && at->outer ? at->outer : note_of(sites, stack)->caller;
         stack = row->parent;
     }
 }

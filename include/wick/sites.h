@@ -18,7 +18,7 @@ void wk_stack_table_keep_sites(wk_stack_table *table);
 
 typedef struct {
     uint64_t address;
-    uint32_t frame; /* innermost there; equal to a request's `frame_id` if it is that frame */
+    uint32_t frame; /* as a request's `frame_id`; inlined code has a site for each of its frames */
     wk_code_heat heat;
 } wk_site;
 
@@ -64,15 +64,17 @@ const wk_code_operations *wk_unit_operations(const wk_stack_table *table, uint32
  * the parent. With unit 0 it is the plain id. */
 uint32_t wk_locate_stack(wk_stack_table *table, uint32_t stack, uint32_t unit, uint64_t address);
 
+/* The same, where the last `frames` frames of the stack are inlined into the first of them. While
+ * the instruction runs, that is `self` time at the site of each. */
+uint32_t wk_locate_frames(wk_stack_table *table, uint32_t stack, uint32_t frames, uint32_t unit,
+                          uint64_t address);
+
 uint32_t wk_plain_stack(const wk_stack_table *table, uint32_t stack);
 
 /* A frame and a unit in which it has a site. They are numbered from 0 as they are first seen. */
 typedef struct {
     uint32_t frame, unit;
 } wk_body;
-
-/* For a frame that has no site there, as when all its samples are in code inlined into it. */
-void wk_add_body(wk_stack_table *table, wk_body body);
 
 uint32_t wk_body_count(const wk_stack_table *table);
 wk_body wk_body_at(const wk_stack_table *table, uint32_t id);

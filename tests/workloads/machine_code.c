@@ -92,6 +92,21 @@ __attribute__((noinline)) void shape_calls(void) {
     sink = (uint64_t)numbers[0];
 }
 
+void shape_recursion(uint64_t depth);
+
+static inline __attribute__((always_inline)) void descend(uint64_t depth) {
+    shape_recursion(depth - 1);
+    sink++;
+}
+
+/* It calls itself from inlined code, and its time is at the bottom, outside that code. */
+__attribute__((noinline)) void shape_recursion(uint64_t depth) {
+    if (depth)
+        descend(depth);
+    for (int i = 0; i < ROUND / 4; i++)
+        sink++;
+}
+
 int main(int argc, char **argv) {
     double seconds = argc > 1 ? strtod(argv[1], NULL) : 1;
     puts("ready");
@@ -102,6 +117,7 @@ int main(int argc, char **argv) {
         shape_cold(2 * ROUND);
         shape_undecodable(4 * ROUND);
         shape_calls();
+        shape_recursion(3);
     }
     return 0;
 }

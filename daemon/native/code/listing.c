@@ -105,10 +105,9 @@ static void add_notices(const listing *self) {
                            "jumps to a computed address, such as tail calls, have no edges: %u",
                            self->unknown_jumps);
     if (!self->has_lines)
-        wk_code_add_notice(self->code,
-                           "%s has no source lines for it; build it with -g, or install its debug "
-                           "files",
-                           self->module->path);
+        wk_code_add_notice(
+            self->code, "%s has no source lines for it%s", self->module->path,
+            self->module->path[0] == '/' ? "; build it with -g, or install its debug files" : "");
 }
 
 bool nt_list_function(wk_module *module, const GArray *parts, wk_code *code, GError **error) {

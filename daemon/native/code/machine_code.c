@@ -33,13 +33,6 @@ static void clear_host(void *data) {
     g_array_unref(each->sightings);
 }
 
-static bool has_frame(const wk_symbol *symbol, const wk_frame *frame) {
-    for (uint32_t i = 0; symbol && i < symbol->count; i++)
-        if (nt_is_frame(&symbol->frames[i].function, frame))
-            return true;
-    return false;
-}
-
 /* NULL if nothing tells where the function at the address starts. */
 static host *host_at(wk_module *module, GArray *hosts, uint64_t address) {
     for (guint i = hosts->len; i-- > 0;)
@@ -67,10 +60,10 @@ static GArray *find_hosts(wk_module *module, const wk_code_request *request) {
     g_array_set_clear_func(hosts, clear_host);
     for (size_t i = 0; i < request->site_count; i++) {
         const wk_site *site = &request->sites[i];
+        if (site->frame != request->frame_id)
+            continue;
         sighting seen = {*site, nt_known_symbol(module, site->address)};
-        bool is_wanted = has_frame(seen.symbol, request->frame) ||
-                         (seen.symbol && site->frame == request->frame_id);
-        host *found = is_wanted ? host_at(module, hosts, site->address) : NULL;
+        host *found = seen.symbol ? host_at(module, hosts, site->address) : NULL;
         if (!found)
             continue;
         g_array_append_val(found->sightings, seen);

@@ -120,10 +120,9 @@ void wk_naming_declare_types(wk_naming *naming, wk_declaring wanted) {
         memset(naming->known, 0, KNOWN_STEPS * sizeof *naming->known);
 }
 
-/* The innermost frame that is shown gets the site. */
 static uint32_t intern_symbol(wk_naming *naming, uint32_t stack, wk_code_address code,
                               const wk_symbol *symbol, wk_function_filter *hides) {
-    uint32_t unit = 0;
+    uint32_t shown = 0;
     for (uint32_t i = 0; i < symbol->count; i++) {
         const wk_symbol_frame *each = &symbol->frames[i];
         if (hides && hides(symbol->named ? each->function.name : NULL))
@@ -132,10 +131,10 @@ static uint32_t intern_symbol(wk_naming *naming, uint32_t stack, wk_code_address
         if (each->signature && naming->declarations)
             native_declarations_note(naming->declarations, frame, code.module, each);
         stack = wk_intern_stack(naming->table, stack, frame, each->line);
-        unit = wk_module_unit(naming->table, code.module);
-        wk_add_body(naming->table, (wk_body){frame, unit});
+        shown++;
     }
-    return unit ? wk_locate_stack(naming->table, stack, unit, code.address) : stack;
+    uint32_t unit = shown ? wk_module_unit(naming->table, code.module) : 0;
+    return unit ? wk_locate_frames(naming->table, stack, shown, unit, code.address) : stack;
 }
 
 static uint32_t intern_frame_step(wk_naming *naming, uint32_t stack, const step *top) {
