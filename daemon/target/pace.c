@@ -1,7 +1,6 @@
 #include "pace.h"
 
 #include "wick/clock.h"
-#include "wick/engine.h"
 #include "wick/procfs.h"
 
 #define BUDGET_SHARE 0.25
@@ -9,11 +8,17 @@
 #define LOWEST_RATE_HZ 5.0
 #define WINDOW_NS (200 * WK_MILLISECOND)
 #define LONGEST_QUIET_LAG_NS WK_SECOND
+#define SHORTEST_INTERRUPT_PERIOD_NS (10 * WK_MICROSECOND) /* the kernel's, for a perf clock */
 
 /* A short delay is made up for, which keeps the rate. A long one would end in a burst of ticks. */
 enum {
     MOST_PERIODS_MADE_UP = 8
 };
+
+int64_t wk_interrupt_period_ns(const wk_engine_options *options) {
+    int64_t period_ns = WK_SECOND / (options->rate_hz ? options->rate_hz : WK_DEFAULT_RATE_HZ);
+    return MAX(period_ns, SHORTEST_INTERRUPT_PERIOD_NS);
+}
 
 void wk_pace_init(wk_pace *pace, wk_recording *recording, uint32_t rate_hz) {
     double asked_hz = rate_hz ? rate_hz : WK_DEFAULT_RATE_HZ, quota = wk_cgroup_cpu_quota();

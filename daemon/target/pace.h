@@ -1,7 +1,7 @@
 /* When ticks come: at random around the rate, and slower if they would cost too much. */
 #pragma once
 
-#include "wick/recording.h"
+#include "wick/engine.h"
 
 typedef struct {
     wk_recording *recording;
@@ -17,6 +17,9 @@ typedef struct {
     int64_t lagging_ns;
     bool announced_lag;
 } wk_pace;
+
+/* The period for perf events and agents, which interrupt the job to sample it. */
+int64_t wk_interrupt_period_ns(const wk_engine_options *options);
 
 /* A `rate_hz` of 0 means the default rate, within a budget. Call all on the sampling thread. */
 void wk_pace_init(wk_pace *pace, wk_recording *recording, uint32_t rate_hz);

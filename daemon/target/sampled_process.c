@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include "attaching.h"
+#include "pace.h"
 #include "process_parts.h"
 #include "wick/cleanup.h"
 #include "wick/clock.h"
@@ -111,7 +112,7 @@ wk_sampled_process *wk_sampled_process_new(pid_t pid, wk_sampling *sampling,
     terms.no_inject = options->no_inject;
     terms.no_perf_events = options->no_perf_events;
     terms.one_look = sampling->one_look;
-    terms.period_ns = WK_SECOND / (options->rate_hz ? options->rate_hz : WK_DEFAULT_RATE_HZ);
+    terms.period_ns = wk_interrupt_period_ns(options);
     terms.recording = recording;
     wk_sampled_process *process = g_new(wk_sampled_process, 1);
     *process = (wk_sampled_process){

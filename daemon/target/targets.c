@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "followed.h"
+#include "pace.h"
 #include "wick/procfs.h"
 
 #define DUMP_PERIOD_NS (250 * WK_MICROSECOND)
@@ -32,8 +33,7 @@ static wk_targets *new_targets(wk_recording *recording, const wk_engine_options 
 
 wk_targets *wk_targets_new(wk_recording *recording, const wk_engine_options *options,
                            void (*on_sampled)(pid_t pid, void *data), void *data) {
-    uint32_t rate_hz = options->rate_hz ? options->rate_hz : WK_DEFAULT_RATE_HZ;
-    wk_targets *targets = new_targets(recording, options, WK_SECOND / rate_hz);
+    wk_targets *targets = new_targets(recording, options, wk_interrupt_period_ns(options));
     targets->on_sampled = on_sampled;
     targets->data = data;
     return targets;
