@@ -17,7 +17,7 @@
 
 enum {
     WK_DEFAULT_RATE_HZ = 1000,
-    WK_MAX_RATE_HZ = 100000
+    WK_MAX_RATE_HZ = 1000000
 };
 
 typedef struct {

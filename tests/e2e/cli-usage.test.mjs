@@ -48,7 +48,7 @@ test('a mistake gets one line with the fix', async (t) => {
     ['serve --port 65536', /up to 65535/],
     ['serve --clock real', /cpu or wall/],
     ['serve --thread a --thread b', /one pattern/],
-    ...['0', '-1', '1.5', '1e3', '100001'].map((rate) => [`serve -r ${rate}`, /1 to 100000/]),
+    ...['0', '-1', '1.5', '1e3', '1000001'].map((rate) => [`serve -r ${rate}`, /1 to 1000000/]),
     ...['0', '-1', '5m', 'nan', 'inf', '0x10', '1.2.3'].map((d) => [`serve -d ${d}`, /seconds/]),
     [`record -p ${NO_SUCH_PID} -o -`, /--format/],
     [`record -p ${NO_SUCH_PID} --format gif`, /folded/],
