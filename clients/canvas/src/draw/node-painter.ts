@@ -52,7 +52,9 @@ function clipped(text: string): string {
 function linesOf({ instructions }: Code, node: CodeNode): string[] {
   const [first, end] = node.instructions ?? [0, 0];
   const listed = end - first > MOST_LINES ? MOST_LINES - 1 : end - first;
-  const lines = instructions.slice(first, first + listed).map(({ text }) => clipped(text));
+  const lines = instructions
+    .slice(first, first + listed)
+    .map(({ text, note }) => clipped(note ? `${text} (${note})` : text));
   return listed < end - first ? [...lines, `and ${end - first - listed} more`] : lines;
 }
 

@@ -6,7 +6,7 @@ import type { PhaseGraph } from '../model/code-graph';
 import type { Rectangle } from './camera';
 import type { LayoutRequest, NodeLayout, Size } from './node-layout';
 import { edgesAmong, endsOf, type NodePicture, type Plan, pictureOf, wireOf } from './node-picture';
-import { sideWire, uprightWire } from './wires';
+import { flowWires, sideWire } from './wires';
 
 export const BLOCK_HEADING = 22;
 const [GAP, LEFT, NARROWEST] = [4, 10, 90];
@@ -71,10 +71,9 @@ export function planBlocks(
       for (const { node, top, height } of columns[i].members)
         places.set(node, { x: x + LEFT, y: y + top, width: width - LEFT - RIGHT, height });
     }
-    const flow = request.links.map(({ from, to }, i) => {
-      const port = ends[to].y > ends[from].y ? 0.5 : 0.8;
-      return wireOf(FLOW, uprightWire(ends[from], ends[to], [port, port], layout.routes[i]));
-    });
+    const flow = flowWires(ends, request.links, layout.routes).map((points) =>
+      wireOf(FLOW, points),
+    );
     const uses = edgesAmong(graph, nodes).map((index) => {
       const edge = phase.edges[index];
       const [from, to] = [edge.from, edge.to].map((node) => places.get(node) as Rectangle);

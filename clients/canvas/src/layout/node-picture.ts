@@ -4,7 +4,7 @@ import type { Block, CodeNode, Edge, EdgeKind } from '../decode/code';
 import type { PhaseGraph } from '../model/code-graph';
 import { boundsOf, middleOf, type Rectangle } from './camera';
 import type { LayoutRequest, NodeLayout, Point, Size } from './node-layout';
-import { type End, uprightWire } from './wires';
+import { type End, flowWires, uprightWire } from './wires';
 
 export interface NodeBox extends Rectangle {
   node: number;
@@ -50,8 +50,6 @@ const PULLS: Record<EdgeKind, [weight: number, reach: number]> = {
 const OUTLETS: Partial<Record<EdgeKind, number>> = {
   value: 0.25,
   control: 0.65,
-  jump: 0.7,
-  handler: 0.85,
 };
 
 export function edgesAmong({ phase }: PhaseGraph, nodes: number[]): number[] {
@@ -125,9 +123,12 @@ export function planNodes(
 ): Plan {
   const request = layoutRequest(graph, nodes, sizeOf);
   const picture = (layout: NodeLayout): NodePicture => {
-    const places = new Map(endsOf(request, layout).map((end, i) => [nodes[i], end]));
+    const ends = endsOf(request, layout);
+    const places = new Map(ends.map((end, i) => [nodes[i], end]));
+    const flow = graph.phase.kind === 'cfg' && flowWires(ends, request.links, layout.routes);
     const wires = edgesAmong(graph, nodes).map((index, i) => {
       const edge = graph.phase.edges[index];
+      if (flow) return wireOf(edge, flow[i]);
       const [from, to] = [edge.from, edge.to].map((node) => places.get(node) as End);
       const inputs = graph.inputs[edge.to];
       const ports = [OUTLETS[edge.kind] ?? 0.5, (inputs.indexOf(index) + 1) / (inputs.length + 1)];

@@ -2,6 +2,7 @@
 
 import type { Rectangle } from './camera';
 import type { Point, Slot } from './node-layout';
+import type { Link } from './ranks';
 
 /** A box, and the row that it stands in. */
 export interface End extends Rectangle {
@@ -50,6 +51,33 @@ export function uprightWire(from: End, to: End, [out, into]: number[], route?: S
   if (isClear && !isUp && from !== to) return curvesThrough([start, end]);
   const right = Math.max(from.x + from.width, to.x + to.width);
   return swing(start, end, right + 16 + Math.min(120, rise / 30), 18 * down);
+}
+
+/**
+ * For links whose order means nothing, as between blocks. Those that share a side of a box meet it
+ * in the order of where they come from, so that they do not cross there.
+ */
+export function flowWires(ends: End[], links: Link[], routes: (Slot[] | undefined)[]): Point[][] {
+  const sides = Array.from(
+    { length: 2 * ends.length },
+    (): { link: number; end: number; x: number }[] => [],
+  );
+  links.forEach(({ from, to }, link) => {
+    const route = routes[link];
+    const isUp = ends[to].row.y < ends[from].row.y;
+    // A wire without a route swings out to the right.
+    const [next, previous] = route
+      ? [route[0] ?? ends[to].row, route.at(-1) ?? ends[from].row]
+      : [];
+    sides[2 * from + (isUp ? 0 : 1)].push({ link, end: 0, x: next?.x ?? Number.MAX_VALUE });
+    sides[2 * to + (isUp ? 1 : 0)].push({ link, end: 1, x: previous?.x ?? Number.MAX_VALUE });
+  });
+  const ports = links.map(() => [0, 0]);
+  for (const side of sides) {
+    side.sort((a, b) => a.x - b.x);
+    for (const [i, { link, end }] of side.entries()) ports[link][end] = (i + 1) / (side.length + 1);
+  }
+  return links.map(({ from, to }, i) => uprightWire(ends[from], ends[to], ports[i], routes[i]));
 }
 
 /** Between the right sides of two boxes. A longer one bulges further. */

@@ -102,10 +102,31 @@ function fromPlaces(code: Code, phase: Phase, places: Set<number>): Marks {
   return { places, instructions, nodes: nodesFor(phase, { places, instructions }) };
 }
 
+/**
+ * Adds the inputs that were folded into these nodes' instructions, as a multiplication is into its
+ * check for overflow: those from the same place, of which no instruction was made.
+ */
+function withFolded(code: Code, phase: Phase, nodes: Set<number>): Set<number> {
+  const nearest = keysIn(code, phase);
+  const compiled = new Set(
+    code.instructions.flatMap(({ key }) => (key === undefined ? [] : nearest[key])),
+  );
+  const folded = phase.nodes.map((): number[] => []);
+  for (const { from, to, kind } of phase.edges) {
+    const { place, key } = phase.nodes[from];
+    const isAlongside = place !== undefined && place === phase.nodes[to].place;
+    if (kind === 'value' && isAlongside && !has(compiled, key)) folded[to].push(from);
+  }
+  const all = new Set(nodes);
+  for (const node of all) for (const input of folded[node]) all.add(input);
+  return all;
+}
+
 function fromInstructions(code: Code, phase: Phase, instructions: Set<number>): Marks {
   const places = valuesOf(code.instructions, instructions, ({ place }) => place);
   const keys = valuesOf(code.instructions, instructions, ({ key }) => key);
-  const nodes = nodesFor(phase, { places, instructions }, nodesBehind(code, phase, keys));
+  const byOrigin = withFolded(code, phase, nodesBehind(code, phase, keys));
+  const nodes = nodesFor(phase, { places, instructions }, byOrigin);
   return { places, instructions, nodes };
 }
 

@@ -3,7 +3,7 @@
 import { gzip } from '../decode/file';
 import { BUILT_IN_FRAMES, STREAM_CATEGORIES, streamIdOfFrame } from './frames';
 import { isCodeAttachment } from './kept-code';
-import type { Recording } from './recording';
+import type { Attachment, Recording } from './recording';
 
 type Row = Record<string, unknown>;
 
@@ -77,9 +77,14 @@ function* weight({ tracks, totals, tallies }: Recording): Generator<Row> {
 interface Contents {
   complete: boolean;
   withSources: boolean;
+  /** Beyond those of the recording. */
+  attachments?: Attachment[];
 }
 
-function* documents(recording: Recording, { complete, withSources }: Contents): Generator<Row> {
+function* documents(
+  recording: Recording,
+  { complete, withSources, attachments = [] }: Contents,
+): Generator<Row> {
   const { header, stacks, types, stats } = recording;
   yield { format: 'wick', version: 1, originUnixUs: header.originUnixUs };
   yield* objects('processes', recording.processes);
@@ -115,6 +120,7 @@ function* documents(recording: Recording, { complete, withSources }: Contents): 
     'attachments',
     recording.otherAttachments.filter((each) => withSources || !isCodeAttachment(each)),
   );
+  yield* tableOf('attachments', attachments);
   yield { stats, notices: [...recording.notices], untimed: recording.untimed, complete };
 }
 

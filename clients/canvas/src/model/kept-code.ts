@@ -2,9 +2,11 @@
 
 import { damaged, isCount, row } from '../decode/check';
 import { type Code, type CodeName, decodeCode, NAME_CHECKS } from '../decode/code';
-import { fromBase64, gunzip, parseJson } from '../decode/file';
+import { fromBase64, gunzip, gzip, parseJson, toBase64 } from '../decode/file';
 import type { Frame } from './frames';
-import type { Recording } from './recording';
+import type { Attachment, Recording } from './recording';
+
+const PART_LENGTH = 1 << 19;
 
 export interface KeptCode extends CodeName {
   id: string;
@@ -51,4 +53,22 @@ export async function readKeptCode(recording: Recording, { id, parts }: KeptCode
     joined += text;
   }
   return decodeCode(parseJson(await gunzip(fromBase64(joined))));
+}
+
+/** A view as Wick sent it, less its source text, which enters a file only when that is asked for. */
+export async function codeAttachments(
+  view: CodeName & Pick<Code, 'sources'>,
+): Promise<Attachment[]> {
+  const sources = view.sources.map((source) => ({ ...source, text: undefined }));
+  const packed = toBase64(await gzip([JSON.stringify({ ...view, sources })]));
+  // It must differ from the id of a view in any recording that this one is merged with.
+  const id = crypto.getRandomValues(new BigUint64Array(1))[0].toString(16);
+  const parts = Array.from({ length: Math.ceil(packed.length / PART_LENGTH) }, (_, i) => ({
+    kind: 'code-part',
+    name: `${id}/${i}`,
+    text: packed.slice(i * PART_LENGTH, (i + 1) * PART_LENGTH),
+  }));
+  const { function: name, file, line, language, title } = view;
+  const entry = { function: name, file, line, language, title, parts: parts.length };
+  return [...parts, { kind: 'code', name: id, text: JSON.stringify(entry) }];
 }

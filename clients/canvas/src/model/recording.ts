@@ -51,6 +51,8 @@ export class Stacks {
 }
 
 /** The sum of a stream's batches. After `append` has thrown, it is not to be shown. */
+export type Attachment = Record<'kind' | 'name' | 'text', string>;
+
 export class Recording {
   readonly processes: Process[] = [];
   readonly threads: Thread[] = [];
@@ -64,7 +66,7 @@ export class Recording {
   /** Text by path, if it was made with --sources. */
   readonly sources = new Map<string, string>();
   readonly disputedSources = new Set<string>();
-  readonly otherAttachments: Record<'kind' | 'name' | 'text', string>[] = [];
+  readonly otherAttachments: Attachment[] = [];
   /** The rows that name code views, by id. Their parts are among the other attachments. */
   readonly codeRows = new Map<string, Omit<KeptCode, 'frame'>>();
   readonly benchmarks: Benchmark[] = [];

@@ -2,8 +2,8 @@
 
 import { type Code, decodeCode } from '../decode/code';
 import { BUILT_IN_FRAMES, type Frame } from '../model/frames';
-import { type KeptCode, readKeptCode } from '../model/kept-code';
-import type { Recording } from '../model/recording';
+import { codeAttachments, type KeptCode, readKeptCode } from '../model/kept-code';
+import type { Attachment, Recording } from '../model/recording';
 import type { Scene } from './scene';
 import type { Session } from './session';
 import type { Store } from './store';
@@ -11,6 +11,8 @@ import type { Store } from './store';
 /** With neither views nor a failure, they are on their way. */
 interface Loaded {
   views?: Code[];
+  /** If they came from the daemon: the same views, in their JSON form. */
+  sent?: unknown[];
   failure?: string;
 }
 
@@ -47,7 +49,8 @@ function subjectOf(scene: Scene): Pick<Wanted, 'frame' | 'kept'> {
 /** A view can take tens of megabytes, so only the last is held. */
 export class CodeViews {
   private last: { recording: Recording; name: string; loaded: Loaded } | undefined;
-  private reload: (() => void) | undefined;
+  private reload: ((isQuiet: boolean) => void) | undefined;
+  private hasLeft = false;
 
   constructor(
     private readonly store: Store,
@@ -60,7 +63,7 @@ export class CodeViews {
     const server =
       document === state.home && document.source !== 'saved' ? this.session : undefined;
     if (kept) {
-      const read = async (): Promise<Code[]> => [await readKeptCode(recording, kept)];
+      const read = async (): Promise<Loaded> => ({ views: [await readKeptCode(recording, kept)] });
       const loaded = this.load(recording, kept.id, read);
       return { frame, kept, ...loaded, code: loaded.views?.[0] };
     }
@@ -68,34 +71,49 @@ export class CodeViews {
     if (!frame) return { failure: 'No function has been sampled yet.' };
     // Otherwise the view would go to whichever function is the hottest from moment to moment.
     if (state.selected !== frame.id) this.store.update({ selected: frame.id });
+    const isNew = this.last?.name !== String(frame.id);
     const loaded = this.load(recording, String(frame.id), async () => {
       const { name, file, line } = frame;
       const { views } = await server.send('Wick.getCode', { function: name, file, line });
-      return views.map(decodeCode);
+      return { views: views.map(decodeCode), sent: views };
     });
+    if (this.hasLeft && !isNew && scene.isLive && !state.paused) this.reload?.(true);
+    this.hasLeft = false;
     return { frame, ...loaded, code: loaded.views?.[state.codeView - 1] ?? loaded.views?.[0] };
   }
 
   /** What is on show stays until the new view has come, or if none does. */
   refresh(): void {
-    this.reload?.();
+    this.reload?.(false);
   }
 
-  private load(recording: Recording, name: string, read: () => Promise<Code[]>): Loaded {
+  /** A live job's view is read again when the user comes back to it. */
+  leave(): void {
+    this.hasLeft = true;
+  }
+
+  /** What a report needs in order to open on a view that came from the daemon. */
+  async attachmentsFor(scene: Scene): Promise<Attachment[]> {
+    const { sent, views, code } = scene.showsCode ? this.wanted(scene) : ({} as Wanted);
+    const view = code && views && sent?.[views.indexOf(code)];
+    return view ? codeAttachments(view as Code) : [];
+  }
+
+  private load(recording: Recording, name: string, read: () => Promise<Loaded>): Loaded {
     if (this.last?.recording === recording && this.last.name === name) return this.last.loaded;
     const entry = { recording, name, loaded: {} as Loaded };
     this.last = entry;
-    this.reload = async () => {
+    this.reload = async (isQuiet) => {
       try {
-        entry.loaded = { views: await read() };
+        entry.loaded = await read();
       } catch (error) {
         const { message } = error as Error;
-        if (entry.loaded.views) this.store.remark(message, true);
-        else entry.loaded = { failure: message };
+        if (!entry.loaded.views) entry.loaded = { failure: message };
+        else if (!isQuiet) this.store.remark(message, true);
       }
       this.store.update({});
     };
-    this.reload();
+    this.reload(false);
     return entry.loaded;
   }
 }

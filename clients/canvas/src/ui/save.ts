@@ -2,7 +2,9 @@
 
 import { toBase64 } from '../decode/file';
 import { encodeFile } from '../model/encode';
+import type { Attachment } from '../model/recording';
 import { toFragment } from '../state/choices';
+import type { CodeViews } from '../state/code-views';
 import { BASELINE_ID, RECORDING_ID } from '../state/load';
 import type { Scene } from '../state/scene';
 import type { Document } from '../state/store';
@@ -18,6 +20,7 @@ async function carrier(
   id: string,
   { recording, source }: Document,
   data: DOMStringMap,
+  attachments: Attachment[] = [],
 ): Promise<HTMLElement> {
   const element = Object.assign(document.createElement('script'), {
     id,
@@ -25,14 +28,23 @@ async function carrier(
   });
   Object.assign(element.dataset, data);
   // No view shows the other side's source, so nobody would know that the report gave it away.
-  const contents = { complete: source !== 'cut-off', withSources: id === RECORDING_ID };
+  const contents = {
+    complete: source !== 'cut-off',
+    withSources: id === RECORDING_ID,
+    attachments,
+  };
   element.textContent = toBase64(await encodeFile(recording, contents));
   return element;
 }
 
 /** Resolves to the file's name. */
-export async function saveReport(scene: Scene, blank: HTMLElement): Promise<string> {
+export async function saveReport(
+  scene: Scene,
+  blank: HTMLElement,
+  codeViews: CodeViews,
+): Promise<string> {
   const { state, clock, range, mergePools } = scene;
+  const code = await codeViews.attachmentsFor(scene);
   const view = toFragment({
     ...state,
     view: state.view === 'start' ? 'flame' : state.view,
@@ -40,8 +52,9 @@ export async function saveReport(scene: Scene, blank: HTMLElement): Promise<stri
     range,
     mergePools,
     followNs: 0,
+    codeView: code.length ? scene.keptCode.length + 1 : state.codeView,
   });
-  const carriers = [carrier(RECORDING_ID, scene.document, { clock, view })];
+  const carriers = [carrier(RECORDING_ID, scene.document, { clock, view }, code)];
   if (state.baseline)
     carriers.push(carrier(BASELINE_ID, state.baseline, { name: state.baseline.name }));
   const page = blank.cloneNode(true) as HTMLElement;

@@ -115,7 +115,10 @@ export function mountShell(store: Store, session: Session | undefined, blank: HT
     popups: { picker: picker.popup, shape: new Popup('shape'), compare: new Popup('compare') },
     pickFile: mountFiles(store, session),
     save: () =>
-      void saveReport(sceneNow(), blank).then((name) => store.remark(`Saved as ${name}`), fail),
+      void saveReport(sceneNow(), blank, code.views).then(
+        (name) => store.remark(`Saved as ${name}`),
+        fail,
+      ),
     togglePause: () => void session?.togglePause().catch(fail),
   });
   const renderButtons = mountCommands(commands, store, sceneNow);

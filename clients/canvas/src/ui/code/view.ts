@@ -136,6 +136,7 @@ export class CodeView implements View {
 
   hide(): void {
     this.graphPane.hide();
+    this.views.leave();
   }
 
   startSearch(): void {
