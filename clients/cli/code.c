@@ -91,7 +91,8 @@ const cli_command cli_code_command = {
     .usage = "[OPTIONS] FILE...",
     .summary = "show a function as source, compiler phases and machine code",
     .details = "Takes what `node --trace-turbo` wrote, or a recording from `wick record --code`.\n"
-               "Serves the view until Ctrl-C, unless -o or --json is given.",
+               "Serves the view until Ctrl-C, unless --json is given, or -o with an .html or\n"
+               ".wick file.",
     .syntax = {CLI_OUTPUT | CLI_FORMAT | CLI_JSON | CLI_SERVER_OPTIONS | CLI_DURATION,
                CLI_OPERANDS_FILES, 1, CLI_ANY_NUMBER},
     .run = show_code,

@@ -1,5 +1,4 @@
-/* What --code puts into a recording. The last three functions take NULL, for when it is not given.
- */
+/* What --code puts into a recording. The last three functions take NULL if it is not given. */
 #pragma once
 
 #include "live.h"

@@ -6,8 +6,8 @@
  *     wk_code *code = wk_code_new(frame, "x86-64", WK_ADDRESSES_HEX);
  *     for each instruction, by rising address:
  *         place = wk_code_add_place(code, &(wk_code_place){.source = WK_OWN_SOURCE, .line = 7});
- *         wk_code_add_instruction(code, &(wk_code_instruction){address, size, text, .place =
- * place}); wk_code_add_jump(code, target);                      for each target that it has
+ *         wk_code_add_instruction(code, &instruction);         which names that place
+ *         wk_code_add_jump(code, target);                      for each target that it has
  *     wk_code_add_control_flow(code);
  *     wk_code_heat_address(code, address, &heat);              for each address that was sampled
  *

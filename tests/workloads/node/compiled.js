@@ -40,14 +40,14 @@ function spin(body) {
 }
 
 const scenes = {
-  mix: () => spin(mix),
+  mix: spin.bind(null, mix),
   // It needs --allow-natives-syntax, and compiles mix once.
   once: () =>
     new Function(
       'f',
       '%PrepareFunctionForOptimization(f); f(50); f(50); %OptimizeFunctionOnNextCall(f); f(50);',
     )(mix),
-  guess: () => spin(guess),
+  guess: spin.bind(null, guess),
   method: () => spin((count) => new Shape().area(count)),
   killed() {
     spin(mix);
