@@ -29,7 +29,7 @@ typedef struct {
     bool ticking;
     bool owes_idle; /* an attach has succeeded since the loop was last told that all had ended */
     int64_t flush_ns;
-    const char *code_glob;
+    const wk_engine_options *options;
     uint32_t seen_bodies;
     GQueue attaching; /* requests whose process is still starting */
     GQueue answering; /* those that are done but for the names in earlier samples */
@@ -97,8 +97,8 @@ static void post_after_samples(sampler *self, wk_message *message) {
 
 /* At once, since a function may be freed, or its job end, at any time. */
 static void post_new_code(sampler *self) {
-    wk_code_survey *news = wk_code_survey_news(wk_recording_table(self->recording), self->code_glob,
-                                               &self->seen_bodies);
+    wk_code_survey *news = wk_code_survey_news(wk_recording_table(self->recording),
+                                               self->options->code_glob, &self->seen_bodies);
     if (news)
         post_news(self, (wk_message){.kind = WK_MESSAGE_NEW_CODE, .survey = news});
 }
@@ -136,6 +136,12 @@ static void settle_attach(sampler *self, wk_message *request) {
     answer(self, request);
 }
 
+/* Their last samples are complete afterwards, and no more come. */
+static void drop_targets(sampler *self) {
+    g_clear_pointer(&self->targets, wk_targets_free);
+    self->targets = wk_targets_new(self->recording, self->options, post_file_access, self);
+}
+
 static void handle(sampler *self, wk_message *request) {
     switch (request->kind) {
     case WK_MESSAGE_EXPECT:
@@ -155,8 +161,12 @@ static void handle(sampler *self, wk_message *request) {
         wk_targets_remove(self->targets, request->pid, &request->error);
         post_after_samples(self, request);
         return;
-    case WK_MESSAGE_SYNC:
     case WK_MESSAGE_SURVEY:
+        if (request->survey->glob)
+            drop_targets(self);
+        post_after_samples(self, request);
+        return;
+    case WK_MESSAGE_SYNC:
         post_after_samples(self, request);
         return;
     case WK_MESSAGE_DECLARE_TYPES:
@@ -268,7 +278,7 @@ void wk_sampler_run(wk_mailbox *mailbox, const wk_engine_options *options) {
     ask_for_punctuality();
     g_autoptr(wk_recording) recording = wk_recording_new(wk_origin_unix_us(), WK_WINDOW_NONE);
     wk_stack_table_keep_sites(wk_recording_table(recording));
-    sampler self = {.mailbox = mailbox, .recording = recording, .code_glob = options->code_glob};
+    sampler self = {.mailbox = mailbox, .recording = recording, .options = options};
     self.targets = wk_targets_new(recording, options, post_file_access, &self);
     wk_pace_init(&self.pace, recording, options->rate_hz);
     wk_recording_listen(recording, post_batch, &self);
