@@ -72,7 +72,8 @@ $(BENCH_PROGRAMS): %: %.o
 	$(call show,link $@) $(LINK)
 
 # Each part that embeds or generates a file keeps its rules beside its source.
-include $(sort $(shell find daemon protocol clients -name rules.mk))
+include $(sort $(shell find daemon protocol clients -name node_modules -prune \
+	-o -name rules.mk -print))
 -include $(patsubst %.c,$(BUILD)/%.d,$(filter %.c,$(C_FILES)))
 
 clean:
@@ -135,7 +136,7 @@ test-sanitized:
 	@+$(AGAIN) run-tests BUILD=$(BUILD)/sanitized CC=clang CFLAGS='$(SANITIZE)' \
 		TESTS='$$(UNIT_TESTS) $(filter $(SANITIZED),$(E2E_TESTS))'
 
-include tests/stress/rules.mk
+include $(wildcard tests/*/rules.mk)
 
 pythons:
 	@.ci/conda-forge $(foreach minor,$(PYTHON_MINORS) 14t,python=3.$(minor)) pyinstaller

@@ -38,7 +38,7 @@ test('plain make names what is missing, even with no compiler and no pkg-config'
   const { status, stderr } = await make(ROOT, [], { PATH: barePath(t, ['make']) });
   assert.equal(status, 2);
   assert.equal(stderr.trim().split('\n').length, 1, stderr);
-  assert.match(stderr, /packages: gcc .*pkg-config esbuild libglib2.0-dev .*-evlib-uv/);
+  assert.match(stderr, /packages: gcc .*pkg-config esbuild nodejs npm libglib2.0-dev .*-evlib-uv/);
 });
 
 test('a Node that came from elsewhere is not replaced by the package', async (t) => {
