@@ -104,6 +104,7 @@ void wk_engine_view_code(wk_engine *engine, const wk_frame *frame, wk_engine_cod
                          void *data);
 
 /* The views of all sampled functions that match `code_glob`, even if their processes have ended.
+ * It first detaches from everything, so that they have all the time that the recording has.
  * It never fails: what is not available becomes a notice in the recording. */
 void wk_engine_kept_code(wk_engine *engine, wk_engine_code_callback *done, void *data);
 

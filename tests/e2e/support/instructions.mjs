@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { codeViews } from './code-views.mjs';
 import { untilSpent } from './javas.mjs';
 import { startWick, tempDir, until, wickJson } from './processes.mjs';
 
@@ -68,8 +69,7 @@ export async function recordCode(t, pattern, command, goals, options = []) {
   for (const [name, seconds] of Object.entries(goals ?? {})) await untilSpent(file, name, seconds);
   const { stderr } = await (goals ? wick.stop() : wick.wait());
   assert.match(stderr, /wrote /);
-  const { others = [], ...first } = await wickJson(['code', file, '--json']);
-  const views = [first, ...others];
+  const views = await codeViews(file);
   const view = (name) => {
     const found = views.find((each) => each.function === name);
     assert.ok(found, `no ${name} among ${views.map((each) => each.function)}`);
@@ -127,6 +127,6 @@ export async function assertAskingIsHarmless(client, frames, tid) {
       (views) => assert.ok(views.length && views.every((view) => view.instructions.length)),
       () => reasonFor(client, frame),
     );
-  await Promise.all(frames.filter((frame) => frame.line).map(ask));
+  await Promise.all(frames.filter((frame) => !/^\((root|waiting)/.test(frame.function)).map(ask));
   assert.deepEqual(switches(), before);
 }
