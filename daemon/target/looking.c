@@ -38,6 +38,22 @@ static void tell_once(wk_targets *targets, const char *prefix, const GError *err
         wk_recording_add_notice(targets->sampling.recording, notice);
 }
 
+static bool is_denied(const target *each) {
+    return each && g_error_matches(each->refusal, WK_ERROR, WK_ERROR_PERMISSION);
+}
+
+/* A pool of another user's gets one notice, however many workers it has. */
+static void tell_of_refusal(wk_targets *targets, const target *each) {
+    const target *eldest = each;
+    while (is_denied(eldest) && is_denied(eldest->parent))
+        eldest = eldest->parent;
+    g_autoptr(GError) family = NULL;
+    if (eldest != each)
+        wk_fail(&family, WK_ERROR_PERMISSION, "no permission to read process %d and its children",
+                eldest->pid);
+    tell_once(targets, "not sampled: ", family ? family : each->refusal);
+}
+
 static wk_native_policy policy_for(const wk_targets *targets, const target *each,
                                    const wk_procfs_stat *stat) {
     int64_t age_ns = wk_now_ns() - each->began_ns;
@@ -77,7 +93,7 @@ static void start_sampling(wk_targets *targets, target *each, const wk_procfs_st
         int code = each->refusal->code;
         if ((each->parent || each->launched || each->was_sampled) &&
             (code == WK_ERROR_UNSUPPORTED || code == WK_ERROR_PERMISSION))
-            tell_once(targets, "not sampled: ", each->refusal);
+            tell_of_refusal(targets, each);
         return;
     }
     each->from_birth = false;
