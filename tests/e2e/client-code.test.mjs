@@ -197,7 +197,7 @@ async function shareOfBlock(view, instruction) {
   );
   const index = above.findLastIndex((row) => /^B\d/.test(row));
   const shares = await view.texts(`#instruction-rows .line:nth-child(${index + 1}) .where`);
-  return Number.parseFloat(shares[0]);
+  return Number.parseFloat(shares[0].replace('>', ''));
 }
 
 /** Moves along a row of the flame graph until the pointer is on the function. */
@@ -230,7 +230,7 @@ async function showsLiveMachineCode(t, browser) {
   await saved.laidOut();
   assert.equal(await saved.client.text('#instruction-rows'), instructions);
   assert.match(await saved.markedRows('instruction'), /^shr /);
-  assert.match(await saved.client.text('#source-rows'), /no source text [\d.]+% \d+$/);
+  assert.match(await saved.client.text('#source-rows'), /no source text \S+% \d+$/);
 }
 
 async function showsRecordedBytecode(t, browser) {

@@ -114,7 +114,8 @@ export class CodeView {
         each.textContent.includes(wanted),
       );
       if (!row) return void rows.scrollBy(0, rows.clientHeight);
-      row.scrollIntoView({ block: 'center', inline: 'start' });
+      row.scrollIntoView({ block: 'center' });
+      rows.scrollLeft = 0;
       const range = document.createRange();
       const walker = document.createTreeWalker(row, NodeFilter.SHOW_TEXT);
       let start = row.textContent.indexOf(wanted);
@@ -123,6 +124,8 @@ export class CodeView {
         if (start >= 0 && start < node.length) range.setStart(node, start);
         if (end > 0 && end <= node.length) range.setEnd(node, end);
       }
+      rows.scrollLeft =
+        range.getBoundingClientRect().right - rows.getBoundingClientRect().right + 40;
       const { left, right, top, height } = range.getBoundingClientRect();
       return [left + 1, right - 1].map((x) => [x, top + height / 2]);
     };

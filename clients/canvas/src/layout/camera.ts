@@ -10,6 +10,7 @@ export interface Camera extends Point {
 }
 
 const MARGIN = 30;
+export const [READABLE_SCALE, SMALL_PRINT_SCALE] = [0.75, 0.55];
 
 export function boundsOf(parts: (Point & Partial<Size>)[]): Rectangle {
   let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
@@ -52,4 +53,24 @@ export function fitted(bounds: Rectangle, canvas: Size): Camera {
 export function zoomedTo(camera: Camera, scale: number, anchor: Point): Camera {
   const shift = 1 / camera.scale - 1 / scale;
   return { x: camera.x + anchor.x * shift, y: camera.y + anchor.y * shift, scale };
+}
+
+/** Leaves the camera if `enough` boxes can be read; else shows them all if it can, or else one. */
+export function showing(
+  camera: Camera,
+  boxes: Rectangle[],
+  canvas: Size,
+  enough: 'some' | 'every',
+): Camera {
+  const isLegible = camera.scale > READABLE_SCALE / 2;
+  const sight = inSight(camera, canvas);
+  const isSeen = (box: Rectangle): boolean =>
+    isLegible && overlaps({ ...middleOf(box), width: 0, height: 0 }, sight);
+  if (boxes.length === 0 || boxes[enough](isSeen)) return camera;
+  const scale = isLegible ? camera.scale : READABLE_SCALE;
+  const bounds = boundsOf(boxes);
+  const together = Math.min(scale, fitted(bounds, canvas).scale);
+  if (together >= Math.min(scale, SMALL_PRINT_SCALE))
+    return centredOn(middleOf(bounds), together, canvas);
+  return boxes.some(isSeen) ? camera : centredOn(middleOf(boxes[0]), scale, canvas);
 }

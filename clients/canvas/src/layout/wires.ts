@@ -65,12 +65,13 @@ export function flowWires(ends: End[], links: Link[], routes: (Slot[] | undefine
   links.forEach(({ from, to }, link) => {
     const route = routes[link];
     const isUp = ends[to].row.y < ends[from].row.y;
-    // A wire without a route swings out to the right.
-    const [next, previous] = route
-      ? [route[0] ?? ends[to].row, route.at(-1) ?? ends[from].row]
-      : [];
-    sides[2 * from + (isUp ? 0 : 1)].push({ link, end: 0, x: next?.x ?? Number.MAX_VALUE });
-    sides[2 * to + (isUp ? 1 : 0)].push({ link, end: 1, x: previous?.x ?? Number.MAX_VALUE });
+    // Without a route, a wire that does not go down swings out to the right.
+    const swings = !route && (isUp || from === to);
+    const [next, previous] = [route?.[0] ?? ends[to].row, route?.at(-1) ?? ends[from].row].map(
+      ({ x }) => (swings ? Number.MAX_VALUE : x),
+    );
+    sides[2 * from + (isUp ? 0 : 1)].push({ link, end: 0, x: next });
+    sides[2 * to + (isUp ? 1 : 0)].push({ link, end: 1, x: previous });
   });
   const ports = links.map(() => [0, 0]);
   for (const side of sides) {

@@ -3,18 +3,21 @@
 import { KNOB_RADIUS, NodePainter } from '../../draw/node-painter';
 import type { Palette } from '../../draw/palette';
 import {
-  boundsOf,
   type Camera,
   centredOn,
   fitted,
   inSight,
   middleOf,
   overlaps,
+  READABLE_SCALE,
+  SMALL_PRINT_SCALE,
+  showing,
   zoomedTo,
 } from '../../layout/camera';
 import type { Point, Size } from '../../layout/node-layout';
 import { boxBeside, type NodeBox, type NodePicture } from '../../layout/node-picture';
 import { nodeTitle, type PhaseGraph } from '../../model/code-graph';
+import { parsePick } from '../../model/code-links';
 import { NodeChoice, opensWhole } from '../../model/node-choice';
 import { memo } from '../../state/memo';
 import type { Store } from '../../state/store';
@@ -27,7 +30,7 @@ import { describeHeat } from './rows';
 import { pickNodes, type Shown } from './shown';
 
 const ZOOM_PER_PIXEL = 0.004;
-const [READABLE_SCALE, LARGEST_SCALE] = [0.75, 3];
+const LARGEST_SCALE = 3;
 const PAN_STEP = 120;
 const ARROWS: Record<string, Point> = {
   ArrowUp: { x: 0, y: -1 },
@@ -211,26 +214,22 @@ export class GraphPane {
         y: picture.bounds.y + (size.height / 2 - 48) / READABLE_SCALE,
       };
       this.camera =
-        whole.scale > 0.55
+        whole.scale > SMALL_PRINT_SCALE
           ? whole
           : centredOn(hottest ? middleOf(hottest) : start, READABLE_SCALE, size);
     } else if (this.picture && picture !== this.picture)
       this.holdStill(this.picture, picture, marks.nodes);
     if (state.pick === this.aimed.pick || this.layouts.isBusy) return;
     this.aimed.pick = state.pick;
-    const marked = boxesOf([...marks.nodes]);
-    const isLegible = this.camera.scale > READABLE_SCALE / 2;
-    if (marked.length === 0) return;
-    if (
-      isLegible &&
-      marked.some((box) =>
-        overlaps({ ...middleOf(box), width: 0, height: 0 }, inSight(this.camera, size)),
-      )
-    )
-      return;
-    const scale = isLegible ? this.camera.scale : READABLE_SCALE;
-    const together = fitted(boundsOf(marked), size).scale >= scale;
-    this.camera = centredOn(middleOf(together ? boundsOf(marked) : marked[0]), scale, size);
+    // The graph must not move under a pointer that is picking its nodes.
+    const picked = parsePick(state.pick);
+    const isOwnPick = picked?.kind === 'node' && picked.items[0] === phaseIndex;
+    this.camera = showing(
+      this.camera,
+      boxesOf([...marks.nodes]),
+      size,
+      isOwnPick ? 'some' : 'every',
+    );
   }
 
   private holdStill(before: NodePicture, after: NodePicture, marked: Set<number>): void {
