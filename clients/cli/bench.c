@@ -97,7 +97,7 @@ static void tell_outcome(const wk_bench_result *result) {
     fflush(stdout);
     for (guint i = 0; i < result->notices->len; i++)
         cli_say("%s: %s", result->name, (const char *)result->notices->pdata[i]);
-    if (result->error && !ferror(stdout))
+    if (result->error)
         cli_say("%s: %s", result->request->path, result->error);
 }
 
@@ -109,7 +109,7 @@ static void free_result(void *result) {
 static bool run_all(cli_bench *bench, const GArray *requests, GError **error) {
     g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func(free_result);
     bool all_ran = true;
-    for (guint i = 0; i < requests->len && !bench->loop->interrupted && !ferror(stdout); i++) {
+    for (guint i = 0; i < requests->len && !bench->loop->interrupted && !bench->text_errno; i++) {
         if (i && bench->text)
             fputc('\n', bench->text);
         wk_bench_result *result =
@@ -117,7 +117,8 @@ static bool run_all(cli_bench *bench, const GArray *requests, GError **error) {
         if (!result)
             break;
         g_ptr_array_add(results, result);
-        tell_outcome(result);
+        if (!bench->text_errno)
+            tell_outcome(result);
         all_ran &= !result->error;
     }
     if (!bench->text)
@@ -181,7 +182,9 @@ static int run_bench(const cli_options *options, GError **error) {
         succeeded &= write_profile(&bench, outputs);
     if (loop->interrupted)
         return CLI_EXIT_BY_SIGNAL + loop->interrupting_signal;
-    return succeeded && !bench.profile_falls_short ? 0 : CLI_EXIT_ERROR;
+    if (bench.text_errno && !*error)
+        wk_fail_errno(error, bench.text_errno, "cannot write the results");
+    return succeeded && !*error && !bench.profile_falls_short ? 0 : CLI_EXIT_ERROR;
 }
 
 const cli_command cli_bench_command = {

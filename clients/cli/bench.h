@@ -11,6 +11,7 @@ typedef struct {
     const cli_options *options;
     FILE *text;               /* where the lines for people go; NULL for nowhere */
     wk_recording *recording;  /* for the measured iterations; NULL without -o */
+    int text_errno;           /* of the write to it that failed, as when a pipe's reader has left */
     bool profile_falls_short; /* sampling or types were refused */
 } cli_bench;
 

@@ -1,4 +1,5 @@
 /* The processes of one benchmark, and the sampling of its measured iterations. */
+#include <errno.h>
 #include <signal.h>
 
 #include "bench.h"
@@ -99,8 +100,13 @@ static void take_event(runner *self, wk_bench_event event) {
         allow(self, FINISHED_PATIENCE_NS);
 }
 
+static void flush_text(cli_bench *bench) {
+    if (bench->text && !bench->text_errno && (fflush(bench->text) != 0 || ferror(bench->text)))
+        bench->text_errno = errno;
+}
+
 static bool is_stopped(const runner *self) {
-    return self->bench->loop->interrupted || (self->bench->text && ferror(self->bench->text));
+    return self->bench->loop->interrupted || self->bench->text_errno;
 }
 
 /* Until the job has ended and all its reports are read. */
@@ -110,8 +116,7 @@ static void follow(runner *self) {
         has_ended = loop->job.ended;
         for (wk_bench_event event; (event = wk_bench_run_next(self->run)) != WK_BENCH_NO_NEWS;)
             take_event(self, event);
-        if (self->bench->text)
-            fflush(self->bench->text);
+        flush_text(self->bench);
         if (is_stopped(self) || wk_bench_run_result(self->run)->error)
             allow(self, INTERRUPTED_PATIENCE_NS);
         if (loop->job.ended)

@@ -39,7 +39,7 @@ export default async function () {
   await measure({
     title: 'wick bench on an empty run()',
     files: EMPTY,
-    options: [],
+    options: ['-i', 1000],
     unit: 'us',
     perMs: 1000,
     target: 'under 1 us',

@@ -1,5 +1,5 @@
 /* Times run() of a C file; ../../internal.h describes the arguments and reports. It is compiled
- * with the user's compiler and flags. */
+ * with the user's compiler and flags, which may ask for C89. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -78,7 +78,8 @@ static __attribute__((noinline)) long long timed(clockid_t clock) {
 
 static void iterate(const char *metric, const char *count) {
     clockid_t clock = strcmp(metric, "cpu-time") == 0 ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC;
-    for (long left = strtol(count, NULL, 10); left > 0; left--) {
+    long left = strtol(count, NULL, 10);
+    for (; left > 0; left--) {
         long long value = timed(clock);
         if (strcmp(metric, "max-rss") == 0) {
             tell("read", 0);
