@@ -1,11 +1,15 @@
 #include "wick/memory.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <signal.h>
 #include <sys/uio.h>
 
 #include "wick/procfs.h"
+
+/* The kernel takes 1,024, but their vectors would spread a tick over eight more pages of stack. */
+enum {
+    RANGES_PER_CALL = 128
+};
 
 /* Threads through which processes are read whose main thread has exited. */
 static _Thread_local pid_t stand_ins[16];
@@ -42,8 +46,8 @@ bool wk_memory_read_ranges(pid_t pid, wk_memory_range *ranges, size_t count) {
     for (size_t i = 0; i < count; i++)
         ranges[i].copied = false;
     for (size_t next = 0; next < count;) {
-        struct iovec local[IOV_MAX], remote[IOV_MAX];
-        size_t length = count - next < IOV_MAX ? count - next : IOV_MAX;
+        struct iovec local[RANGES_PER_CALL], remote[RANGES_PER_CALL];
+        size_t length = MIN(count - next, RANGES_PER_CALL);
         for (size_t i = 0; i < length; i++) {
             local[i] = (struct iovec){ranges[next + i].buffer, ranges[next + i].size};
             remote[i] = remote_vector(ranges[next + i].address, ranges[next + i].size);
