@@ -38,7 +38,7 @@ async function measureRun(profiler, { pid, workload }, seconds) {
   const ticks = ticksOf(profile, workload);
   return {
     us: (profile.cpuSeconds * 1e6) / ticks,
-    steadyUs: ((profile.cpuSeconds - (dump?.cpuSeconds ?? 0)) * 1e6) / ticks,
+    steadyUs: dump && ((profile.cpuSeconds - dump.cpuSeconds) * 1e6) / ticks,
     hz: ticks / seconds,
     mb: profile.peakRssBytes / 1e6,
   };
@@ -48,7 +48,7 @@ function cellsOf(runs) {
   if (failureOf(runs)) return [failureOf(runs)];
   return [
     withRange(runs, 'us', 1),
-    medianOf(runs, 'steadyUs').toFixed(1),
+    runs[0].steadyUs === undefined ? '' : medianOf(runs, 'steadyUs').toFixed(1),
     medianOf(runs, 'hz').toFixed(0),
     medianOf(runs, 'mb').toFixed(1),
   ];
@@ -59,14 +59,16 @@ function judge(table, { label, workload }, contest) {
   const [whole, steady] = ['us', 'steadyUs'].map((key) => ratioToBest(contest, key));
   const ratios = contest.best ? `${whole.value.toFixed(2)}, ${steady.value.toFixed(2)}` : '';
   const rangeOf = (key) => medianAndRange(ours.map((run) => run[key]));
+  const doubt = !contest.best && NO_PEER;
   table.judged([...label, wick.name, ...cellsOf(ours), ratios], {
     target: `at most ${workload.ofBest} of the best peer's, at ${LEAST_HZ} Hz or more`,
-    verdict: allOf(
-      atMost(whole, workload.ofBest),
-      atMost(steady, workload.ofBest),
-      atLeast(rangeOf('hz'), LEAST_HZ),
-    ),
-    doubt: !contest.best && NO_PEER,
+    verdict: allOf(atMost(whole, workload.ofBest), atLeast(rangeOf('hz'), LEAST_HZ)),
+    doubt,
+  });
+  table.judged([], {
+    target: 'the same, less start-up',
+    verdict: atMost(steady, workload.ofBest),
+    doubt,
   });
   if (workload.judgesMemory) {
     table.judged([], { target: `under ${MOST_MB} MB`, verdict: atMost(rangeOf('mb'), MOST_MB) });

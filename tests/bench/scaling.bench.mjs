@@ -14,7 +14,7 @@ import { allOf, atMost, Table } from './support/table.mjs';
 import { UNPARSE } from './support/unparse.mjs';
 
 const VERSION = '3.13';
-const SECONDS = QUICK ? 0.3 : 1.5;
+const SECONDS = QUICK ? 0.3 : 1;
 const ROUNDS = QUICK ? 1 : 3;
 const MOST_GROWTH = 12;
 const NAPPERS = fileURLToPath(new URL('support/nappers.py', import.meta.url));

@@ -17,7 +17,7 @@ import { peersFor, wick } from './support/profilers.mjs';
 import { atLeast, atMost, percent, Table } from './support/table.mjs';
 
 // The most that Wick accepts.
-const ASKED_HZ = 100_000;
+const ASKED_HZ = 1_000_000;
 const SECONDS = 1;
 const ROUNDS = QUICK ? 1 : 3;
 const CHURN = { name: 'churn.py', args: [], threads: 1 };
