@@ -233,6 +233,11 @@ static wk_message *next_request(wk_mailbox *mailbox) {
     return request;
 }
 
+/* The smallest ring holds three. Those for mixed stacks must be read at once. */
+static bool samples_can_wait(const sampler *self, int64_t wait_ns) {
+    return !self->options->native && wait_ns <= 2 * wk_interrupt_period_ns(self->options);
+}
+
 /* Takes in native samples that cannot wait for the next tick. It returns NULL after that too. */
 static wk_message *wait_for_request(sampler *self, int64_t until_ns) {
     wk_message *request = next_request(self->mailbox);
@@ -241,7 +246,8 @@ static wk_message *wait_for_request(sampler *self, int64_t until_ns) {
         return request;
     struct timespec timeout = {timeout_ns / WK_SECOND, timeout_ns % WK_SECOND};
     int samples = wk_targets_descriptor(self->targets);
-    if (samples < 0 && timeout_ns <= LONGEST_DEAF_SLEEP_NS) {
+    if (timeout_ns <= LONGEST_DEAF_SLEEP_NS &&
+        (samples < 0 || samples_can_wait(self, timeout_ns))) {
         nanosleep(&timeout, NULL);
         return next_request(self->mailbox);
     }
