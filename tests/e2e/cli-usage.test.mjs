@@ -77,6 +77,19 @@ test('a process that may not be read is refused, with the fix', async (t) => {
   assert.match(doctor.stdout, /^FAIL +stacks +no permission/m);
 });
 
+test('the children of a process that may not be read share one notice', async (t) => {
+  const pool = `import ctypes, os
+ctypes.CDLL(None).prctl(4, 0)  # PR_SET_DUMPABLE
+if all(os.fork() for _ in range(5)): print("ready", flush=True)
+input()`;
+  const job = start(t, PYTHON, ['-c', pool]);
+  await job.waitFor('stdout', /ready/);
+  const powerless = process.getuid() === 0 ? ['--bounding-set=-all', '--inh-caps=-all'] : [];
+  const command = [...powerless, WICK, 'record', '-p', job.pid];
+  const { stderr } = await run('setpriv', command, { cwd: tempDir(t) });
+  assert.match(stderr, /^wick: not sampled: .* and its children\nwick: no permission .*\n$/);
+});
+
 test('a failed write to stdout is an error', async () => {
   const { status, stderr } = await run('sh', ['-c', '"$0" --help > /dev/full', WICK]);
   assert.equal(status, 2);
