@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { connect, sampled } from '../e2e/support/cdp.mjs';
+import { connect } from '../e2e/support/cdp.mjs';
 import { report } from '../e2e/support/cli.mjs';
 import {
   run,
@@ -12,6 +12,7 @@ import {
   serveWick,
   startWorkload,
   tempDir,
+  until,
 } from '../e2e/support/processes.mjs';
 import { freeThreadedPythons, pythonOfVersion, VERSIONS } from '../e2e/support/pythons.mjs';
 import { NATIVE, startJob, workload } from './support/jobs.mjs';
@@ -29,7 +30,9 @@ async function readAmongDamage(t, python, library) {
   const job = await startWorkload(t, workload('corrupt.py'), [library, SEED], { python });
   const wick = await serveWick(t, ['attach', job.pid]);
   const client = await connect(t, wick.controlUrl);
-  await sampled(client, 'wait_in_task', 1);
+  const wanted = python.minor < 11 ? 'thread' : 'task';
+  const isWanted = ({ kind }) => kind === wanted;
+  await until(async () => (await client.send('Wick.getThreads')).threads.some(isWanted));
   job.process.stdin.write('\n');
   await job.waitFor('stdout', /damaging/);
   const seen = new Set();
