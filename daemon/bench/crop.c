@@ -30,11 +30,13 @@ typedef struct {
     GArray *path;
 } cropper;
 
-/* A JVM knows a class's file by its package and name alone. */
+/* The folder does not tell: a JVM may know a file by its package and name alone, and a C
+ * benchmark's code without debug information has the program in the folder as its file. */
 static bool is_harness_file(const cropper *self, const char *file) {
-    const char *slash = strrchr(file, '/');
-    return g_str_has_prefix(file, self->run->folder.path) ||
-           g_str_equal(slash ? slash + 1 : file, self->run->language->files->name);
+    for (const bench_file *each = self->run->language->files; each->name; each++)
+        if (g_str_has_suffix(file, each->name))
+            return true;
+    return false;
 }
 
 static void find_places(cropper *self) {

@@ -7,7 +7,7 @@ import { gunzipSync } from 'node:zlib';
 import { counts, example, ON, writeBenchmark } from './support/bench.mjs';
 import { bench, report, types } from './support/cli.mjs';
 import { ANY_NODE } from './support/nodes.mjs';
-import { runWick, runWickOk, tempDir } from './support/processes.mjs';
+import { run, runWick, runWickOk, tempDir } from './support/processes.mjs';
 import { stacksOf } from './support/stacks.mjs';
 
 /** Each spends CPU time in at_load, then in the first call's warming, then in measured. */
@@ -87,6 +87,15 @@ for (const [extension, text] of Object.entries(PHASES)) {
     if (['py', 'java'].includes(extension)) assert.equal(first.types[0].count, 2);
   });
 }
+
+test("linked code without debug information is the benchmark's", async (t) => {
+  const text = 'void helper(void) { for (volatile int i = 0; i < 20000000; i++); }';
+  const [object, output] = ['helper.o', 'out.wick'].map((name) => join(tempDir(t), name));
+  await run('cc', ['-c', writeBenchmark(t, 'helper.c', text), '-o', object]);
+  const file = writeBenchmark(t, 'calls.c', 'void helper(void);\nvoid run(void) { helper(); }');
+  await bench([file, ...counts(0, 3), '-o', output, '--', object]);
+  assert.ok((await report([output])).functions.some(({ name }) => name === 'helper'));
+});
 
 test('wick diff names the function that a change made slower', async (t) => {
   const record = async (seconds) => {

@@ -14,6 +14,7 @@ import java.util.concurrent.Future;
  */
 final class WickHarness {
     private static final int ANSWER_SIZE = 20;
+    private static final int REHEARSALS = 20_000;
 
     private static FileOutputStream reports, bell;
     private static FileInputStream answers;
@@ -109,6 +110,8 @@ final class WickHarness {
         String pid = Long.toString(ProcessHandle.current().pid());
         tell("runtime", String.join(" ", pid, hasJit ? "on" : "off", "Java", System.getProperty("java.version")));
         countsCpu = metric.equals("cpu-time");
+        // Otherwise the JVM would set about compiling the clock in some iteration's time.
+        for (int i = 0; i < REHEARSALS && !countsCpu; i++) counter();
         if (metric.equals("partial-evaluation-time")) end("refused", "only a Truffle runtime has that phase");
         if (!metric.equals("compilation-time")) return;
         compiler = ManagementFactory.getCompilationMXBean();

@@ -101,6 +101,8 @@ async function loadWebAssembly() {
   const options = { args: [path], env: process.env, preopens: { '.': '.' } };
   const wasi = new WASI({ version: 'preview1', returnOnExit: false, ...options });
   process.emitWarning = emitWarning;
+  // Otherwise V8 would compile the way into run() in the time of its thousandth call.
+  require('node:v8').setFlagsFromString('--no-wasm-generic-wrapper');
   const imports = { wasi_snapshot_preview1: wasi.wasiImport };
   const { exports } = (await WebAssembly.instantiate(fs.readFileSync(path), imports)).instance;
   // A command's _start is its main program, and is left out.

@@ -75,8 +75,6 @@ def describe_runtime(interpreted: bool) -> str:
     else:
         jit = "off" if interpreted and IMPLEMENTATION == "graalpy" else "on"
     version = ".".join(map(str, sys.implementation.version[:3]))
-    if IMPLEMENTATION == "graalpy":  # which gives the language's version as its own
-        version = __import__("__graalpython__").get_graalvm_version() or version
     return f"runtime {os.getpid()} {jit} {name} {version}"
 
 
