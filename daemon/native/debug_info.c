@@ -52,8 +52,23 @@ static void add_ranges(GArray *rows, Dwarf_Die *entry) {
             g_array_append_val(rows, row);
 }
 
+/* libdw reads and inflates every section that it knows, unless its header says that it is empty. */
+static void hide_unused_sections(Elf *elf) {
+    static const char *const names[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
+                                        ".debug_macinfo", ".debug_pubnames", ".debug_aranges",
+                                        ".debug_frame"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        GElf_Shdr header;
+        Elf_Scn *section = nt_section_named(elf, names[i], &header);
+        header.sh_type = SHT_NOBITS;
+        if (section)
+            gelf_update_shdr(section, &header);
+    }
+}
+
 static Dwarf *read_dwarf(int file, Elf **elf) {
     *elf = file < 0 ? NULL : elf_begin(file, ELF_C_READ, NULL);
+    hide_unused_sections(*elf);
     Dwarf *dwarf = *elf ? dwarf_begin_elf(*elf, DWARF_C_READ, NULL) : NULL;
     elf_cntl(*elf, ELF_C_FDDONE);
     return dwarf;
