@@ -54,6 +54,9 @@ struct wk_naming {
     wk_stack_table *table;
     wk_symbolizer *symbolizer; /* NULL until it is needed */
     known_step *known;         /* a lossy cache of named steps; likewise */
+    /* The table's units outlast their processes. Without the cache, the next process would get
+     * copies of the same modules. */
+    wk_module_cache *modules;
     GPtrArray *nodes;
     GHashTable *node_index;
     GArray *waiting;
@@ -87,6 +90,7 @@ wk_naming *wk_naming_new(wk_recording *recording) {
     *naming = (wk_naming){
         .recording = recording,
         .table = wk_recording_table(recording),
+        .modules = wk_module_cache_shared(),
         .nodes = g_ptr_array_new_with_free_func(free_node),
         .node_index = g_hash_table_new(hash_step, steps_equal),
         .waiting = g_array_new(false, false, sizeof(waiting_sample)),
@@ -103,6 +107,7 @@ void wk_naming_free(wk_naming *naming) {
     g_hash_table_unref(naming->node_index);
     g_ptr_array_unref(naming->nodes);
     g_clear_pointer(&naming->symbolizer, wk_symbolizer_unref);
+    wk_module_cache_unref(naming->modules);
     g_free(naming->known);
     g_array_unref(naming->waiting);
     g_hash_table_unref(naming->held_threads);
