@@ -6,6 +6,7 @@ import { basename, dirname, join } from 'node:path';
 import { connect, sampled } from '../e2e/support/cdp.mjs';
 import { compileJava, JAVAS } from '../e2e/support/javas.mjs';
 import { compile, perfRefusal, startReady } from '../e2e/support/native.mjs';
+import { ANY_NODE } from '../e2e/support/nodes.mjs';
 import { ROOT, run, start, tempDir, WICK, workloadPath } from '../e2e/support/processes.mjs';
 
 export const BUILD = dirname(WICK);
@@ -89,12 +90,12 @@ export async function assertReadsOtherRuntimes(t, wick) {
   const [command, ...words] = wick;
   const jobs = {
     native: async (each) => [await compile(each, 'split.c')],
-    node: () => [process.execPath, workloadPath('split.js')],
+    node: () => [ANY_NODE.path, workloadPath('split.js')],
     java: async (each) => [JAVAS[0].java, '-cp', await compileJava(each, 'Split'), 'Split'],
   };
+  const skips = { native: await perfRefusal(wick), node: ANY_NODE.skip };
   for (const [runtime, prepare] of Object.entries(jobs)) {
-    const skip = runtime === 'native' && (await perfRefusal(wick));
-    await t.test(runtime, { skip }, async (each) => {
+    await t.test(runtime, { skip: skips[runtime] }, async (each) => {
       const job = await startReady(each, [...(await prepare(each)), 600]);
       const server = start(each, command, [...words, 'attach', '--port=0', job.pid], {
         endWith: 'SIGTERM',
