@@ -88,7 +88,7 @@ static void take_message(gdb_link *link, json_t *message) {
     g_mutex_lock(&link->lock);
     const char *refusal = json_string_value(json_object_get(message, "error"));
     if (link->is_ready && !link->is_abandoned)
-        link->terms->deliver(json_incref(message), link->terms->data);
+        link->terms->deliver(g_steal_pointer(&message), link->terms->data);
     else if (refusal && !link->refusal)
         link->refusal = g_strdup(refusal);
     link->is_ready |= !link->refusal;
