@@ -6,9 +6,12 @@ import { test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
 import { counts, example, ON, writeBenchmark } from './support/bench.mjs';
 import { bench, report, types } from './support/cli.mjs';
+import { perfRefusal } from './support/native.mjs';
 import { ANY_NODE } from './support/nodes.mjs';
 import { run, runWick, runWickOk, tempDir } from './support/processes.mjs';
 import { stacksOf } from './support/stacks.mjs';
+
+const NO_PERF = await perfRefusal();
 
 /** Each spends CPU time in at_load, then in the first call's warming, then in measured. */
 const PHASES = {
@@ -51,7 +54,7 @@ def run(): steps.pop()("text")`,
 };
 
 for (const [extension, text] of Object.entries(PHASES)) {
-  const skip = extension === 'js' && ANY_NODE.skip;
+  const skip = { js: ANY_NODE.skip, c: NO_PERF }[extension];
   test(`a profile of .${extension} has no warm-up or start-up, even in its types`, {
     skip,
   }, async (t) => {
@@ -88,7 +91,7 @@ for (const [extension, text] of Object.entries(PHASES)) {
   });
 }
 
-test("linked code without debug information is the benchmark's", async (t) => {
+test("linked code without debug information is the benchmark's", { skip: NO_PERF }, async (t) => {
   const text = 'void helper(void) { for (volatile int i = 0; i < 20000000; i++); }';
   const [object, output] = ['helper.o', 'out.wick'].map((name) => join(tempDir(t), name));
   await run('cc', ['-c', writeBenchmark(t, 'helper.c', text), '-o', object]);

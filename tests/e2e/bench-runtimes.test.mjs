@@ -33,7 +33,7 @@ test('each language has two examples, which check their own answers', async (t) 
   const files = [];
   for (const name of readdirSync(example('.'))) files.push(await built(t, example(name)));
   assert.equal(files.length, 12);
-  files.splice(files.indexOf(example('Fibonacci.java')), 1); // a JVM is costly, and it runs below
+  files.splice(files.indexOf(example('Sieve.java')), 1); // a JVM is costly, and it runs below
   const { results } = await bench([...files, ...counts(0, 1)], { timeoutMs: 300_000 });
   assert.deepEqual(
     results.map(({ language, size, mean }) => [language, size, mean > 0]),
@@ -101,13 +101,14 @@ test('a file may be a script or a module, with a byte order mark', async (t) => 
   assert.equal(results.length, files.length);
 });
 
-// V8's own account. Its baseline compiler's code also claims to be interpreted.
+// V8's status bits differ between releases, so a hot function is compared with a cold one.
 const SAYS_ITS_TIER = `
-  function work() { return %IsBeingInterpreted() && !%ActiveTierIsSparkplug(work); }
+  function cold() { return %GetOptimizationStatus(cold); }
+  function hot() { return %GetOptimizationStatus(hot); }
   function run() {
-    let isInterpreted = true;
-    for (let i = 0; i < 100000; i++) isInterpreted = work() && isInterpreted;
-    console.log(isInterpreted ? 'interpreted' : 'compiled');
+    const statuses = new Set([cold()]);
+    for (let i = 0; i < 100000; i++) statuses.add(hot());
+    console.log(statuses.size === 1 ? 'interpreted' : 'compiled');
   }`;
 
 for (const node of NODES) {
@@ -140,7 +141,7 @@ const JAVA_SAYS_ITS_COMPILER = `package shop;
   }`;
 
 test("compilation-time is the JVM's own", async () => {
-  const words = [example('Fibonacci.java'), ...ON.java, '--metric=compilation-time'];
+  const words = [example('Sieve.java'), ...ON.java, '--metric=compilation-time'];
   const [result] = (await bench([...words, ...counts(0, 2)])).results;
   assert.ok(result.jit === 'on' && result.value > 0, JSON.stringify(result));
 });

@@ -115,8 +115,10 @@ async function loadWebAssembly() {
 /** @param {string} source */
 async function loadModule(source) {
   const url = pathToFileURL(path).href;
-  // The hook takes a thread, so it is kept for a file that cannot have exported run.
-  if (Module.register && !/^\s*export\b/m.test(source)) {
+  // The hook takes a thread, so it is kept for a file that cannot have exported run, or that an
+  // older Node would take for a script.
+  const isMistaken = path.endsWith('.js') && !process.features.require_module;
+  if (Module.register && (isMistaken || !/^\s*export\b/m.test(source))) {
     const text = `${source}\n;const run$ = ${RUN_IN_SCOPE}; export { run$ };`;
     const loaded = JSON.stringify({ format: 'module', shortCircuit: true, source: text });
     const hook = `export const load = (url, context, next) =>
