@@ -1,4 +1,4 @@
 /* The release that this source builds. */
 #pragma once
 
-#define WK_VERSION "0.1.0"
+#define WK_VERSION "0.2.0"
