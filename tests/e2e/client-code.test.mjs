@@ -119,11 +119,9 @@ async function staysAwake(t, browser) {
   // What the page has painted: were the layout on its thread, it would show no progress.
   await page.$eval('#layout-text', (status) => {
     globalThis.painted = new Set();
-    const watch = () => {
-      globalThis.painted.add(status.textContent);
-      requestAnimationFrame(watch);
-    };
-    watch();
+    const note = () => globalThis.painted.add(status.textContent);
+    const watcher = new MutationObserver(() => requestAnimationFrame(note));
+    watcher.observe(status, { childList: true, characterData: true, subtree: true });
   });
   await client.press('a');
   await view.laidOut();
