@@ -3,6 +3,7 @@
 
 #include "bench.h"
 #include "terminal.h"
+#include "wick/phrase.h"
 
 enum {
     MOST_DECIMALS = 6, /* nanoseconds, of a time in milliseconds */
@@ -11,8 +12,8 @@ enum {
 };
 
 /* Two decimals, or as many as three digits take, so that nothing brief reads as zero. */
-static cli_phrase figure(double value) {
-    cli_phrase phrase = {"-"};
+static wk_phrase figure(double value) {
+    wk_phrase phrase = {"-"};
     double size = fabs(value);
     int decimals = size > 0 && size < 0.1 ? MIN(2 - (int)floor(log10(size)), MOST_DECIMALS) : 2;
     if (!isnan(value))

@@ -6,6 +6,7 @@
 #include "terminal.h"
 #include "view.h"
 #include "wick/code_store.h"
+#include "wick/phrase.h"
 
 #define EXPECTED                                                                                   \
     "expected a turbo-NAME.json file from `node --trace-turbo`, or a recording from `wick record " \
@@ -64,7 +65,8 @@ static bool write_files(const GPtrArray *outputs, const wk_profile *profile, gui
         cli_output *output = outputs->pdata[i];
         cli_output_write_undisturbed(output, profile, WK_CLOCK_CPU);
         if (output->written)
-            cli_say("wrote %s: %s", output->destination->name, cli_count(count, "code view").text);
+            cli_say("wrote %s: %s", output->destination->name,
+                    wk_count_phrase(count, "code view").text);
         all_written &= output->written;
     }
     return all_written;

@@ -5,6 +5,7 @@
 #include "terminal.h"
 #include "wick/code_store.h"
 #include "wick/compiler_log.h"
+#include "wick/phrase.h"
 #include "wick/runtime.h"
 
 enum {
@@ -150,5 +151,5 @@ void cli_code_views_finish(cli_code_views *views) {
         wk_recording_add_notice(views->live->recording, absence);
     wk_recording_flush(views->live->recording);
     if (views->stored)
-        cli_say("kept %s, with source", cli_count(views->stored, "code view").text);
+        cli_say("kept %s, with source", wk_count_phrase(views->stored, "code view").text);
 }

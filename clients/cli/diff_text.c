@@ -2,6 +2,7 @@
 #include "diff.h"
 #include "terminal.h"
 #include "wick/clock.h"
+#include "wick/phrase.h"
 
 enum {
     ROWS_PER_TABLE = 12,
@@ -15,7 +16,7 @@ static const double SMALLEST_SHOWN = 0.05; /* points, which round to 0.1 */
 typedef char *quoter(const char *text);
 
 typedef struct {
-    cli_phrase old, new;
+    wk_phrase old, new;
     char growth[32], noise[32];
     char *function, *place;
     const char *remark;
@@ -27,13 +28,13 @@ static void clear_row(void *data) {
     g_free(row->place);
 }
 
-static cli_phrase amount(const wk_profile *profile, int64_t ns) {
+static wk_phrase amount(const wk_profile *profile, int64_t ns) {
     int64_t units = (ns + WK_MICROSECOND / 2) / WK_MICROSECOND;
-    return profile->untimed ? cli_count(units, "sample") : cli_time(units);
+    return profile->untimed ? wk_count_phrase(units, "sample") : wk_time_phrase(units);
 }
 
-static cli_phrase amount_and_share(const wk_profile *profile, int64_t ns, double share) {
-    cli_phrase phrase;
+static wk_phrase amount_and_share(const wk_profile *profile, int64_t ns, double share) {
+    wk_phrase phrase;
     g_snprintf(phrase.text, sizeof phrase.text, "%s %5.1f%%", amount(profile, ns).text, share);
     return phrase;
 }
@@ -174,7 +175,7 @@ static void print_table(const cli_comparison *compared, wk_measure measure) {
                   row->remark);
     }
     if (left_out)
-        cli_print("  and %s", cli_count(left_out, "more function").text);
+        cli_print("  and %s", wk_count_phrase(left_out, "more function").text);
 }
 
 /* What a reader of the figures should know about either file, each said once. */
@@ -245,7 +246,7 @@ static void write_markdown_table(const cli_comparison *compared, wk_measure meas
                 row->new.text, row->growth, row->noise, row->remark);
     }
     if (left_out)
-        fprintf(out, "\nAnd %s.\n", cli_count(left_out, "more function").text);
+        fprintf(out, "\nAnd %s.\n", wk_count_phrase(left_out, "more function").text);
 }
 
 void cli_diff_markdown(const cli_comparison *compared, FILE *out) {

@@ -11,6 +11,7 @@
 #include "wick/diagnosis.h"
 #include "wick/dump.h"
 #include "wick/memory.h"
+#include "wick/phrase.h"
 #include "wick/procfs.h"
 
 enum {
@@ -160,7 +161,7 @@ static verdict check_stacks(pid_t pid, GString *finding) {
                      "no thread's stack could be read; if the process is starting or ending, try "
                      "again");
     return found(CHECK_OK, finding, "read %" PRId64 " of %s", readable,
-                 cli_count(threads, "thread").text);
+                 wk_count_phrase(threads, "thread").text);
 }
 
 static const check CHECKS[] = {

@@ -1,5 +1,6 @@
 #include "dump.h"
 #include "terminal.h"
+#include "wick/phrase.h"
 
 /* Longer lists are cut, so that the first screen has stacks on it. --json has them whole. */
 enum {
@@ -146,7 +147,7 @@ static void print_stack(const wk_stack_dump *dump, const cli_thread_group *group
         else if (*frame->file)
             g_string_append_printf(line, " (%s)", frame->file);
         if (calls > 1)
-            g_string_append_printf(line, " [%s]", cli_count(calls, "nested call").text);
+            g_string_append_printf(line, " [%s]", wk_count_phrase(calls, "nested call").text);
         cli_print("    %s", line->str);
         print_locals(dump, group->threads, depth);
         depth += calls;
@@ -168,7 +169,7 @@ static void print_group(const wk_stack_dump *dump, const cli_thread_group *group
         list_thread(&names, dump, group->threads->pdata[i]);
     putchar('\n');
     cli_print("%s %s: %s",
-              cli_count(names.count, group->kind == WK_THREAD_OS ? "thread" : "task").text,
+              wk_count_phrase(names.count, group->kind == WK_THREAD_OS ? "thread" : "task").text,
               is_ready ? "ready to run" : STATES[group->state], list_end(&names));
     print_stack(dump, group);
 }

@@ -5,6 +5,7 @@
 #include "tally.h"
 #include "terminal.h"
 #include "wick/clock.h"
+#include "wick/phrase.h"
 
 enum {
     FUNCTIONS_OVERALL = 20,
@@ -17,10 +18,10 @@ static double percent(int64_t part, int64_t whole) {
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static cli_phrase weight_text(const wk_profile *profile, int64_t weight_us) {
+static wk_phrase weight_text(const wk_profile *profile, int64_t weight_us) {
     if (!profile->untimed)
-        return cli_time(weight_us);
-    cli_phrase count;
+        return wk_time_phrase(weight_us);
+    wk_phrase count;
     g_snprintf(count.text, sizeof count.text, "%" PRId64, weight_us);
     return count;
 }
@@ -84,7 +85,8 @@ static void print_programs(const wk_profile *profile, const wk_summary *summary)
                   percent(row->total_us, summary->overall.total_us), row->processes, row->name);
     }
     if (g_hash_table_size(programs) > shown)
-        cli_print("  and %s", cli_count(g_hash_table_size(programs) - shown, "more program").text);
+        cli_print("  and %s",
+                  wk_count_phrase(g_hash_table_size(programs) - shown, "more program").text);
 }
 
 static void print_processes(const wk_profile *profile, const wk_summary *summary) {
@@ -103,13 +105,13 @@ static void print_processes(const wk_profile *profile, const wk_summary *summary
 
 static void print_amount(const wk_profile *profile, const wk_breakdown *overall) {
     if (overall->calls && !overall->samples) {
-        cli_print("%s in %s", cli_count(overall->calls, "call").text,
-                  cli_count(profile->threads->len, "thread").text);
+        cli_print("%s in %s", wk_count_phrase(overall->calls, "call").text,
+                  wk_count_phrase(profile->threads->len, "thread").text);
         return;
     }
     if (!overall->samples && overall->wall_us && !profile->stats.ticks) {
         cli_print("%s; the file has times, but no count of samples",
-                  cli_count(profile->threads->len, "thread").text);
+                  wk_count_phrase(profile->threads->len, "thread").text);
         return;
     }
     int64_t dropped = wk_batch_gap_count(profile, WK_GAP_DROPPED);
@@ -123,10 +125,10 @@ static void print_amount(const wk_profile *profile, const wk_breakdown *overall)
 static void print_sampler(const wk_profile *profile, const wk_breakdown *overall) {
     const wk_sampler_stats *stats = &profile->stats;
     if (stats->sampled_ns && !stats->ticks)
-        cli_print("Sampled for %s", cli_time(stats->sampled_ns / WK_MICROSECOND).text);
+        cli_print("Sampled for %s", wk_time_phrase(stats->sampled_ns / WK_MICROSECOND).text);
     else if (stats->sampled_ns)
         cli_print("Sampled for %s at %.0f Hz, using %.1f%% of a core; %.1f%% of ticks were late",
-                  cli_time(stats->sampled_ns / WK_MICROSECOND).text,
+                  wk_time_phrase(stats->sampled_ns / WK_MICROSECOND).text,
                   (double)stats->ticks * WK_SECOND / (double)stats->sampled_ns,
                   percent(stats->sampler_cpu_ns, stats->sampled_ns),
                   percent(stats->late_ticks, stats->ticks));
@@ -139,7 +141,7 @@ static void print_sampler(const wk_profile *profile, const wk_breakdown *overall
 
 static void print_states(const wk_profile *profile, const wk_breakdown *times) {
     if (profile->untimed && times->cpu_us == times->wall_us) {
-        cli_print("  %s", cli_count(times->total_us, "sample").text);
+        cli_print("  %s", wk_count_phrase(times->total_us, "sample").text);
         return;
     }
     g_autoptr(GString) line = g_string_new(NULL);
@@ -178,7 +180,7 @@ static void print_functions(const wk_profile *profile, const wk_breakdown *times
                   cli_function_name(profile, time->frame), place);
     }
     if (rows->len > limit)
-        cli_print("  and %s", cli_count(rows->len - limit, "more function").text);
+        cli_print("  and %s", wk_count_phrase(rows->len - limit, "more function").text);
 }
 
 static int compare_threads(const void *left_id, const void *right_id, void *data) {
@@ -212,7 +214,7 @@ static void print_threads(const wk_profile *profile, const wk_summary *summary) 
     if (order->len > THREADS) {
         putchar('\n');
         cli_print("and %s, each with less; --thread picks them, and --json has all",
-                  cli_count(order->len - THREADS, "more thread").text);
+                  wk_count_phrase(order->len - THREADS, "more thread").text);
     }
 }
 

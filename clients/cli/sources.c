@@ -2,16 +2,17 @@
 
 #include "terminal.h"
 #include "wick/attachments.h"
+#include "wick/phrase.h"
 
 GArray *cli_read_sources(const wk_source_collector *collector) {
     wk_collected_sources found = wk_source_collector_read(collector);
     g_autoptr(GError) miss = found.first_miss;
     if (miss)
         cli_say("kept the source of %s and left out %s; the first: %s",
-                cli_count(found.rows->len, "file").text, cli_count(found.missed, "file").text,
-                miss->message);
+                wk_count_phrase(found.rows->len, "file").text,
+                wk_count_phrase(found.missed, "file").text, miss->message);
     else
-        cli_say("kept the source of %s", cli_count(found.rows->len, "file").text);
+        cli_say("kept the source of %s", wk_count_phrase(found.rows->len, "file").text);
     return found.rows;
 }
 

@@ -1,6 +1,7 @@
 #include "tally.h"
 
 #include "terminal.h"
+#include "wick/phrase.h"
 
 typedef struct {
     int64_t rows, samples;
@@ -84,14 +85,14 @@ int64_t cli_tally_samples(const cli_tally *tally) {
 char *cli_tally_text(const cli_tally *tally) {
     sums sum = add_up(tally);
     GString *text =
-        g_string_new(sum.samples || !tally->calls ? cli_count(sum.samples, "sample").text
-                                                  : cli_count(tally->calls, "call").text);
+        g_string_new(sum.samples || !tally->calls ? wk_count_phrase(sum.samples, "sample").text
+                                                  : wk_count_phrase(tally->calls, "call").text);
     if (sum.threads || !sum.totalled_tasks)
-        g_string_append_printf(text, " of %s", cli_count(sum.threads, "thread").text);
+        g_string_append_printf(text, " of %s", wk_count_phrase(sum.threads, "thread").text);
     if (sum.totalled_tasks)
         g_string_append_printf(text, " %s %s", sum.threads ? "and" : "of",
-                               cli_count(sum.totalled_tasks, "task").text);
+                               wk_count_phrase(sum.totalled_tasks, "task").text);
     if (sum.other_tasks)
-        g_string_append_printf(text, " (with %s)", cli_count(sum.other_tasks, "task").text);
+        g_string_append_printf(text, " (with %s)", wk_count_phrase(sum.other_tasks, "task").text);
     return g_string_free(text, false);
 }

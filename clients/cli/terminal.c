@@ -1,6 +1,5 @@
 #include "terminal.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -83,26 +82,4 @@ void cli_clear_progress(void) {
     if (progress_eraser && can_draw())
         fputs(progress_eraser, stderr);
     progress_eraser = NULL;
-}
-
-cli_phrase cli_count(int64_t count, const char *noun) {
-    g_autoptr(GString) digits = g_string_new(NULL);
-    g_string_printf(digits, "%" PRId64, count);
-    for (gssize at = (gssize)digits->len - 3; at > 0; at -= 3)
-        g_string_insert_c(digits, at, ',');
-    cli_phrase phrase;
-    g_snprintf(phrase.text, sizeof phrase.text, "%s %s%s", digits->str, noun,
-               count == 1 ? "" : "s");
-    return phrase;
-}
-
-cli_phrase cli_time(int64_t microseconds) {
-    cli_phrase phrase;
-    if (microseconds < 1000)
-        g_snprintf(phrase.text, sizeof phrase.text, "%" PRId64 " us", microseconds);
-    else if (microseconds < 1000000)
-        g_snprintf(phrase.text, sizeof phrase.text, "%.1f ms", (double)microseconds / 1e3);
-    else
-        g_snprintf(phrase.text, sizeof phrase.text, "%.2f s", (double)microseconds / 1e6);
-    return phrase;
 }

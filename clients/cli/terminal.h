@@ -4,7 +4,6 @@
 
 #include <glib.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 
 /* One line on stdout. Control characters in it are spelled out, as in \x1b. */
@@ -22,11 +21,3 @@ typedef enum {
 /* Does nothing unless stderr is a terminal that has Wick in the foreground. */
 void cli_show_progress(const char *text, cli_progress_place place);
 void cli_clear_progress(void);
-
-/* Short texts by value, to be used within one expression. */
-typedef struct {
-    char text[64];
-} cli_phrase;
-
-cli_phrase cli_count(int64_t count, const char *noun); /* "1 thread", "12,000 samples" */
-cli_phrase cli_time(int64_t microseconds);             /* "850 us", "12.3 ms", "4.56 s" */

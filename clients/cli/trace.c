@@ -7,6 +7,7 @@
 #include "trace_job.h"
 #include "wick/cleanup.h"
 #include "wick/clock.h"
+#include "wick/phrase.h"
 
 static const cli_syntax CHECK_SYNTAX = {CLI_SOURCE | CLI_JUNIT, CLI_OPERANDS_JOB, 1,
                                         CLI_ANY_NUMBER};
@@ -42,8 +43,8 @@ static void print_report(const wk_trace_report *report, const char *path) {
             cli_say("%s:%s", path, (const char *)mismatches->pdata[j]);
     }
     cli_say("%s %s: %u of %s and %u of %s hold", path, report->holds ? "passes" : "fails",
-            report->stops_held, cli_count(report->stops, "stop").text, report->members_held,
-            cli_count(report->members, "member").text);
+            report->stops_held, wk_count_phrase(report->stops, "stop").text, report->members_held,
+            wk_count_phrase(report->members, "member").text);
 }
 
 static int check(const char *path, const cli_options *options, GError **error) {

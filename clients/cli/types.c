@@ -5,6 +5,7 @@
 #include "command.h"
 #include "input.h"
 #include "terminal.h"
+#include "wick/phrase.h"
 
 bool cli_types_are_sampled(const GArray *signatures) {
     for (guint i = 0; i < signatures->len; i++)
@@ -21,7 +22,7 @@ static void print_counts(const char *name, wk_slot_types slot) {
     for (uint32_t i = 0; i < slot.count; i++) {
         g_autofree char *type = wk_type_name(slot.rows[i].type);
         g_string_append_printf(line, "%s%s %s", i ? "; " : "", type,
-                               cli_count(slot.rows[i].count, "time").text);
+                               wk_count_phrase(slot.rows[i].count, "time").text);
     }
     cli_print("    # %s: %s", name, line->str);
 }
@@ -59,10 +60,11 @@ static void print_signature(const wk_signature *signature) {
     g_autofree char *text =
         language ? language->format_signature(signature) : g_strdup(signature->frame->name);
     g_autofree char *raises =
-        signature->raises ? g_strconcat(", ", cli_count(signature->raises, "raise").text, NULL)
-                          : g_strdup("");
+        signature->raises
+            ? g_strconcat(", ", wk_count_phrase(signature->raises, "raise").text, NULL)
+            : g_strdup("");
     cli_print("%s  # line %u, %s%s", text, signature->frame->line,
-              cli_count(signature->calls, "call").text, raises);
+              wk_count_phrase(signature->calls, "call").text, raises);
     for (uint32_t i = 0; i < signature->function->parameter_count; i++)
         print_counts(signature->function->parameters[i].name, signature->parameters[i]);
     print_counts("yield", signature->yields);
@@ -70,7 +72,8 @@ static void print_signature(const wk_signature *signature) {
 }
 
 void cli_types_text(const GArray *signatures) {
-    cli_print("# %s. %s", cli_count(signatures->len, "function").text, coverage_of(signatures));
+    cli_print("# %s. %s", wk_count_phrase(signatures->len, "function").text,
+              coverage_of(signatures));
     const wk_frame *previous = NULL;
     for (guint i = 0; i < signatures->len; i++) {
         const wk_signature *signature = &g_array_index(signatures, wk_signature, i);

@@ -7,6 +7,7 @@
 #include "sink.h"
 #include "terminal.h"
 #include "types.h"
+#include "wick/phrase.h"
 
 typedef struct {
     const char *directory;
@@ -90,9 +91,9 @@ bool cli_types_stubs(const GArray *signatures, const cli_options *options, GErro
     if (total.unconfirmed)
         cli_say("the source of %s is not under '%s' or has changed, so their parameters are all "
                 "optional and what may be a property is left out; give --source-root DIR",
-                cli_count(total.unconfirmed, "function").text, root);
-    cli_say("wrote %s with %s to %s%s", cli_count(folder.written, "stub").text,
-            cli_count(total.functions, "function").text, folder.directory,
+                wk_count_phrase(total.unconfirmed, "function").text, root);
+    cli_say("wrote %s with %s to %s%s", wk_count_phrase(folder.written, "stub").text,
+            wk_count_phrase(total.functions, "function").text, folder.directory,
             cli_types_are_sampled(signatures)
                 ? "; the types are sampled, so a rare one may be missing"
                 : "");

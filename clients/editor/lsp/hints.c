@@ -1,8 +1,8 @@
 /* Inlay hints and code lenses. */
 #include <string.h>
 
-#include "../../cli/terminal.h"
 #include "requests.h"
+#include "wick/phrase.h"
 
 enum {
     MOST_CHARACTERS = 500,
@@ -59,7 +59,7 @@ static void add_type_hints(json_t *hints, const lsp_view *view, const lsp_query 
     }
     g_autofree char *tooltip =
         g_strdup_printf("Observed in %s%s", signature->sampled ? "a sample of " : "",
-                        cli_count(signature->calls, "call").text);
+                        wk_count_phrase(signature->calls, "call").text);
     for (guint i = 0; i < insertions->len; i++) {
         const wk_insertion *each = &g_array_index(insertions, wk_insertion, i);
         add_hint(hints, view, query, each->offset, each->text,
@@ -112,7 +112,7 @@ static char *format_lens(const lsp_view *view, guint index) {
     g_string_append(title, " self");
     const wk_signature *signature = lsp_signature_of(placed);
     if (signature && signature->calls && signature->function->kind != WK_FUNCTION_DECLARED)
-        g_string_append_printf(title, " · %s%s", cli_count(signature->calls, "call").text,
+        g_string_append_printf(title, " · %s%s", wk_count_phrase(signature->calls, "call").text,
                                signature->sampled ? " sampled" : "");
     return g_string_free(title, false);
 }

@@ -1,8 +1,8 @@
 /* The hover on a function's first line. It is plain text, so no name can become a link. */
 #include <string.h>
 
-#include "../../cli/terminal.h"
 #include "requests.h"
+#include "wick/phrase.h"
 
 enum {
     MOST_CALLERS = 8,
@@ -63,7 +63,7 @@ static void append_slot(GString *text, const char *name, wk_slot_types slot) {
         g_autofree char *type = wk_type_name(slot.rows[i].type);
         g_string_append(text, i ? "; " : ": ");
         lsp_append_name(text, type);
-        g_string_append_printf(text, " %s", cli_count(slot.rows[i].count, "time").text);
+        g_string_append_printf(text, " %s", wk_count_phrase(slot.rows[i].count, "time").text);
     }
     if (slot.count > MOST_TYPES)
         g_string_append_printf(text, "; and %u more", slot.count - MOST_TYPES);
@@ -73,13 +73,14 @@ static void append_types(GString *text, const wk_signature *signature) {
     if (!signature || signature->function->kind == WK_FUNCTION_DECLARED)
         return;
     g_string_append_printf(text, "\n\nTypes in %s%s", signature->sampled ? "a sample of " : "",
-                           cli_count(signature->calls, "call").text);
+                           wk_count_phrase(signature->calls, "call").text);
     for (uint32_t i = 0; i < signature->function->parameter_count; i++)
         append_slot(text, signature->function->parameters[i].name, signature->parameters[i]);
     append_slot(text, "yield", signature->yields);
     append_slot(text, "return", signature->returns);
     if (signature->raises)
-        g_string_append_printf(text, "\n  raised %s", cli_count(signature->raises, "time").text);
+        g_string_append_printf(text, "\n  raised %s",
+                               wk_count_phrase(signature->raises, "time").text);
 }
 
 static void append_function(GString *text, const lsp_profile *profile,

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../cli/terminal.h"
 #include "wick/attachments.h"
 #include "wick/clock.h"
 #include "wick/digest.h"
 #include "wick/json_members.h"
+#include "wick/phrase.h"
 #include "wick/stream.h"
 
 typedef struct {
@@ -407,5 +407,6 @@ const char *lsp_profile_measure(const lsp_profile *profile) {
 
 char *lsp_profile_amount(const lsp_profile *profile, int64_t ns) {
     int64_t us = ns / WK_MICROSECOND;
-    return g_strdup(profile->is_untimed ? cli_count(us, "sample").text : cli_time(us).text);
+    return g_strdup(profile->is_untimed ? wk_count_phrase(us, "sample").text
+                                        : wk_time_phrase(us).text);
 }
