@@ -61,11 +61,14 @@ test('GraalPy compiles nothing in interpreter mode', { skip: graalpy.skip }, asy
 test('PyPy counts its JIT, and compiles no loop in interpreter mode', {
   skip: pypy.skip,
 }, async (t) => {
-  const text = `import pypyjit\n${LOOP}def run():
+  const text = `import pypyjit\n${LOOP}loops = []
+pypyjit.set_compile_hook(loops.append)
+def run():
     work()
-    print("loops", pypyjit.get_stats_snapshot().counters["TOTAL_COMPILED_LOOPS"])`;
+    print("loops", len(loops))`;
   const words = [writeBenchmark(t, 'loop.py', text), ...pypy.options];
   await assertCompilesAtFirst([...words, '--metric=compilation-time']);
+  assert.match((await runWickOk(['bench', ...words])).stderr, /^loops [1-9]/);
   assert.match(await interpret(words), /^(loops 0\n){3}$/);
 });
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     Counter = Callable[[], int]
 
 ANSWER_SIZE = 20
+HOT_LOOP_TURNS = 100_000
 IMPLEMENTATION = sys.implementation.name
 
 
@@ -60,7 +61,20 @@ def cpython_jit() -> str:
     return "on" if (choice[0] != "0" if choice else "-D_Py_TIER2=1" in flags) else "off"
 
 
-def describe_runtime(interpreted: bool) -> str:
+def pypy_compiles() -> bool:
+    """PyPy does not say whether its JIT is on, so this gives it a hot loop."""
+    import pypyjit
+
+    compiled: list[object] = []
+    pypyjit.set_compile_hook(compiled.append, False)
+    for _ in range(HOT_LOOP_TURNS):
+        pass
+    pypyjit.set_compile_hook(None)
+    return bool(compiled)
+
+
+def describe_runtime(interpreted: bool) -> tuple[str, str]:
+    """Returns the state of the JIT, and the name."""
     name = {"cpython": "CPython", "pypy": "PyPy", "graalpy": "GraalPy"}.get(
         IMPLEMENTATION, IMPLEMENTATION
     )
@@ -71,11 +85,11 @@ def describe_runtime(interpreted: bool) -> str:
 
         if interpreted:
             pypyjit.set_param("off")
-        jit = "off" if interpreted else "on"
+        jit = "on" if pypy_compiles() else "off"
     else:
         jit = "off" if interpreted and IMPLEMENTATION == "graalpy" else "on"
     version = ".".join(map(str, sys.implementation.version[:3]))
-    return f"runtime {os.getpid()} {jit} {name} {version}"
+    return jit, f"{name} {version}"
 
 
 def truffle_counter(folder: str, whole: bool) -> Counter:
@@ -100,7 +114,7 @@ def truffle_counter(folder: str, whole: bool) -> Counter:
     return read
 
 
-def choose_counter(channel: Channel, metric: str) -> Counter:
+def choose_counter(channel: Channel, metric: str, jit: str) -> Counter:
     is_truffle = IMPLEMENTATION == "graalpy"
     if metric == "cpu-time":
         # GraalPy's own clock for it counts elapsed time.
@@ -114,8 +128,10 @@ def choose_counter(channel: Channel, metric: str) -> Counter:
     if IMPLEMENTATION == "pypy":
         import pypyjit
 
+        if jit == "off":  # its counters crash it until it has compiled something
+            channel.end("refused the JIT is turned off")
         return lambda: int(1e9 * sum(pypyjit.get_stats_snapshot().counter_times.values()))
-    lack = "has no JIT" if cpython_jit() == "none" else "does not count the time of its JIT"
+    lack = "has no JIT" if jit == "none" else "does not count the time of its JIT"
     channel.end(f"refused this Python {lack}; PyPy and GraalPy do")
 
 
@@ -191,8 +207,9 @@ def main() -> None:
     channel = Channel(folder)
     announce = channel.ask if profiled == "1" else channel.tell
     os.environ.pop("GRAAL_PYTHON_ARGS", None)  # a child must not write to the same log
-    channel.tell(describe_runtime(mode == "interpreter"))
-    counter = choose_counter(channel, metric)
+    jit, name = describe_runtime(mode == "interpreter")
+    channel.tell(f"runtime {os.getpid()} {jit} {name}")
+    counter = choose_counter(channel, metric, jit)
     doing = "loading"
     try:
         start = time.perf_counter_ns()
