@@ -1,22 +1,20 @@
 // Another local user and a foreign web page try a Wick whose agents are loaded.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { test } from 'node:test';
 import { launchBrowser, newPage } from '../e2e/support/browser.mjs';
 import { viewUrl } from '../e2e/support/cdp.mjs';
 import { ORDINARY } from '../e2e/support/native.mjs';
-import { listeningPorts, orNothing } from '../e2e/support/nodes.mjs';
+import { listeningPorts } from '../e2e/support/nodes.mjs';
 import { defer, run, serveWick, until } from '../e2e/support/processes.mjs';
 import { finishJob, onEveryRuntime, PYTHON, pauseJob, startJob } from './support/jobs.mjs';
-import { family } from './support/usage.mjs';
+import { family, openFiles } from './support/usage.mjs';
 
 /** The names of the Unix sockets on which a process listens. */
 function unixListeners(pid) {
-  const own = readdirSync(`/proc/${pid}/fd`).map((fd) =>
-    orNothing(() => readlinkSync(`/proc/${pid}/fd/${fd}`)),
-  );
+  const own = openFiles(pid);
   return readFileSync(`/proc/${pid}/net/unix`, 'utf8')
     .split('\n')
     .map((line) => line.trim().split(/\s+/))

@@ -20,7 +20,7 @@ import { defaultPython, pythons } from '../e2e/support/pythons.mjs';
 import { startRecording } from '../e2e/support/sampling.mjs';
 import { NATIVE, onEveryRuntime, PYTHON, startJob, workload } from './support/jobs.mjs';
 import { seeded, sized } from './support/seed.mjs';
-import { stateOf, usageOf } from './support/usage.mjs';
+import { openFiles, stateOf, usageOf } from './support/usage.mjs';
 
 const random = seeded();
 const SCENES = workload('restless_processes.py');
@@ -111,6 +111,20 @@ test('a fork storm leaves Wick bounded, and takes no source from a live target',
   const { scriptSource } = await client.send('Debugger.getScriptSource', { scriptId });
   assert.equal(scriptSource, readFileSync(late, 'utf8'));
   await job.finish();
+});
+
+test('targets that follow one another share their modules', { skip: NATIVE.skip }, async (t) => {
+  const command = await NATIVE.build(t);
+  const wick = await serveWick(t, ['serve']);
+  const client = await connect(t, wick.controlUrl);
+  for (let round = 0; round < 3; round++) {
+    const job = await startJob(t, command);
+    await client.send('Wick.attach', { pid: job.pid });
+    await sampled(client, 'main', 10);
+    await client.send('Wick.detach', { pid: job.pid });
+    await job.finish();
+  }
+  assert.equal(openFiles(wick.pid).filter((path) => path === command[0]).length, 1);
 });
 
 for (const runtime of [PYTHON, NATIVE]) {

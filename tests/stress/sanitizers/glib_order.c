@@ -3,6 +3,13 @@
 #include <glib.h>
 #include <sanitizer/tsan_interface.h>
 
+/* What GLib allocates for itself under locks that it takes internally: the links of a queue, and
+ * the inside of a lock. */
+const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void) {
+    return "race:^g_queue_pop_tail$\nrace:^g_rw_lock_reader_lock$\n";
+}
+
 /* rules.mk finds the names by this word. */
 #define WRAP(type, name, ...)                                                                      \
     type __real_##name(__VA_ARGS__);                                                               \
@@ -69,6 +76,26 @@ WRAP(void *, g_async_queue_try_pop, GAsyncQueue *queue) {
 
 WRAP(void *, g_async_queue_timeout_pop, GAsyncQueue *queue, guint64 timeout) {
     return taken(__real_g_async_queue_timeout_pop(queue, timeout));
+}
+
+/* Wick has one pool, so one function is enough to remember. */
+static GFunc work_of_pool;
+
+static void work_on(void *item, void *data) {
+    work_of_pool(taken(item), data);
+}
+
+WRAP(GThreadPool *, g_thread_pool_new, GFunc work, void *data, int most, gboolean is_exclusive,
+     GError **error) {
+    g_assert(!work_of_pool || work_of_pool == work);
+    if (!work_of_pool)
+        work_of_pool = work;
+    return __real_g_thread_pool_new(work_on, data, most, is_exclusive, error);
+}
+
+WRAP(gboolean, g_thread_pool_push, GThreadPool *pool, void *item, GError **error) {
+    __tsan_release(item);
+    return __real_g_thread_pool_push(pool, item, error);
 }
 
 /* Whoever drops the last reference comes after all who dropped one before. */

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { orNothing } from '../../e2e/support/nodes.mjs';
 
 /** What a process holds now. `memoryKb` is its own resident memory, without mapped files. */
@@ -24,6 +24,12 @@ export function starvedMs(pid) {
     }
   }
   return total / 1e6;
+}
+
+/** What each descriptor of a process leads to. */
+export function openFiles(pid) {
+  const folder = `/proc/${pid}/fd`;
+  return readdirSync(folder).map((fd) => orNothing(() => readlinkSync(`${folder}/${fd}`)));
 }
 
 /** A process and its descendants. */
