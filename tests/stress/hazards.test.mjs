@@ -84,14 +84,13 @@ const leavesThemAsleep = async (t, runtime, command) => {
 onEveryRuntime('sampling wakes none of 150 threads', leavesThemAsleep, [PYTHON, NATIVE]);
 
 const diesInPause = async (t, runtime, command) => {
-  const supervisor = ['sh', '-c', '"$@"; echo "status $?"; exec cat', 'sh', ...command];
+  const supervisor = ['sh', '-c', '"$@"; echo "status $?"; exec sleep 600', 'sh', ...command];
   const { wick, client } = await pauseJob(t, runtime, supervisor);
   const isWorker = (pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').startsWith(command[0]);
   process.kill(Number(family(wick.pid).find(isWorker)), 'SIGKILL');
   await wick.waitFor('stdout', /status 137/);
   await until(() => client.events('Debugger.resumed').length > 0);
-  wick.process.stdin.end();
-  assert.equal((await wick.wait()).status, 0);
+  await client.refusal('Debugger.stepOver');
 };
 // A JVM that another program starts cannot be paused.
 onEveryRuntime('a supervisor kills a worker that is paused', diesInPause, [PYTHON, NATIVE, NODE]);

@@ -95,8 +95,9 @@ test('a fork storm leaves Wick bounded, and takes no source from a live target',
     (await client.send('Wick.getThreads')).processes.filter(({ endNs }) => endNs === undefined);
   await until(async () => (await live()).length === 1);
   t.diagnostic(`${(await client.send('Wick.getThreads')).processes.length} processes were seen`);
-  // The roots of the last 256 stay open, for their sources.
-  await until(() => usageOf(wick.pid).descriptors <= before.descriptors + 256);
+  // The roots of the last 256 stay open, for their sources, and so do the few programs that they ran.
+  const isBounded = () => usageOf(wick.pid).descriptors <= before.descriptors + 256 + 16;
+  await until(isBounded).catch(() => assert.fail(openFiles(wick.pid).join('\n')));
 
   const late = join(tempDir(t), 'late.py');
   await run('cp', [PYTHON.source, late]);

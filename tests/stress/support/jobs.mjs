@@ -41,10 +41,12 @@ export async function finishJob(child) {
   child.process.stdin.end();
   const [line] = await child.waitFor('stdout', /^\{"rounds".*\n/m);
   const { rounds, value } = JSON.parse(line);
-  let expected = 0;
-  for (let turn = 0; turn < rounds * 2000; turn++) {
-    expected = (expected * 31 + (turn % 2000)) % 1000003;
+  // A round comes to one multiplication and one addition.
+  let [factor, addend, expected] = [1, 0, 0];
+  for (let index = 0; index < 2000; index++) {
+    [factor, addend] = [(factor * 31) % 1000003, (addend * 31 + index) % 1000003];
   }
+  for (let round = 0; round < rounds; round++) expected = (expected * factor + addend) % 1000003;
   assert.equal(value, expected, `the result of ${rounds} rounds`);
 }
 

@@ -27,7 +27,8 @@ public class Job {
         int value = 0, rounds = 0;
         for (; reader.isAlive(); rounds++) {
             value = work(value);
-            Thread.sleep(20);
+            // Compiled, one round would be too brief to be sampled.
+            if (rounds % 50 == 0) Thread.sleep(20);
         }
         System.out.println("{\"rounds\": " + rounds + ", \"value\": " + value + "}");
     }

@@ -35,7 +35,9 @@ int main(int argc, char **argv) {
     int value = 0, rounds = 0, ended = 0;
     for (; !ended; rounds++) {
         value = work(value);
-        ended = poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 20);
+        /* One round would be too brief to be sampled. */
+        if (rounds % 50 == 0)
+            ended = poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 20);
     }
     printf("{\"rounds\": %d, \"value\": %d}\n", rounds, value);
     return ended < 0;

@@ -11,8 +11,9 @@ function work(start) {
 
 const result = { rounds: 0, value: 0 };
 const timer = setInterval(() => {
-  result.value = work(result.value);
-  result.rounds++;
+  // Compiled, one round would be too brief to be sampled.
+  do result.value = work(result.value);
+  while (++result.rounds % 100);
 }, 20);
 process.stdin.resume().on('end', () => {
   clearInterval(timer);
