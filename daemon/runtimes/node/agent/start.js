@@ -15,7 +15,7 @@
 const LONGEST_HOLD_MS = 10_000;
 const LONGEST_FAREWELL_MS = 10_000;
 const WORKER_ADDRESS_SPACE = 2 * 1024 ** 3;
-// Indices into the flags that worker.js shares.
+// Indices into the flags that worker.js shares. trace-compiler.js has one more.
 const RELEASED = 0;
 const IN_SESSION = 1;
 
@@ -118,7 +118,7 @@ function watchForEnd(require, farewell) {
 function startWorker(require, source, order) {
   assertRoomForWorker(require);
   const dropsOptimisedCode = !order.holds && !mayCollectCoverage();
-  const flags = new Int32Array(new SharedArrayBuffer(8));
+  const flags = new Int32Array(new SharedArrayBuffer(12));
   const worker = newSilentWorker(require, source, {
     eval: true,
     name: 'wick-agent',
@@ -141,6 +141,7 @@ function startWorker(require, source, order) {
     Atomics.wait(flags, IN_SESSION, 0, 1);
   };
   farewell.address = order.address;
+  farewell.agent = { flags, worker };
   farewell.withdraw = watchForEnd(require, farewell);
   worker.on('error', () => {});
   worker.on('exit', farewell.withdraw);
