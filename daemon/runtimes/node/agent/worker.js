@@ -10,6 +10,7 @@ import { Debugger } from './debugger/debugger.js';
 import { ownThreadId } from './probe.js';
 import { Sampler } from './sampler.js';
 import { Sessions } from './sessions.js';
+import { endTracing, guardTracing } from './tracing-guard.js';
 import { TypeWatcher } from './type-watcher.js';
 
 const RELEASED = 0;
@@ -117,6 +118,7 @@ function endThread() {
 async function leave() {
   if (isLeaving) return;
   isLeaving = true;
+  endTracing();
   const debuggerClosed = debugging?.close();
   const stops = [...watched].map(async ([thread, { sampler, types }]) => {
     await Promise.allSettled([sampler.stop(), types?.stop()]);
@@ -240,7 +242,9 @@ try {
 // A thread may end in the middle of any exchange with it.
 process.on('unhandledRejection', () => {});
 process.on('uncaughtException', leave);
-parentPort.on('message', leaveWithJob);
+parentPort.on('message', (message) =>
+  message === 'exit' ? leaveWithJob() : guardTracing(message),
+);
 const server = createServer(greet).listen(`\0${address.padEnd(ADDRESS_LENGTH, '.')}`);
 setTimeout(() => wick || raise(RELEASED, 1), UNCLAIMED_HOLD_MS);
 setTimeout(() => wick || leave(), PATIENCE_MS);
