@@ -330,7 +330,7 @@ static site *site_of(wk_sites *sites, uint32_t stack) {
                               : note_of(sites, low)->line->sites->pdata[number - 1];
 }
 
-static void add_weight(wk_code_weight *sum, wk_code_weight more) {
+void wk_add_weight(wk_code_weight *sum, wk_code_weight more) {
     sum->samples += more.samples;
     sum->cpu_ns += more.cpu_ns;
     sum->wall_ns += more.wall_ns;
@@ -338,8 +338,8 @@ static void add_weight(wk_code_weight *sum, wk_code_weight more) {
 
 static void mark_mixed(wk_sites *sites, site *caller) {
     for (site *at = caller; at && at != &UNKNOWN_CALLER && !at->is_mixed; at = at->outer) {
-        add_weight(&note_of_frame(sites, at->line->frame)->time.without_site.callees,
-                   at->heat.callees);
+        wk_add_weight(&note_of_frame(sites, at->line->frame)->time.without_site.callees,
+                      at->heat.callees);
         at->heat.callees = (wk_code_weight){0};
         at->is_mixed = true;
     }
@@ -369,12 +369,13 @@ void wk_sites_add_sample(wk_stack_table *table, const wk_sample *sample, uint32_
         frame_note *frame = note_of_frame(sites, row->frame);
         if (frame->last_sample != sites->samples) {
             frame->last_sample = sites->samples;
-            add_weight(&frame->time.total, weight);
+            frame->time.process = process;
+            wk_add_weight(&frame->time.total, weight);
             wk_code_heat *unplaced = &frame->time.without_site;
             if (is_running)
-                add_weight(at ? &at->heat.self : &unplaced->self, weight);
+                wk_add_weight(at ? &at->heat.self : &unplaced->self, weight);
             else
-                add_weight(at && !at->is_mixed ? &at->heat.callees : &unplaced->callees, weight);
+                wk_add_weight(at && !at->is_mixed ? &at->heat.callees : &unplaced->callees, weight);
         }
         if (at) {
             at->unit->wall_ns += weight.wall_ns;

@@ -36,14 +36,21 @@ static bool wants(const wk_code_survey *survey, const wk_frame *frame) {
            g_str_equal(frame->file, survey->frame.file);
 }
 
+/* A runtime may locate a stack that never becomes a sample's. */
+static bool was_sampled(const wk_stack_table *table, uint32_t frame) {
+    wk_code_weight total = wk_time_of_frame(table, frame).total;
+    return total.samples || total.cpu_ns || total.wall_ns;
+}
+
 static void add_bodies(wk_code_survey *survey, wk_stack_table *table, uint32_t first,
                        bool only_copied) {
     survey->table = wk_stack_table_ref(table);
     g_autoptr(GHashTable) units = g_hash_table_new(NULL, NULL);
     for (uint32_t id = first; id < wk_body_count(table); id++) {
         wk_body body = wk_body_at(table, id);
-        if ((only_copied && !wk_unit_operations(table, body.unit)->copy) ||
-            !wants(survey, wk_frame_at(table, body.frame)))
+        bool counts = only_copied ? wk_unit_operations(table, body.unit)->copy != NULL
+                                  : was_sampled(table, body.frame);
+        if (!counts || !wants(survey, wk_frame_at(table, body.frame)))
             continue;
         wk_unit_survey *unit = g_hash_table_lookup(units, GUINT_TO_POINTER(body.unit));
         unit = unit ? wk_unit_survey_ref(unit) : wk_survey_unit(table, body.unit);

@@ -96,6 +96,12 @@ static double percent_of(const wk_code_weight *part, const wk_code_weight *whole
                      (double)part->wall_ns / (double)MAX(whole->wall_ns, 1));
 }
 
+/* The time of a frame that none of its views has an instruction for. */
+typedef struct {
+    wk_code *first_view;
+    wk_frame_time time;
+} leftover;
+
 static void add_unknown_heat(wk_code *code, const wk_frame_time *time) {
     wk_code_heat_line(code, WK_OWN_SOURCE, 0, &time->without_site);
     double own = percent_of(&time->without_site.self, &time->total);
@@ -104,12 +110,12 @@ static void add_unknown_heat(wk_code *code, const wk_frame_time *time) {
         wk_code_add_notice(code, "for %.0f%% of its time the instruction is not known", own);
     if (called >= 1)
         wk_code_add_notice(code,
-                           "%.0f%% of its time is under calls that its stacks do not tell apart, "
-                           "such as two of one function on one line, and shows at none of them",
+                           "for %.0f%% of its time the call is not known, as when one line calls "
+                           "a function twice",
                            called);
 }
 
-static bool describe(errand *self, const candidate *each, GHashTable *seen_frames, GError **error) {
+static bool describe(errand *self, const candidate *each, GHashTable *leftovers, GError **error) {
     const wk_unit_survey *unit = each->surveyed->unit;
     uint32_t frame = each->surveyed->body.frame;
     g_autoptr(GBytes) copy = wk_copy_unit(unit, each->kept ? NULL : error);
@@ -119,10 +125,13 @@ static bool describe(errand *self, const candidate *each, GHashTable *seen_frame
                                (const wk_site *)unit->sites->data, unit->sites->len};
     g_autoptr(GPtrArray) codes = g_ptr_array_new();
     bool described = unit->operations->describe(copy ? copy : each->kept, &request, codes, error);
-    if (codes->len && g_hash_table_add(seen_frames, GUINT_TO_POINTER(frame)))
-        add_unknown_heat(codes->pdata[0], &each->surveyed->time);
+    if (codes->len && !g_hash_table_contains(leftovers, GUINT_TO_POINTER(frame)))
+        g_hash_table_insert(
+            leftovers, GUINT_TO_POINTER(frame),
+            g_memdup2(&(leftover){codes->pdata[0], each->surveyed->time}, sizeof(leftover)));
+    uint32_t process = unit->process == UINT32_MAX ? each->surveyed->time.process : unit->process;
     for (guint i = 0; i < codes->len; i++)
-        g_array_append_val(self->views, ((wk_engine_view){codes->pdata[i], unit->process}));
+        g_array_append_val(self->views, ((wk_engine_view){codes->pdata[i], process}));
     return described;
 }
 
@@ -132,25 +141,59 @@ static void fail(errand *self, wk_error_code code, const char *name, const char 
     g_ptr_array_add(self->failures, failure);
 }
 
+static void add_body_without_view(GHashTable *leftovers, const wk_surveyed_body *row) {
+    leftover *rest = g_hash_table_lookup(leftovers, GUINT_TO_POINTER(row->body.frame));
+    for (guint i = 0; rest && i < row->unit->sites->len; i++) {
+        const wk_site *site = &g_array_index(row->unit->sites, wk_site, i);
+        if (site->frame != row->body.frame)
+            continue;
+        wk_add_weight(&rest->time.without_site.self, site->heat.self);
+        wk_add_weight(&rest->time.without_site.callees, site->heat.callees);
+    }
+}
+
+static void add_leftovers(const errand *self, GHashTable *leftovers, GHashTable *shown) {
+    for (guint i = 0; i < self->survey->bodies->len; i++) {
+        const wk_surveyed_body *row = &g_array_index(self->survey->bodies, wk_surveyed_body, i);
+        if (!g_hash_table_contains(shown, row))
+            add_body_without_view(leftovers, row);
+    }
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, leftovers);
+    for (void *each; g_hash_table_iter_next(&all, NULL, &each);)
+        add_unknown_heat(((leftover *)each)->first_view, &((leftover *)each)->time);
+}
+
 static void describe_all(uv_work_t *work) {
     errand *self = work->data;
     keep_hottest(self);
-    g_autoptr(GHashTable) seen_frames = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) leftovers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < self->candidates->len; i++) {
         const candidate *each = &g_array_index(self->candidates, candidate, i);
         g_autoptr(GError) error = NULL;
-        if (!describe(self, each, seen_frames, &error))
+        guint before = self->views->len;
+        if (!describe(self, each, leftovers, &error))
             fail(self, (wk_error_code)error->code,
                  wk_frame_at(self->survey->table, each->surveyed->body.frame)->name,
                  error->message);
+        if (self->views->len > before)
+            g_hash_table_add(shown, (void *)each->surveyed);
     }
+    add_leftovers(self, leftovers, shown);
 }
 
 static void tell_what_is_missing(const errand *self) {
     wk_recording *recording = self->viewer->recording;
-    guint told = MIN(self->failures->len, MOST_FAILURE_NOTICES);
-    for (guint i = 0; i < told; i++)
-        wk_recording_add_notice(recording, ((GError *)self->failures->pdata[i])->message);
+    g_autoptr(GHashTable) messages = g_hash_table_new(g_str_hash, g_str_equal);
+    guint told = 0;
+    for (guint i = 0; i < self->failures->len; i++) {
+        char *message = ((GError *)self->failures->pdata[i])->message;
+        if (g_hash_table_size(messages) < MOST_FAILURE_NOTICES &&
+            g_hash_table_add(messages, message))
+            wk_recording_add_notice(recording, message);
+        told += g_hash_table_contains(messages, message);
+    }
     g_autofree char *more = g_strdup_printf("the code of %u more functions is not available",
                                             self->failures->len - told);
     if (told < self->failures->len)

@@ -91,12 +91,15 @@ wk_unit_survey *wk_survey_unit(const wk_stack_table *table, uint32_t unit);
 wk_unit_survey *wk_unit_survey_ref(wk_unit_survey *survey);
 void wk_unit_survey_unref(wk_unit_survey *survey);
 
+void wk_add_weight(wk_code_weight *sum, wk_code_weight more);
+
 /* A sample counts once for a frame, at the innermost of its calls. */
 typedef struct {
     wk_code_weight total;
     /* Its `callees` is the weight under calls that the stacks do not tell apart, such as two of one
      * function on one line. */
     wk_code_heat without_site;
+    uint32_t process; /* the last that was sampled in it */
 } wk_frame_time;
 
 wk_frame_time wk_time_of_frame(const wk_stack_table *table, uint32_t frame);

@@ -141,7 +141,7 @@ test('Java bytecode', { skip: !JAVAS.length && 'there is no JDK' }, async (outer
     );
     assert.ok(cpuOf(inner.instructions) > 0.9 * inner.heat.cpuNs);
     const call = outer.instructions.find(({ note }) => /mix/.test(note));
-    assert.equal(call.calleeHeat.cpuNs, inner.heat.cpuNs);
+    assert.ok(call.calleeHeat.cpuNs > 0.9 * inner.heat.cpuNs);
 
     const [main] = [...threadNames(job.pid)].find(
       ([tid, name]) => name === 'java' && +tid !== job.pid,

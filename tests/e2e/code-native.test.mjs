@@ -16,6 +16,7 @@ import {
   recordCode,
   viewsOf,
 } from './support/instructions.mjs';
+import { untilSpent } from './support/javas.mjs';
 import { compile, perfRefusal, startReady } from './support/native.mjs';
 import { defer, run, serveWick, tempDir, workloadPath } from './support/processes.mjs';
 import { startRecording } from './support/sampling.mjs';
@@ -94,6 +95,7 @@ test('the heat of split.c falls in its loops, and adds up to self time', { skip 
 test('the views of a job that runs on have all its time too', { skip }, async (t) => {
   const job = await startReady(t, [await compile(t, 'split.c'), 600]);
   const wick = await startRecording(t, job.pid, { args: ['--code', '*'] });
+  await untilSpent(wick.file, 'hot_sixty', 0.01);
   await wick.stop('SIGINT');
   await assertAddsUp({ file: wick.file, views: await codeViews(wick.file) });
   assert.ok(!job.ended);
@@ -189,13 +191,12 @@ test("Go's functions have lines without DWARF", { skip }, async (t) => {
 });
 
 test("native frames under Python's have views", { skip }, async (t) => {
-  const script = `import os, zlib
+  const script = `import argparse, os, zlib
 data = os.urandom(1 << 20)
 while True: zlib.compress(data)`;
-  const { view } = await recordCode(t, 'deflate', [PYTHON, '-c', script], { deflate: 0.2 }, [
-    '--native',
-  ]);
-  const code = view('deflate');
+  const kept = await recordCode(t, '*', [PYTHON, '-c', script], { deflate: 0.2 }, ['--native']);
+  await assertAddsUp(kept);
+  const code = kept.view('deflate');
   const calls = code.instructions.filter(({ text }) => text.startsWith('call'));
   assert.ok(cpuOf(calls, 'calleeHeat') > 0.9 * code.calleeHeat.cpuNs);
 });

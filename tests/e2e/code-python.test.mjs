@@ -76,8 +76,11 @@ function assertProtects(view, line, handlerCount) {
   assert.equal(edgesFrom(view, 'handler')[index].length, handlerCount);
 }
 
+// One of each version, and any first release, whose tables of hooks may differ.
+const kindOf = ({ version, release, freeThreaded }) =>
+  `${version} ${freeThreaded} ${release.endsWith('.0')}`;
 const builds = new Map(
-  [...pythons(), ...freeThreadedPythons()].map((each) => [each.name.split(' ')[0], each]),
+  [...pythons(), ...freeThreadedPythons()].reverse().map((each) => [kindOf(each), each]),
 );
 
 for (const python of builds.values()) {
@@ -167,7 +170,7 @@ test(
   },
 );
 
-for (const python of new Set([pythons()[0], newest, ...freeThreadedPythons().slice(-1)])) {
+for (const python of new Set([pythons()[0], freeThreadedPythons().at(-1) ?? newest])) {
   test(`a report keeps the bytecode of ${python.name}, with the profile's times`, async (t) => {
     const job = [python.path, workloadPath('split.py'), 600];
     const kept = await recordCode(t, '*', job, { hot_sixty: 0.25 });

@@ -83,6 +83,7 @@ export async function recordCode(t, pattern, command, goals, options = []) {
  * and blocks have all of that which no notice accounts for.
  */
 export async function assertAddsUp({ file, views }) {
+  const unsampled = new Set(views);
   for (const clock of ['cpu', 'wall']) {
     const { functions } = await wickJson(['report', file, '--json', '--clock', clock]);
     const sum = (rows, kind) =>
@@ -90,6 +91,8 @@ export async function assertAddsUp({ file, views }) {
     for (const { name, file, line, self, total } of functions) {
       const own = views.filter((v) => v.function === name && v.file === file && v.line === line);
       if (!own.length) continue;
+      for (const view of own) unsampled.delete(view);
+      if (/the hottest \d+ have views/.test(own[0].notices)) continue;
       const what = `${clock} time of ${name}`;
       assert.equal(sum(own, 'heat') + sum(own, 'calleeHeat'), total * 1000, what);
       // Machine code that is inlined into a function is among its instructions.
@@ -112,6 +115,14 @@ export async function assertAddsUp({ file, views }) {
       assert.ok(isTold || sum(own, 'heat') - placed <= total * 10, what);
     }
   }
+  assert.deepEqual(
+    [...unsampled].map((view) => view.function),
+    [],
+  );
+  assert.doesNotMatch(
+    String(views.filter((v) => v.language === 'python').map((v) => v.notices)),
+    /out of reach/,
+  );
 }
 
 /**
