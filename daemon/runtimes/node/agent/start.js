@@ -55,6 +55,18 @@ function assertRoomForWorker(require) {
 }
 
 /**
+ * The process that runs test files, or restarts a script, has no inspector. Node aborts if a
+ * worker asks for it, whereas this thread gets an error.
+ * @param {NodeRequire} require
+ */
+function assertInspector(require) {
+  if (!process.execArgv.some((flag) => /^--(test$|watch)/.test(flag))) return;
+  const session = new (require('node:inspector').Session)();
+  session.connect();
+  session.disconnect();
+}
+
+/**
  * Whether the job may be collecting coverage. The agent loads the inspector module too, so the
  * first answer is kept.
  */
@@ -118,6 +130,7 @@ function watchForEnd(require, farewell) {
 function startWorker(require, source, order) {
   assertRoomForWorker(require);
   const dropsOptimisedCode = !order.holds && !mayCollectCoverage();
+  if (order.holds) assertInspector(require);
   const flags = new Int32Array(new SharedArrayBuffer(12));
   const worker = newSilentWorker(require, source, {
     eval: true,
