@@ -2,6 +2,7 @@
 #include "input.h"
 #include "output.h"
 #include "sources.h"
+#include "terminal.h"
 #include "wick/attachments.h"
 
 static int convert(const cli_options *options, GError **error) {
@@ -16,6 +17,8 @@ static int convert(const cli_options *options, GError **error) {
     if (!profile ||
         (wk_profile_is_only_code(profile) && !cli_outputs_all_hold_code(outputs, error)))
         return CLI_EXIT_ERROR;
+    if (wk_profile_has_code(profile) && cli_outputs_any_holds_code(outputs))
+        cli_say("keeping the input's code views, which hold the source of their functions");
     cli_outputs_set_pid(outputs, profile->processes->len ? wk_profile_process(profile, 0)->pid : 0);
     for (guint i = 0; i < outputs->len; i++)
         cli_output_write_undisturbed(outputs->pdata[i], profile, options->clock);

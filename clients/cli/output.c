@@ -59,6 +59,10 @@ static guint count_holding_text(const GPtrArray *outputs) {
     return count;
 }
 
+bool cli_outputs_any_holds_code(const GPtrArray *outputs) {
+    return count_holding_text(outputs) > 0;
+}
+
 bool cli_outputs_all_hold_code(const GPtrArray *outputs, GError **error) {
     return count_holding_text(outputs) == outputs->len ||
            wk_fail(error, WK_ERROR_INVALID,

@@ -32,6 +32,7 @@ void cli_output_write(cli_output *output, const wk_profile *profile, wk_clock cl
 void cli_output_write_undisturbed(cli_output *output, const wk_profile *profile, wk_clock clock);
 
 bool cli_outputs_all_hold_code(const GPtrArray *outputs, GError **error);
+bool cli_outputs_any_holds_code(const GPtrArray *outputs);
 
 /* Says which outputs were written, and what they hold. Returns whether all were. */
 bool cli_outputs_tell(const GPtrArray *outputs, const cli_tally *tally, int64_t dropped);
