@@ -22,6 +22,12 @@ uint32_t wk_code_add_source(wk_code *code, const char *function, const char *fil
     return id;
 }
 
+char *wk_code_excerpt_text(const char *text) {
+    g_autoptr(GRegex) ends = g_regex_new("\r(?!\n)|\u2028|\u2029", G_REGEX_RAW, 0, NULL);
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return g_regex_replace_literal(ends, valid, -1, 0, "\n", 0, NULL);
+}
+
 uint32_t wk_code_add_excerpt(wk_code *code, uint32_t source, const char *function, const char *file,
                              const char *text, uint32_t offset) {
     if (!source)
@@ -135,15 +141,26 @@ static bool has_excerpt(const char *at, const char *excerpt) {
     return !*excerpt;
 }
 
-static void find_excerpt(wk_code *code, code_source *source, const char *file) {
+/* The start of the function's declaration. An earlier statement or string is not the view's. */
+static const char *keep_lead(wk_code *code, const char *line_start, const char *end) {
+    const char *start = end;
+    while (start > line_start && !strchr(";{},'\"`/", start[-1]))
+        start--;
+    if (end - start > MAX_LEAD_BYTES)
+        return "";
+    g_autofree char *lead = g_strndup(start, (size_t)(end - start));
+    return code_keep(code, start > line_start ? g_strchug(lead) : lead);
+}
+
+static void find_excerpt(wk_code *code, code_source *source, const char *written) {
+    g_autofree char *file = wk_code_excerpt_text(written);
     const char *line_start = file;
     uint32_t line = 1;
     int64_t offset = 0;
     for (const char *at = file; *at && offset <= source->offset; at = g_utf8_next_char(at)) {
         /* The runtime may have counted a byte order mark, which `file` has lost. */
         if (offset + 1 >= source->offset && has_excerpt(at, source->text)) {
-            g_autofree char *lead = g_strndup(line_start, (size_t)(at - line_start));
-            source->lead = code_keep(code, strlen(lead) <= MAX_LEAD_BYTES ? lead : "");
+            source->lead = keep_lead(code, line_start, at);
             source->line = line;
             return;
         }

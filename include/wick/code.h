@@ -57,6 +57,10 @@ G_GNUC_PRINTF(2, 3) void wk_code_add_notice(wk_code *code, const char *format, .
  * definition, or 0. Equal sources have one id. */
 uint32_t wk_code_add_source(wk_code *code, const char *function, const char *file, uint32_t line);
 
+/* A valid copy for wk_code_add_excerpt, which the caller frees. Whatever else ends a line for such
+ * a compiler, a lone CR, U+2028 or U+2029, becomes a line feed. */
+char *wk_code_excerpt_text(const char *text);
+
 /* A source whose text a compiler gave, with no line numbers: `offset` is where it starts in the
  * file, in UTF-16 units. With WK_OWN_SOURCE it replaces that one, and with 0 it adds one. The lines
  * and columns of its places count from the start of `text`. */

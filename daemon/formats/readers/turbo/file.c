@@ -53,7 +53,7 @@ turbo_position turbo_take_position(wk_cursor *json) {
 }
 
 static const char *take_source_text(turbo_file *file, wk_cursor *json) {
-    g_autofree char *text = g_utf8_make_valid(wk_take_text(json), -1);
+    g_autofree char *text = wk_code_excerpt_text(wk_take_text(json));
     file->source_bytes += strlen(text);
     if (file->source_bytes > MAX_SOURCE_MIB << 20)
         wk_import_fail(file->import, "it has more than %d MiB of source, which is Wick's limit",
