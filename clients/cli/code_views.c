@@ -9,7 +9,7 @@
 #include "wick/runtime.h"
 
 enum {
-    TEND_PERIOD_MS = 1000
+    TEND_PERIOD_MS = 200
 };
 
 struct cli_code_views {

@@ -8,7 +8,7 @@
 
 typedef struct wk_compiler_log wk_compiler_log;
 
-/* Whether this command starts a runtime that has such a log. */
+/* Whether this command starts a runtime that has such a log, itself or by a script's first line. */
 bool wk_compiler_log_suits(char *const *arguments);
 
 /* Whether the frame's code can be had in no other way. */
@@ -23,7 +23,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(wk_compiler_log, wk_compiler_log_free)
 /* The command to start in place of the given one. */
 char *const *wk_compiler_log_command(const wk_compiler_log *log);
 
-/* Call it about once a second. It ends a log that has grown too large, with a notice. */
+/* Call it a few times a second. It ends, with a notice, a log that has grown too large. */
 void wk_compiler_log_tend(wk_compiler_log *log);
 
 /* Ends the log, and stores its views in the recording, with their samples and without the values

@@ -1,14 +1,15 @@
 // Functions for TurboFan to compile, in one of several scenes.
 //
 // Usage: node compiled.js SCENE
-const { fork } = require('node:child_process');
+const { fork, spawn } = require('node:child_process');
 const { once } = require('node:events');
-const { readdirSync } = require('node:fs');
+const { closeSync, fstatSync, openSync, readdirSync } = require('node:fs');
 const { setTimeout } = require('node:timers/promises');
 const { Worker } = require('node:worker_threads');
 
 const PASSWORD = process.env.PASSWORD ?? 'none';
 const PIN = Number(process.env.PIN ?? 1);
+const KEY = 'marlinspike';
 
 function square(side) {
   return Math.imul(side, side); // é😀
@@ -25,7 +26,8 @@ function mix(count) {
 
 function guess(count, word) {
   let right = 0;
-  for (let i = 0; i < count; i++) if (word === PASSWORD || i === PIN || i === 123456) right++;
+  for (let i = 0; i < count; i++)
+    if (word === PASSWORD || word === KEY || i === PIN || i === 123456) right++;
   return right;
 }
 
@@ -37,6 +39,24 @@ Shape.prototype.area = function (count) {
 /** V8 optimises after an amount of work, so the machine's load makes no difference. */
 function spin(body) {
   for (let i = 0; i < 10000; i++) body(2000, String(i));
+}
+
+/** Opens the file to which Wick's agent writes once it has ended the tracing. */
+function openVerdict() {
+  return openSync(`${readdirSync('.')[0]}/v8/verdict.${process.pid}`);
+}
+
+function awaitVerdict(file) {
+  while (!fstatSync(file).size) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+}
+
+function useEveryDescriptor() {
+  const files = [];
+  try {
+    for (;;) files.push(openSync('/dev/null'));
+  } catch {
+    return files;
+  }
 }
 
 const scenes = {
@@ -61,6 +81,35 @@ const scenes = {
     while (readdirSync('.').length) await setTimeout(10);
     spin(guess);
     await scenes.child();
+  },
+  crowded() {
+    const verdict = openVerdict();
+    const files = useEveryDescriptor();
+    awaitVerdict(verdict);
+    spin(mix);
+    for (const file of files) closeSync(file);
+  },
+  nobody() {
+    const verdict = openVerdict();
+    process.setuid(65534);
+    awaitVerdict(verdict);
+    spin(mix);
+  },
+  // It outlasts the recording, and then compiles with no descriptor left.
+  async outlast() {
+    while (readdirSync('.').length) await setTimeout(10);
+    const files = useEveryDescriptor();
+    spin(mix);
+    for (const file of files) closeSync(file);
+  },
+  // One child loads no agent, and one asks V8 for remarks of its own.
+  async unusual() {
+    const env = { ...process.env, NODE_OPTIONS: '' };
+    const bare = spawn('node', ['-p', 'process.execArgv.length'], { env, stdio: 'inherit' });
+    await once(bare, 'exit');
+    const child = fork(__filename, ['mix'], { execArgv: ['--trace-opt'], silent: true });
+    const remarks = (await child.stdout.toArray()).join('');
+    console.log(child.spawnargs.length, /optimiz/.test(remarks));
   },
   async family() {
     const { execArgv } = process;

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "wick/cleanup.h"
@@ -107,6 +108,12 @@ GPtrArray *node_folder_list(const node_folder *folder, int64_t *bytes) {
     if (listing)
         closedir(listing);
     return names;
+}
+
+int64_t node_folder_room(const node_folder *folder) {
+    struct statvfs disk;
+    bool is_known = !fstatvfs(folder->descriptor, &disk) && disk.f_blocks;
+    return is_known ? (int64_t)(disk.f_bavail * disk.f_frsize) : G_MAXINT64;
 }
 
 int node_folder_open(const node_folder *folder, const char *name) {

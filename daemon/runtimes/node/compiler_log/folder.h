@@ -20,5 +20,8 @@ void node_folder_close(node_folder *folder);
 /* The names of its files, for the caller to release. `bytes`, if not NULL, gets their size. */
 GPtrArray *node_folder_list(const node_folder *folder, int64_t *bytes);
 
+/* The bytes that are free on its disk. */
+int64_t node_folder_room(const node_folder *folder);
+
 /* Opens a regular file, or returns -1. */
 int node_folder_open(const node_folder *folder, const char *name);

@@ -1,14 +1,10 @@
-/* Has a Node run with --trace-turbo, and makes views of the files that it writes.
- *
- * The flags given here only prepare V8: NODE_OPTIONS refuses them, and concurrent compilation
- * cannot be switched off later. agent/trace-compiler.js hides them from the job, passes them to the
- * Nodes that it starts, and begins the tracing. On the command line, --trace-turbo would print to
- * the job's standard output. */
+/* Makes views of the files that a Node writes under --trace-turbo. */
 #include <jansson.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "../node.h"
+#include "command.h"
 #include "folder.h"
 #include "heat.h"
 #include "privacy.h"
@@ -33,40 +29,8 @@ struct wk_compiler_log {
     bool is_full;
 };
 
-bool wk_compiler_log_suits(char *const *arguments) {
-    return g_regex_match_simple("(^|/)node(js)?-?[0-9]*$", arguments[0], 0, 0);
-}
-
 bool wk_compiler_log_covers(const wk_frame *frame) {
     return g_str_equal(frame->language, wk_node_runtime.code->language);
-}
-
-/* V8 takes a name, or the start of one and a star. It reads "-" and "~" as negations. */
-static char *filter_of(const char *glob) {
-    int length = strchr("-~(", *glob) ? 0 : (int)strcspn(glob, "*?[\\");
-    return g_strdup_printf("%.*s%s", length, glob, glob[length] ? "*" : "");
-}
-
-/* What these flags print would be redirected too. */
-static bool asks_for_traces(char *const *arguments) {
-    g_autofree char *words = g_strjoinv(" ", (char **)arguments);
-    return g_regex_match_simple(
-        " --(trace[-_]((de)?opt|osr|turbo|maglev)|print[-_](\\S*code|maglev)|redirect[-_]code)",
-        words, 0, 0);
-}
-
-static char **traced_command(char *const *arguments, const char *glob, const char *folder) {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autofree char *pattern = filter_of(glob);
-    g_autofree char *filter = g_strconcat("--trace-turbo-filter=", pattern, NULL);
-    g_autofree char *path = g_strconcat("--trace-turbo-path=", folder, NULL);
-    g_strv_builder_add_many(words, arguments[0], "--no-concurrent-recompilation", filter,
-                            "--trace-turbo-cfg-file=/dev/null", NULL);
-    if (!asks_for_traces(arguments))
-        g_strv_builder_add(words, "--redirect-code-traces");
-    g_strv_builder_add(words, path);
-    g_strv_builder_addv(words, (const char **)arguments + 1);
-    return g_strv_builder_end(words);
 }
 
 wk_compiler_log *wk_compiler_log_new(char *const *arguments, const char *glob,
@@ -76,7 +40,7 @@ wk_compiler_log *wk_compiler_log_new(char *const *arguments, const char *glob,
         return NULL;
     wk_compiler_log *log = g_new(wk_compiler_log, 1);
     *log = (wk_compiler_log){g_strdup(glob),
-                             traced_command(arguments, glob, node_folder_path(folder)),
+                             node_traced_command(arguments, glob, node_folder_path(folder)),
                              recording,
                              folder,
                              node_heat_new(recording),
@@ -104,18 +68,49 @@ G_GNUC_PRINTF(2, 3) static void tell(const wk_compiler_log *log, const char *for
     wk_recording_add_notice(log->recording, text);
 }
 
+/* The job may need the same disk, so V8 gets at most half of the room that is left. */
 void wk_compiler_log_tend(wk_compiler_log *log) {
-    int64_t bytes = 0;
-    if (!log->is_full)
-        g_ptr_array_unref(node_folder_list(log->folder, &bytes));
-    if (bytes <= (int64_t)MAX_FOLDER_MIB << 20)
+    if (log->is_full)
         return;
-    log->is_full = true;
+    int64_t bytes = 0;
+    g_ptr_array_unref(node_folder_list(log->folder, &bytes));
+    bool is_too_large = bytes > (int64_t)MAX_FOLDER_MIB << 20;
+    log->is_full = is_too_large || bytes >= node_folder_room(log->folder);
+    if (!log->is_full)
+        return;
     node_folder_close(log->folder);
-    tell(log,
-         "V8 wrote %d MiB about its compiler, so later code is left out; begin the pattern of "
-         "--code with more of the name",
-         MAX_FOLDER_MIB);
+    if (is_too_large)
+        tell(log,
+             "V8 wrote %d MiB about its compiler, so later code is left out; begin the pattern of "
+             "--code with more of the name",
+             MAX_FOLDER_MIB);
+    else
+        tell(log, "the temporary folder is nearly full, so later code is left out; make room "
+                  "there, or set TMPDIR");
+}
+
+/* agent/tracing-guard.js leaves a word in verdict.PID. Returns whether any process has. */
+static bool tell_of_early_ends(const wk_compiler_log *log, const GPtrArray *files) {
+    static const struct {
+        const char *word, *deed;
+    } reasons[] = {{"descriptors", "used half of its file descriptors, and V8 ends a job that has "
+                                   "none for it; raise `ulimit -n`"},
+                   {"user", "changed its user; start it as that user"}};
+    bool has_any = false;
+    for (guint i = 0; i < files->len; i++) {
+        const char *file = files->pdata[i];
+        wk_autoclose int descriptor =
+            g_str_has_prefix(file, "verdict.") ? node_folder_open(log->folder, file) : -1;
+        char word[32] = "";
+        if (descriptor < 0 || read(descriptor, word, sizeof word - 1) <= 0)
+            continue;
+        for (size_t r = 0; r < G_N_ELEMENTS(reasons); r++)
+            if (g_str_equal(word, reasons[r].word))
+                tell(log, "code is left out from when process %" G_GINT64_FORMAT " %s",
+                     g_ascii_strtoll(strchr(file, '.') + 1, NULL, 10), reasons[r].deed);
+        has_any = true;
+    }
+    return has_any;
 }
 
 /* A file is named PID-FUNCTION-NUMBER.json. */
@@ -172,31 +167,14 @@ static GArray *find_compilations(const wk_compiler_log *log, const GPtrArray *fi
     return found;
 }
 
-typedef struct {
-    wk_code_file_reader *read;
-    void *data;
-    GString *texts; /* of all that were read */
-} noting_reader;
-
-static char *read_and_note(const char *file, void *data, GError **error) {
-    const noting_reader *reader = data;
-    char *text = reader->read(file, reader->data, error);
-    if (text)
-        g_string_append_printf(reader->texts, "%s\n", text);
-    return text;
-}
-
-static wk_code *make_view(const wk_compiler_log *log, const compilation *each, noting_reader reader,
-                          GError **error) {
+static wk_code *make_view(const wk_compiler_log *log, const compilation *each,
+                          wk_code_file_reader *read, void *data, GError **error) {
     wk_autoclose int descriptor = node_folder_open(log->folder, each->file);
     wk_code *code = wk_turbo_read(descriptor, error);
     if (!code)
         return NULL;
-    g_autoptr(GString) texts = reader.texts = g_string_new(NULL);
-    wk_code_read_sources(code, read_and_note, &reader);
-    for (uint32_t id = 1; id <= wk_code_source_count(code); id++)
-        g_string_append_printf(texts, "%s\n", wk_code_source_text(code, id));
-    node_hide_values(code, texts->str);
+    wk_code_read_sources(code, read, data);
+    node_hide_values(code);
     g_autofree char *title =
         g_strdup_printf("compilation %" G_GINT64_FORMAT ", pid %d", each->number, each->pid);
     wk_code_set_title(code, title);
@@ -204,9 +182,10 @@ static wk_code *make_view(const wk_compiler_log *log, const compilation *each, n
 }
 
 /* Returns whether it stored a view. */
-static bool store(const wk_compiler_log *log, const compilation *each, noting_reader reader) {
+static bool store(const wk_compiler_log *log, const compilation *each, wk_code_file_reader *read,
+                  void *data) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(wk_code) code = make_view(log, each, reader, &error);
+    g_autoptr(wk_code) code = make_view(log, each, read, data, &error);
     bool was_sampled = code && node_heat_apply(log->heat, code, each->pid);
     /* Wick's agent and Node's own modules are compiled too, but matter only where they have
      * samples. */
@@ -215,8 +194,9 @@ static bool store(const wk_compiler_log *log, const compilation *each, noting_re
         return false;
     if (code && wk_code_store(code, log->recording, &error))
         return true;
-    tell(log, "a compilation of %s is left out, as when two threads wrote one file: %s",
-         each->function, error->message);
+    if (!log->is_full)
+        tell(log, "a compilation of %s is left out, as when two threads wrote one file: %s",
+             each->function, error->message);
     return false;
 }
 
@@ -237,7 +217,7 @@ static void tell_of_missing(const wk_compiler_log *log, GHashTable *ranks, const
     }
     g_autofree char *others =
         count > 1 ? g_strdup_printf(" and %zu more", count - 1) : g_strdup("");
-    g_autofree char *filter = filter_of(log->glob);
+    g_autofree char *filter = node_turbo_filter(log->glob);
     if (hottest && !g_pattern_match_simple(filter, hottest))
         tell(log,
              "the code of %s%s is not available, because V8 needs a name from its start; give "
@@ -252,6 +232,7 @@ static void tell_of_missing(const wk_compiler_log *log, GHashTable *ranks, const
 }
 
 uint32_t wk_compiler_log_store(wk_compiler_log *log, wk_code_file_reader *read, void *data) {
+    wk_compiler_log_tend(log);
     node_folder_close(log->folder);
     g_autoptr(GPtrArray) files = node_folder_list(log->folder, NULL);
     g_autoptr(GHashTable) ranks = node_heat_by_name(log->heat);
@@ -263,12 +244,13 @@ uint32_t wk_compiler_log_store(wk_compiler_log *log, wk_code_file_reader *read, 
         if (stored == MAX_VIEWS || of_name >= MAX_COMPILATIONS)
             left_out++;
         else
-            stored += store(log, each, (noting_reader){read, data, NULL});
+            stored += store(log, each, read, data);
     }
     if (left_out)
         tell(log,
              "%u compilations are left out; --code keeps the last %d of each name, and %d in all",
              left_out, MAX_COMPILATIONS, MAX_VIEWS);
-    tell_of_missing(log, ranks, found);
+    if (!tell_of_early_ends(log, files) && !log->is_full)
+        tell_of_missing(log, ranks, found);
     return stored;
 }

@@ -152,12 +152,17 @@ static char *hide_in(const char *text, void *data) {
     return g_string_free(out, false);
 }
 
-void node_hide_values(wk_code *code, const char *source) {
+void node_hide_values(wk_code *code) {
+    g_autoptr(GString) texts = g_string_new(NULL);
+    for (uint32_t id = 1; id <= wk_code_source_count(code); id++)
+        g_string_append_printf(texts, "%s\n", wk_code_source_text(code, id));
+    const char *source = texts->str;
     g_autoptr(GHashTable) numbers = find_numbers(source);
     g_autoptr(GHashTable) verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     censor self = {source, numbers, verdicts, false};
     wk_code_edit_texts(code, hide_in, &self);
     if (self.hid_any)
-        wk_code_add_notice(code, HIDDEN " stands for a string or number that is not in the source, "
-                                        "and may be the job's data");
+        wk_code_add_notice(code,
+                           HIDDEN " stands for a string or number that is not in this source, "
+                                  "and may be the job's data");
 }
