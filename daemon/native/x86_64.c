@@ -1,6 +1,5 @@
 #if defined(__x86_64__)
 
-#include <asm/perf_regs.h>
 #include <sys/ucontext.h>
 #include <sys/user.h>
 
@@ -44,11 +43,6 @@ const nt_processor nt_cpu = {
     .callee_saved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
     .red_zone = 128,
 };
-
-/* Hand-written code and realigning prologues keep the CFA in any register, so all are sampled. */
-uint64_t wk_perf_register_mask(void) {
-    return ((UINT64_C(1) << (PERF_REG_X86_IP + 1)) - 1) | UINT64_C(0xff) << PERF_REG_X86_R8;
-}
 
 static void set_registers(wk_registers *registers, const uint8_t *order, const uint64_t *words) {
     *registers = (wk_registers){0};

@@ -10,6 +10,9 @@
 /* A software event that an ordinary user may open, with times on the monotonic clock. */
 struct perf_event_attr wk_perf_attributes(uint64_t config);
 
+/* For sample_regs_user. A sample then has one word for each bit. */
+uint64_t wk_perf_register_mask(void);
+
 /* Returns a descriptor, or -1 with errno set. */
 int wk_perf_open(struct perf_event_attr *attributes, pid_t tid, int core);
 

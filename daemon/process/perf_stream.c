@@ -11,7 +11,6 @@
 #include "wick/cleanup.h"
 #include "wick/clock.h"
 #include "wick/diagnosis.h"
-#include "wick/unwinder.h"
 
 enum {
     STACK_COPY = 32 << 10,

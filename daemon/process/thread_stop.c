@@ -5,11 +5,11 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "tracee.h"
 #include "wick/clock.h"
+#include "wick/procfs.h"
 
 #define PATIENCE_NS (20 * WK_MILLISECOND)
 
@@ -22,15 +22,12 @@ static bool has_stopped(wk_thread_stop *stop) {
     return true;
 }
 
-/* A traced thread that ends waits for its tracer. The status of Wick's own job is not for here. */
+/* The status of Wick's own job is not for here. */
 static bool has_ended(const wk_thread_stop *stop) {
-    siginfo_t end = {0};
-    if (waitid(P_PID, stop->tid, &end, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
-        return true;
-    if (!end.si_pid || end.si_code == CLD_TRAPPED)
+    if (!wk_tracee_has_ended(stop->tid))
         return false;
     if (stop->tid != stop->pid || wk_procfs_status_number(stop->pid, "PPid") != getpid())
-        waitid(P_PID, stop->tid, &end, WEXITED | WNOHANG | __WALL);
+        wk_tracee_collect(stop->tid);
     return true;
 }
 
@@ -48,20 +45,17 @@ static bool fail_seize(const wk_thread_stop *stop, int number, GError **error) {
     return wk_fail_process(error, stop->pid, number);
 }
 
-bool wk_thread_stop_begin(wk_thread_stop *stop, GArray *late, wk_registers *registers,
+bool wk_thread_stop_begin(wk_thread_stop *stop, GArray *late, struct user_regs_struct *registers,
                           GError **error) {
     if (ptrace(PTRACE_SEIZE, stop->tid, NULL, NULL) != 0)
         return fail_seize(stop, errno, error);
     ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL);
-    struct user_regs_struct set;
-    struct iovec vector = {&set, sizeof set};
+    struct iovec vector = {registers, sizeof *registers};
     for (int64_t start_ns = wk_now_ns(), waited_ns = 0; waited_ns < PATIENCE_NS;
          waited_ns = wk_now_ns() - start_ns) {
         if (has_stopped(stop) &&
-            ptrace(PTRACE_GETREGSET, stop->tid, (void *)NT_PRSTATUS, &vector) == 0) {
-            wk_registers_from_ptrace(registers, &set);
+            ptrace(PTRACE_GETREGSET, stop->tid, (void *)NT_PRSTATUS, &vector) == 0)
             return true;
-        }
         if (has_ended(stop))
             return wk_fail_process(error, stop->pid, ESRCH);
         g_usleep(MAX(waited_ns / 8 / WK_MICROSECOND, 10));

@@ -5,7 +5,10 @@
  */
 #pragma once
 
-#include "wick/unwinder.h"
+#include <sys/types.h>
+#include <sys/user.h>
+
+#include "wick/error.h"
 
 typedef struct {
     pid_t pid, tid;
@@ -14,7 +17,7 @@ typedef struct {
 
 /* `late` is a GArray of wk_thread_stop. A thread that does not stop in time goes there, since only
  * a stopped one can be let go; the error is then WK_ERROR_NOT_READY. */
-bool wk_thread_stop_begin(wk_thread_stop *stop, GArray *late, wk_registers *registers,
+bool wk_thread_stop_begin(wk_thread_stop *stop, GArray *late, struct user_regs_struct *registers,
                           GError **error);
 void wk_thread_stop_end(const wk_thread_stop *stop);
 

@@ -16,8 +16,7 @@ typedef struct {
     uint64_t values[WK_MAX_REGISTERS];
 } wk_registers;
 
-/* For perf_event_attr.sample_regs_user. A sample then has one word for each bit. */
-uint64_t wk_perf_register_mask(void);
+/* From the `registers` of a wk_perf_sample. */
 void wk_registers_from_perf(wk_registers *registers, const uint64_t *words);
 
 /* From the NT_PRSTATUS register set, a `struct user_regs_struct`. */

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "../tracee.h"
 #include "wick/clock.h"
 #include "wick/memory.h"
 #include "wick/procfs.h"
@@ -30,19 +31,13 @@ static bool move_registers(const wk_hold *hold, int what, wk_registers *register
     return ptrace(what, hold->tid, (void *)NT_PRSTATUS, &vector) == 0;
 }
 
-static bool has_ended(const wk_hold *hold) {
-    siginfo_t end = {0};
-    return waitid(P_PID, hold->tid, &end, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 ||
-           (end.si_pid && end.si_code != CLD_TRAPPED);
-}
-
 /* Polls, because collecting a stop with wait makes the kernel drop its signal if Wick then dies,
  * and could take the exit status of a job that is Wick's own child. */
 static stop_kind await_stop(wk_hold *hold) {
     siginfo_t stop;
     for (int64_t start = wk_now_ns(); !request(hold, PTRACE_GETSIGINFO, (uintptr_t)&stop);) {
         int64_t waited = wk_now_ns() - start;
-        if (has_ended(hold) || waited > PATIENCE_NS)
+        if (wk_tracee_has_ended(hold->tid) || waited > PATIENCE_NS)
             return STOP_NONE;
         g_usleep(CLAMP(waited / 8 / WK_MICROSECOND, 10, 1000));
     }
@@ -55,7 +50,7 @@ static stop_kind await_stop(wk_hold *hold) {
 }
 
 static bool fail_stop(const wk_hold *hold, stop_kind stop, GError **error) {
-    if (stop == STOP_NONE && !has_ended(hold))
+    if (stop == STOP_NONE && !wk_tracee_has_ended(hold->tid))
         return wk_host_refuse(hold->host, error, WK_ERROR_FAILED,
                               "thread %d does not respond; try again when it does", hold->tid);
     return wk_host_refuse(hold->host, error, WK_ERROR_NOT_READY,

@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <sys/xattr.h>
 
+#include "../tracee.h"
 #include "entry_sleep.h"
 #include "gate_sleep.h"
 #include "wick/cleanup.h"
@@ -129,16 +130,12 @@ static bool pass_stop(wk_start_gate *gate, guint index, const siginfo_t *stop) {
     return stays;
 }
 
-/* A parent hears of its child's death only after the tracer has. The root's status is left for
- * whoever started it. */
+/* The root's status is left for whoever started it. */
 static bool has_ended(const wk_start_gate *gate, pid_t pid) {
-    siginfo_t end = {0};
-    if (waitid(P_PID, pid, &end, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
-        return true;
-    if (!end.si_pid || end.si_code == CLD_TRAPPED)
+    if (!wk_tracee_has_ended(pid))
         return false;
     if (pid != gate->root)
-        waitid(P_PID, pid, &end, WEXITED | WNOHANG | __WALL);
+        wk_tracee_collect(pid);
     return true;
 }
 

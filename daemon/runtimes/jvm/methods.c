@@ -1,11 +1,11 @@
 #include "methods.h"
 
-#include "../listing.h"
 #include "bytecode/original.h"
 #include "bytecode/pool.h"
 #include "bytecode/view.h"
 #include "names.h"
 #include "wick/clock.h"
+#include "wick/listing.h"
 #include "wick/memory.h"
 
 enum {
@@ -94,10 +94,10 @@ static bool read_header(const jvm_vm *vm, uint64_t constant, uint8_t *header) {
 static uint64_t key_of(const jvm_method *method, const method_names *names) {
     uint32_t numbers[] = {method->first_line, method->lines->len,
                           jvm_offset_without_probes(method->probes, method->code_size)};
-    uint64_t key = listing_hash(0, numbers, sizeof numbers);
+    uint64_t key = wk_listing_hash(0, numbers, sizeof numbers);
     const char *texts[] = {names->class_name, names->name, names->signature};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        key = listing_hash(key, texts[i], strlen(texts[i]));
+        key = wk_listing_hash(key, texts[i], strlen(texts[i]));
     return key;
 }
 

@@ -144,9 +144,11 @@ wk_native_sample wk_native_read_blocked(wk_native_process *process, pid_t tid, u
 
 wk_native_sample wk_native_read_stopped(wk_native_process *process, pid_t tid, GError **error) {
     wk_thread_stop stop = {.pid = process->pid, .tid = tid};
-    wk_registers registers;
-    if (!wk_thread_stop_begin(&stop, process->native->late_stops, &registers, error))
+    struct user_regs_struct set;
+    if (!wk_thread_stop_begin(&stop, process->native->late_stops, &set, error))
         return (wk_native_sample){.outcome = WK_STACK_UNREADABLE};
+    wk_registers registers;
+    wk_registers_from_ptrace(&registers, &set);
     wk_native_sample sample = walk(process, tid, &registers, (wk_stack_copy){.holds_still = true});
     wk_thread_stop_end(&stop);
     return sample;

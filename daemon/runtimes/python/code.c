@@ -1,9 +1,9 @@
 #include "code.h"
 
-#include "../listing.h"
 #include "code_count.h"
 #include "line_table.h"
 #include "wick/clock.h"
+#include "wick/listing.h"
 #include "wick/memory.h"
 
 enum {
@@ -165,10 +165,10 @@ static uint64_t key_of(const py_layout *layout, const py_code *code, GBytes *tab
                           code->unit_count,
                           is_ambiguous ? code->address : 0,
                           is_ambiguous ? code->constants : 0};
-    uint64_t key = listing_hash(0, numbers, sizeof numbers);
-    key = listing_hash(key, code->name, strlen(code->name));
-    key = listing_hash(key, code->file, strlen(code->file));
-    return listing_hash(key, g_bytes_get_data(table, NULL), g_bytes_get_size(table));
+    uint64_t key = wk_listing_hash(0, numbers, sizeof numbers);
+    key = wk_listing_hash(key, code->name, strlen(code->name));
+    key = wk_listing_hash(key, code->file, strlen(code->file));
+    return wk_listing_hash(key, g_bytes_get_data(table, NULL), g_bytes_get_size(table));
 }
 
 py_code *py_code_load(const py_interpreter *python, uint64_t address) {

@@ -131,7 +131,7 @@ static bool stops(uint8_t opcode) {
            opcode == JVM_OP_RET;
 }
 
-static void list_instruction(disassembler *self, reader bytes, listing *to) {
+static void list_instruction(disassembler *self, reader bytes, wk_listing *to) {
     uint8_t opcode = take(&bytes, 1);
     bool is_wide = jvm_shape_of(opcode) == JVM_SHAPE_WIDE;
     opcode = is_wide ? take(&bytes, 1) : opcode;
@@ -141,14 +141,14 @@ static void list_instruction(disassembler *self, reader bytes, listing *to) {
     write_operands(self, opcode, is_wide);
     wk_code_instruction instruction = {shown_offset(self, self->start), bytes.size, self->text->str,
                                        self->note, .stops = stops(opcode)};
-    listing_add_instruction(to, &instruction,
-                            &(wk_code_place){.line = jvm_method_line(self->method, self->start)});
+    wk_listing_add_instruction(
+        to, &instruction, &(wk_code_place){.line = jvm_method_line(self->method, self->start)});
     g_clear_pointer(&self->note, g_free);
     for (guint i = 0; i < self->targets->len; i++)
-        listing_add_jump(to, g_array_index(self->targets, uint32_t, i));
+        wk_listing_add_jump(to, g_array_index(self->targets, uint32_t, i));
 }
 
-listing *jvm_disassemble(const jvm_vm *vm, const jvm_method *method) {
+wk_listing *jvm_disassemble(const jvm_vm *vm, const jvm_method *method) {
     g_autoptr(GBytes) restored = jvm_restore_code(vm, method->constant);
     if (!restored)
         return NULL;
@@ -162,7 +162,7 @@ listing *jvm_disassemble(const jvm_vm *vm, const jvm_method *method) {
         variables, .text = text, .targets = targets};
     g_autofree char *descriptor =
         jvm_pool_text(vm, self.pool, jvm_read(vm, method->constant + vm->at.constant_signature, 2));
-    listing *result = listing_new("JVM bytecode", descriptor);
+    wk_listing *result = wk_listing_new("JVM bytecode", descriptor);
     reader code = {g_bytes_get_data(restored, NULL), .size = g_bytes_get_size(restored)};
     for (; self.start < code.size && !code.failed; self.start = self.end) {
         jvm_skip_instruction(&code);
@@ -174,8 +174,8 @@ listing *jvm_disassemble(const jvm_vm *vm, const jvm_method *method) {
     }
     for (guint i = 0; i < handlers->len; i++) {
         jvm_handler each = g_array_index(handlers, jvm_handler, i);
-        listing_add_handler(result, shown_offset(&self, each.start), shown_offset(&self, each.end),
-                            shown_offset(&self, each.target));
+        wk_listing_add_handler(result, shown_offset(&self, each.start),
+                               shown_offset(&self, each.end), shown_offset(&self, each.target));
     }
     return result;
 }

@@ -32,7 +32,7 @@ static jvm_method *read_if_same(const jvm_vm *vm, uint64_t constant, uint64_t ke
 
 /* Turning types on or off replaces every method of a class, and the old ones are soon freed. So the
  * class is asked for its present one first. */
-static jvm_method *find_method(const listing_origin *origin) {
+static jvm_method *find_method(const wk_listing_origin *origin) {
     const jvm_vm *vm = origin->process;
     uint64_t methods = jvm_read(vm, origin->holder + vm->at.class_methods, 8);
     for (uint32_t i = 0; i < MOST_METHODS_OF_A_CLASS; i++) {
@@ -50,10 +50,10 @@ static jvm_method *find_method(const listing_origin *origin) {
 }
 
 static GBytes *copy(GBytes *where, GError **error) {
-    const listing_origin *origin = g_bytes_get_data(where, NULL);
+    const wk_listing_origin *origin = g_bytes_get_data(where, NULL);
     const jvm_vm *vm = origin->process;
     g_autoptr(jvm_method) before = vm->shows_bytecode ? find_method(origin) : NULL;
-    g_autoptr(listing) result = before ? jvm_disassemble(vm, before) : NULL;
+    g_autoptr(wk_listing) result = before ? jvm_disassemble(vm, before) : NULL;
     g_autoptr(jvm_method) after = before ? read_if_same(vm, before->constant, origin->key) : NULL;
     bool is_there = after && is_loaded(vm, after->holder);
     if (result && is_there)
@@ -72,11 +72,11 @@ const wk_code_operations jvm_code_operations = {
     .absence = "it is a native method, or no sample has shown which instruction it ran",
     .copy = copy,
     .never_changes = true,
-    .describe = listing_describe,
+    .describe = wk_listing_describe,
 };
 
 uint32_t jvm_intern_unit(wk_stack_table *table, jvm_vm *vm, const jvm_method *method) {
-    listing_origin origin = {vm, method->key, method->constant, method->holder,
-                             jvm_method_name_symbol(vm, method->constant)};
-    return method->code_size ? listing_intern_unit(table, &jvm_code_operations, &origin) : 0;
+    wk_listing_origin origin = {vm, method->key, method->constant, method->holder,
+                                jvm_method_name_symbol(vm, method->constant)};
+    return method->code_size ? wk_listing_intern_unit(table, &jvm_code_operations, &origin) : 0;
 }

@@ -13,12 +13,12 @@ static uint64_t read_number(const uint8_t **next, const uint8_t *end) {
 }
 
 /* From 3.11. A row has a start, a length and a target in units, and then a depth of the stack. */
-static void list_table(listing *to, GBytes *table, guint most_rows) {
+static void list_table(wk_listing *to, GBytes *table, guint most_rows) {
     size_t size = 0;
     const uint8_t *next = g_bytes_get_data(table, &size), *end = size ? next + size : next;
     while (next < end && most_rows-- > 0) {
         uint64_t start = read_number(&next, end), length = read_number(&next, end);
-        listing_add_handler(to, 2 * start, 2 * (start + length), 2 * read_number(&next, end));
+        wk_listing_add_handler(to, 2 * start, 2 * (start + length), 2 * read_number(&next, end));
         read_number(&next, end);
     }
 }
@@ -43,7 +43,7 @@ static void reach(block_search *search, int64_t index, int32_t opener) {
 
 /* Before 3.11 instructions open and close blocks as they run, so control has to be followed. Every
  * instruction is one unit. */
-static void list_blocks(listing *to, const py_instruction *all, guint count) {
+static void list_blocks(wk_listing *to, const py_instruction *all, guint count) {
     g_autofree int32_t *openers = g_new(int32_t, count);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(int64_t));
     block_search search = {openers, count, pending};
@@ -67,12 +67,12 @@ static void list_blocks(listing *to, const py_instruction *all, guint count) {
         if (end < count && openers[end] == openers[start])
             continue;
         if (openers[start] >= 0)
-            listing_add_handler(to, 2 * start, 2 * end, all[openers[start]].target);
+            wk_listing_add_handler(to, 2 * start, 2 * end, all[openers[start]].target);
         start = end;
     }
 }
 
-void py_list_handlers(listing *to, const py_interpreter *python, uint64_t code,
+void py_list_handlers(wk_listing *to, const py_interpreter *python, uint64_t code,
                       const GArray *instructions) {
     if (python->layout.code_handlers == PY_ABSENT) {
         list_blocks(to, (const py_instruction *)instructions->data, instructions->len);

@@ -1,8 +1,8 @@
 /* Where the exceptions of a code object's instructions go. */
 #pragma once
 
-#include "../../listing.h"
 #include "instructions.h"
+#include "wick/listing.h"
 
-void py_list_handlers(listing *to, const py_interpreter *python, uint64_t code,
+void py_list_handlers(wk_listing *to, const py_interpreter *python, uint64_t code,
                       const GArray *instructions);

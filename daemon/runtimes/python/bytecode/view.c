@@ -21,7 +21,7 @@ static bool is_alive(const py_interpreter *python, uint64_t object) {
     return references && !(uint16_t)(references >> 32);
 }
 
-static py_code *load_origin(const listing_origin *origin) {
+static py_code *load_origin(const wk_listing_origin *origin) {
     g_autoptr(py_code) code = py_code_load(origin->process, origin->address);
     return code && code->key == origin->key && is_alive(origin->process, origin->address)
                ? g_steal_pointer(&code)
@@ -47,7 +47,7 @@ static wk_code_place place_of(py_span span) {
                            .end_column = span.end_column};
 }
 
-static void list_instruction(listing *to, const py_instruction *each, py_arguments *arguments,
+static void list_instruction(wk_listing *to, const py_instruction *each, py_arguments *arguments,
                              py_span span) {
     g_autoptr(GString) text = g_string_new(NULL);
     if (each->stand_in)
@@ -60,9 +60,9 @@ static void list_instruction(listing *to, const py_instruction *each, py_argumen
     wk_code_instruction instruction = {each->offset, each->size, text->str, note,
                                        .stops = flow == PY_FLOW_JUMP || flow == PY_FLOW_EXIT};
     wk_code_place place = place_of(span);
-    listing_add_instruction(to, &instruction, &place);
+    wk_listing_add_instruction(to, &instruction, &place);
     if (flow == PY_FLOW_JUMP || flow == PY_FLOW_BRANCH)
-        listing_add_jump(to, each->target);
+        wk_listing_add_jump(to, each->target);
 }
 
 /* Only lambdas, comprehensions and generated code can share a name and a line. */
@@ -80,7 +80,7 @@ static char *title_of(const py_code *code, const py_span *spans, py_arguments *a
     return column ? g_strdup_printf("column %u", column) : py_list_variables(arguments);
 }
 
-static listing *list_code(const py_interpreter *python, const py_code *code) {
+static wk_listing *list_code(const py_interpreter *python, const py_code *code) {
     g_autoptr(GArray) all = NULL;
     for (int i = 0; i < ATTEMPTS && !all; i++)
         all = py_read_instructions(python, code->address, code->unit_count);
@@ -91,7 +91,7 @@ static listing *list_code(const py_interpreter *python, const py_code *code) {
     g_autoptr(py_arguments) arguments = py_arguments_new(python, code->address);
     g_autofree py_span *spans = read_spans(python, code);
     g_autofree char *title = title_of(code, spans, arguments);
-    listing *result = listing_new(name, title);
+    wk_listing *result = wk_listing_new(name, title);
     bool has_executor = false;
     for (guint i = 0; i < all->len; i++) {
         const py_instruction *each = &g_array_index(all, py_instruction, i);
@@ -99,17 +99,17 @@ static listing *list_code(const py_interpreter *python, const py_code *code) {
         has_executor |= each->stand_in && each->stand_in->flow == PY_FLOW_EXECUTOR;
     }
     if (has_executor)
-        listing_add_notice(result, "compiled code runs from ENTER_EXECUTOR on; it records its "
-                                   "place only where it may call out, so samples gather there");
+        wk_listing_add_notice(result, "compiled code runs from ENTER_EXECUTOR on; it records its "
+                                      "place only where it may call out, so samples gather there");
     py_list_handlers(result, python, code->address, all);
     return result;
 }
 
 static GBytes *copy(GBytes *where, GError **error) {
-    const listing_origin *origin = g_bytes_get_data(where, NULL);
+    const wk_listing_origin *origin = g_bytes_get_data(where, NULL);
     const py_interpreter *python = origin->process;
     g_autoptr(py_code) before = load_origin(origin);
-    g_autoptr(listing) result = before ? list_code(python, before) : NULL;
+    g_autoptr(wk_listing) result = before ? list_code(python, before) : NULL;
     g_autoptr(py_code) after = load_origin(origin);
     if (result && after)
         return g_byte_array_free_to_bytes(g_steal_pointer(&result));
@@ -124,10 +124,11 @@ const wk_code_operations py_code_operations = {
     .language = "python",
     .absence = "no sample has shown which instruction it ran",
     .copy = copy,
-    .describe = listing_describe,
+    .describe = wk_listing_describe,
 };
 
 uint32_t py_intern_unit(wk_stack_table *table, py_interpreter *python, const py_code *code) {
-    return listing_intern_unit(table, &py_code_operations,
-                               &(listing_origin){python, code->key, .address = code->address});
+    return wk_listing_intern_unit(
+        table, &py_code_operations,
+        &(wk_listing_origin){python, code->key, .address = code->address});
 }

@@ -1,6 +1,6 @@
 /* A listing is the calls that will fill a view, as records in one array of bytes. So its size is
  * what it costs to keep. */
-#include "listing.h"
+#include "wick/listing.h"
 
 #include <string.h>
 
@@ -21,56 +21,56 @@ typedef struct {
 } record;
 
 static void free_origin(void *origin) {
-    g_atomic_rc_box_release(((listing_origin *)origin)->process);
+    g_atomic_rc_box_release(((wk_listing_origin *)origin)->process);
     g_free(origin);
 }
 
-uint32_t listing_intern_unit(wk_stack_table *table, const wk_code_operations *operations,
-                             const listing_origin *origin) {
-    listing_origin *kept = g_memdup2(origin, sizeof *origin);
+uint32_t wk_listing_intern_unit(wk_stack_table *table, const wk_code_operations *operations,
+                                const wk_listing_origin *origin) {
+    wk_listing_origin *kept = g_memdup2(origin, sizeof *origin);
     kept->process = g_atomic_rc_box_acquire(origin->process);
     return wk_intern_unit(table, operations, origin->key,
                           g_bytes_new_with_free_func(kept, sizeof *kept, free_origin, kept));
 }
 
 /* GLib's hashes have 32 bits, which thousands of functions would share. This is FNV-1a. */
-uint64_t listing_hash(uint64_t key, const void *bytes, size_t size) {
+uint64_t wk_listing_hash(uint64_t key, const void *bytes, size_t size) {
     key ^= UINT64_C(0xcbf29ce484222325);
     for (size_t i = 0; i < size; i++)
         key = (key ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
     return key;
 }
 
-static void add(listing *self, const record *head, const char *text, const char *note) {
+static void add(wk_listing *self, const record *head, const char *text, const char *note) {
     note = note ? note : "";
     g_byte_array_append(self, (const uint8_t *)head, sizeof *head);
     g_byte_array_append(self, (const uint8_t *)text, strlen(text) + 1);
     g_byte_array_append(self, (const uint8_t *)note, strlen(note) + 1);
 }
 
-listing *listing_new(const char *instruction_set, const char *title) {
-    listing *self = g_byte_array_new();
+wk_listing *wk_listing_new(const char *instruction_set, const char *title) {
+    wk_listing *self = g_byte_array_new();
     add(self, &(record){.kind = START}, instruction_set, title);
     return self;
 }
 
-void listing_add_notice(listing *self, const char *text) {
+void wk_listing_add_notice(wk_listing *self, const char *text) {
     add(self, &(record){.kind = NOTICE}, text, NULL);
 }
 
-void listing_add_instruction(listing *self, const wk_code_instruction *instruction,
-                             const wk_code_place *place) {
+void wk_listing_add_instruction(wk_listing *self, const wk_code_instruction *instruction,
+                                const wk_code_place *place) {
     record head = {INSTRUCTION, instruction->address, instruction->address + instruction->size,
                    .stops = instruction->stops, .place = *place};
     head.place.source = WK_OWN_SOURCE;
     add(self, &head, instruction->text, instruction->note);
 }
 
-void listing_add_jump(listing *self, uint32_t target) {
+void wk_listing_add_jump(wk_listing *self, uint32_t target) {
     add(self, &(record){JUMP, .target = target}, "", NULL);
 }
 
-void listing_add_handler(listing *self, uint32_t start, uint32_t end, uint32_t target) {
+void wk_listing_add_handler(wk_listing *self, uint32_t start, uint32_t end, uint32_t target) {
     add(self, &(record){HANDLER, start, end, .target = target}, "", NULL);
 }
 
@@ -100,8 +100,8 @@ static wk_code *replay(GBytes *copy, const wk_frame *frame) {
     return code;
 }
 
-bool listing_describe(GBytes *copy, const wk_code_request *request, GPtrArray *views,
-                      GError **error G_GNUC_UNUSED) {
+bool wk_listing_describe(GBytes *copy, const wk_code_request *request, GPtrArray *views,
+                         GError **error G_GNUC_UNUSED) {
     wk_code *code = replay(copy, request->frame);
     wk_code_add_control_flow(code);
     for (size_t i = 0; i < request->site_count; i++)

@@ -1,9 +1,18 @@
-/* The calls that only this processor has. Later ones kept just the newer call of each pair. */
+/* What differs between processors in watching a thread. */
 #include <sys/syscall.h>
 
+#include "perf_event.h"
 #include "wait_reason.h"
 
 #ifdef __x86_64__
+#include <asm/perf_regs.h>
+
+/* Hand-written code and realigning prologues keep the CFA in any register, so all are sampled. */
+uint64_t wk_perf_register_mask(void) {
+    return ((UINT64_C(1) << (PERF_REG_X86_IP + 1)) - 1) | UINT64_C(0xff) << PERF_REG_X86_R8;
+}
+
+/* Later processors kept just the newer call of each pair. */
 int64_t wk_generic_system_call(int64_t number) {
     switch (number) {
     case SYS_pause:
