@@ -1,5 +1,7 @@
 #include "scripts.h"
 
+#include "wick/visits.h"
+
 /* Each place keeps descriptors open. */
 enum {
     MOST_PLACES = 64
@@ -61,24 +63,19 @@ static void note_rights(const wk_scripts *scripts, uint32_t process) {
 }
 
 /* Returns false if it had been visited. */
-static bool visit(wk_scripts *scripts, const wk_batch *batch, uint32_t process, uint32_t stack) {
+static bool visit(wk_scripts *scripts, uint32_t process, uint32_t stack) {
     void *key = GUINT_TO_POINTER(scripts->engine ? process : 0);
     GArray *bits = g_hash_table_lookup(scripts->visited, key);
     if (!bits)
-        g_hash_table_insert(scripts->visited, key, bits = g_array_new(false, true, 1));
-    if (stack / CHAR_BIT >= bits->len)
-        g_array_set_size(bits, batch->stack_count / CHAR_BIT + 1);
-    uint8_t *byte = &g_array_index(bits, uint8_t, stack / CHAR_BIT), bit = 1 << stack % CHAR_BIT;
-    bool is_new = !(*byte & bit);
-    *byte |= bit;
-    return is_new;
+        g_hash_table_insert(scripts->visited, key, bits = wk_visits_new());
+    return wk_visit(bits, stack);
 }
 
 static void note_weight(wk_scripts *scripts, const wk_batch *batch) {
     uint32_t refreshed = UINT32_MAX;
     for (wk_weights each = {.batch = batch}; wk_weights_next(&each);) {
         uint32_t process = wk_recording_thread(scripts->recording, each.weight.thread)->process;
-        for (uint32_t id = each.weight.stack; visit(scripts, batch, process, id);) {
+        for (uint32_t id = each.weight.stack; visit(scripts, process, id);) {
             const wk_stack *stack = wk_stack_at(batch->table, id);
             const wk_frame *frame = wk_frame_at(batch->table, stack->frame);
             if (note_file(scripts, frame, access_of(scripts, process)) && process != refreshed)

@@ -2,6 +2,7 @@
 
 #include "sources.h"
 #include "wick/attachments.h"
+#include "wick/language.h"
 
 struct wk_source_collector {
     wk_server_options places;
@@ -36,11 +37,6 @@ static GHashTable *files_with_lines(const wk_stack_table *table) {
     return files;
 }
 
-/* Runtimes name code that has no file like "<frozen os>" or "node:fs". */
-static bool names_a_file(const char *name) {
-    return name[0] != '<' && !g_str_has_prefix(name, "node:");
-}
-
 static char *read_script(const wk_source_collector *collector, const wk_script *script,
                          GError **error) {
     g_autoptr(GArray) sources = wk_sources_new();
@@ -67,7 +63,7 @@ wk_collected_sources wk_source_collector_read(const wk_source_collector *collect
     for (uint32_t i = 0; i < wk_scripts_count(collector->scripts); i++) {
         const wk_script *script = wk_scripts_at(collector->scripts, i);
         if (!g_hash_table_contains(wanted, GUINT_TO_POINTER(script->id)) ||
-            !names_a_file(script->file))
+            !wk_names_a_file(script->file))
             continue;
         char *text = read_script(collector, script, found.first_miss ? NULL : &found.first_miss);
         if (text) {

@@ -71,7 +71,7 @@ static void print_signature(const wk_signature *signature) {
     print_counts("return", signature->returns);
 }
 
-void cli_types_text(const GArray *signatures) {
+static void print_signatures(const GArray *signatures) {
     cli_print("# %s. %s", wk_count_phrase(signatures->len, "function").text,
               coverage_of(signatures));
     const wk_frame *previous = NULL;
@@ -123,7 +123,7 @@ static int types(const cli_options *options, GError **error) {
     if (options->given & CLI_JSON)
         cli_types_json(signatures);
     else if (!options->stubs)
-        cli_types_text(signatures);
+        print_signatures(signatures);
     return 0;
 }
 

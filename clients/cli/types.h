@@ -10,7 +10,6 @@
 
 bool cli_types_are_sampled(const GArray *signatures);
 
-void cli_types_text(const GArray *signatures);
 void cli_types_json(const GArray *signatures);
 
 /* Writes under the options' `stubs`, and says what it wrote and what it left alone. */

@@ -1,13 +1,9 @@
 /* .wick: the recording's stream, a line for each document, in gzip. */
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include "formats.h"
+#include "gzip.h"
 #include "wick/stream.h"
 
 enum {
-    GZIP_WRAPPER = MAX_WBITS + 16,
-    MEMORY_LEVEL = 8,
     COMPRESSION_LEVEL = 4, /* favours speed, as this runs while the target is recorded */
 };
 
@@ -19,17 +15,7 @@ struct wk_wick_writer {
 };
 
 static void compress_bytes(wk_wick_writer *writer, const char *bytes, size_t length, int flush) {
-    z_stream *zlib = &writer->zlib;
-    zlib->next_in = (const Bytef *)bytes;
-    zlib->avail_in = (uInt)length;
-    do {
-        Bytef block[16 * 1024];
-        zlib->next_out = block;
-        zlib->avail_out = sizeof block;
-        deflate(zlib, flush);
-        fwrite(block, 1, sizeof block - zlib->avail_out, writer->out);
-    } while (!zlib->avail_out);
-    zlib->next_out = NULL;
+    wk_gzip_write(&writer->zlib, bytes, length, flush, writer->out);
     if (flush != Z_NO_FLUSH)
         fflush(writer->out);
 }
@@ -64,9 +50,7 @@ wk_wick_writer *wk_wick_writer_new(int64_t origin_unix_us, FILE *out) {
     writer->out = out;
     writer->strategy = Z_DEFAULT_STRATEGY;
     writer->encoder = wk_stream_file_encoder_new();
-    if (deflateInit2(&writer->zlib, COMPRESSION_LEVEL, Z_DEFLATED, GZIP_WRAPPER, MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
-        g_error("out of memory");
+    wk_gzip_begin(&writer->zlib, COMPRESSION_LEVEL);
     g_autoptr(wk_json_buffer) header = wk_json_buffer_new();
     wk_stream_write_header(origin_unix_us, header->json.out);
     wk_json_buffer_hand_over(header, write_line, writer);
@@ -81,8 +65,8 @@ void wk_wick_writer_append(wk_wick_writer *writer, const wk_batch *batch) {
 
 void wk_wick_writer_finish(wk_wick_writer *writer) {
     wk_stream_encode_end(writer->encoder, write_line, writer);
-    compress_bytes(writer, NULL, 0, Z_FINISH);
-    deflateEnd(&writer->zlib);
+    wk_gzip_end(&writer->zlib, writer->out);
+    fflush(writer->out);
     wk_stream_encoder_free(writer->encoder);
     g_free(writer);
 }

@@ -3,18 +3,15 @@
  * Protocol buffers that follow one another read as one message with their lists joined. So each
  * row is written as a Profile of its own, and deep stacks are never all in memory.
  */
-#define ZLIB_CONST
 #include <inttypes.h>
 #include <pprof.pb-c.h>
 #include <string.h>
-#include <zlib.h>
 
+#include "gzip.h"
 #include "tracks.h"
 #include "writers.h"
 
 enum {
-    GZIP_WRAPPER = MAX_WBITS + 16,
-    MEMORY_LEVEL = 8,
     MAPPING_ID = 1,
     MOST_LABELS = 4,
 };
@@ -31,23 +28,10 @@ typedef struct {
     int64_t total_ns, total_count;
 } encoder;
 
-static void compress_bytes(encoder *file, const uint8_t *bytes, size_t length, int flush) {
-    file->zlib.next_in = bytes;
-    file->zlib.avail_in = (uInt)length;
-    do {
-        Bytef block[16 * 1024];
-        file->zlib.next_out = block;
-        file->zlib.avail_out = sizeof block;
-        deflate(&file->zlib, flush);
-        fwrite(block, 1, sizeof block - file->zlib.avail_out, file->out);
-    } while (!file->zlib.avail_out);
-    file->zlib.next_out = NULL;
-}
-
 static void emit(encoder *file, Pprof__Profile part) {
     part.base.descriptor = &pprof__profile__descriptor;
     g_autofree uint8_t *bytes = g_malloc(pprof__profile__get_packed_size(&part));
-    compress_bytes(file, bytes, pprof__profile__pack(&part, bytes), Z_NO_FLUSH);
+    wk_gzip_write(&file->zlib, bytes, pprof__profile__pack(&part, bytes), Z_NO_FLUSH, file->out);
 }
 
 static int64_t intern(encoder *file, const char *text) {
@@ -273,9 +257,7 @@ static void write_pprof(const wk_profile *profile, const wk_write_options *optio
                     .string_indexes = string_indexes,
                     .location_ids = locations,
                     .has_function = has_function};
-    if (deflateInit2(&file.zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WRAPPER, MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
-        g_error("out of memory");
+    wk_gzip_begin(&file.zlib, Z_DEFAULT_COMPRESSION);
     intern(&file, "");
     emit_sample_types(&file);
     emit_mapping(&file);
@@ -287,8 +269,7 @@ static void write_pprof(const wk_profile *profile, const wk_write_options *optio
     for (guint i = 0; i < profile->notices->len; i++)
         emit_comment(&file, profile->notices->pdata[i]);
     emit_strings(&file);
-    compress_bytes(&file, NULL, 0, Z_FINISH);
-    deflateEnd(&file.zlib);
+    wk_gzip_end(&file.zlib, file.out);
 }
 
 const wk_format wk_pprof_format = {

@@ -34,6 +34,13 @@ const wk_language *wk_language_named(const char *name) {
     return *language;
 }
 
+bool wk_names_a_file(const char *name) {
+    for (const wk_language *const *language = wk_languages; *language; language++)
+        if ((*language)->built_in_prefix && g_str_has_prefix(name, (*language)->built_in_prefix))
+            return false;
+    return name[0] != '<';
+}
+
 char *wk_read_source(wk_file_access *access, const char *path, GError **error) {
     g_autoptr(GBytes) content = wk_file_access_read(access, path, WK_MAX_SOURCE_BYTES, error);
     if (!content)

@@ -2,15 +2,12 @@
 #include <string.h>
 
 #include "wick/language.h"
+#include "words.h"
 
 enum {
     MOST_HEADER_LINES = 16,
     LONGEST_LINE = 2000, /* a longer one is minified, and holds every name */
 };
-
-static bool is_word_byte(char byte) {
-    return g_ascii_isalnum(byte) || byte == '_' || byte == '$' || byte & 0x80;
-}
 
 /* `run` of `shop::Cart<T>::run<int>(int)`, and `Cart` of Java's `shop.Cart.<init>`. It is empty
  * for a name that a compiler made up. */

@@ -238,10 +238,3 @@ const wk_symbol *nt_make_hasty_symbol(wk_module *module, uint64_t address) {
         name_from_symbol_table(&symbol, NULL);
     return keep_block(module, finish(&symbol));
 }
-
-uint32_t wk_intern_symbol(wk_stack_table *table, uint32_t parent, const wk_symbol *symbol) {
-    for (uint32_t i = 0; i < symbol->count; i++)
-        parent = wk_intern_stack(table, parent, wk_intern_frame(table, &symbol->frames[i].function),
-                                 symbol->frames[i].line);
-    return parent;
-}

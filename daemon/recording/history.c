@@ -19,17 +19,6 @@ struct wk_history {
     bool cut_off, untimed;
 };
 
-static guint hash_total(const void *key) {
-    const wk_total *total = key;
-    return wk_hash_words(total->thread, total->stack, total->state);
-}
-
-static gboolean totals_match(const void *left_key, const void *right_key) {
-    const wk_total *left = left_key, *right = right_key;
-    return left->thread == right->thread && left->stack == right->stack &&
-           left->state == right->state;
-}
-
 static guint hash_gap(const void *key) {
     const wk_gap *gap = key;
     return wk_hash_words(gap->thread, gap->cause, 0);
@@ -43,7 +32,7 @@ static gboolean gaps_match(const void *left_key, const void *right_key) {
 wk_history *wk_history_new(size_t window) {
     wk_history *history = g_new0(wk_history, 1);
     history->window = window;
-    history->totals = g_hash_table_new_full(hash_total, totals_match, g_free, NULL);
+    history->totals = g_hash_table_new_full(wk_total_hash, wk_totals_match, g_free, NULL);
     history->gaps = g_hash_table_new_full(hash_gap, gaps_match, g_free, NULL);
     history->types = g_array_new(false, false, sizeof(wk_type_row));
     history->notices = g_ptr_array_new();

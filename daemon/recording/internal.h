@@ -29,7 +29,6 @@ void wk_batch_add_weight(wk_batch *to, const wk_batch *from);
 
 wk_chunk *wk_chunk_new(const wk_sample *samples, uint32_t length);
 void wk_stats_add(wk_sampler_stats *sum, const wk_sampler_stats *more);
-wk_total wk_sample_as_total(const wk_sample *sample);
 
 /* Flushes, and returns a profile that has the recording's processes and threads but no weight. */
 wk_profile *wk_recording_outline(wk_recording *recording);

@@ -107,7 +107,18 @@ int64_t wk_batch_gap_count(const wk_batch *batch, wk_gap_cause cause) {
     return count;
 }
 
-wk_total wk_sample_as_total(const wk_sample *sample) {
+guint wk_total_hash(const void *key) {
+    const wk_total *total = key;
+    return wk_hash_words(total->thread, total->stack, total->state);
+}
+
+gboolean wk_totals_match(const void *left_key, const void *right_key) {
+    const wk_total *left = left_key, *right = right_key;
+    return left->thread == right->thread && left->stack == right->stack &&
+           left->state == right->state;
+}
+
+static wk_total sample_as_total(const wk_sample *sample) {
     return (wk_total){.thread = sample->thread,
                       .stack = sample->stack,
                       .state = sample->state,
@@ -125,7 +136,7 @@ bool wk_weights_next(wk_weights *each) {
     for (; each->next_chunk < batch->chunks->len; each->next_chunk++, each->next_sample = 0) {
         const wk_chunk *chunk = batch->chunks->pdata[each->next_chunk];
         if (each->next_sample < chunk->length) {
-            each->weight = wk_sample_as_total(&chunk->samples[each->next_sample++]);
+            each->weight = sample_as_total(&chunk->samples[each->next_sample++]);
             return true;
         }
     }

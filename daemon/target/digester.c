@@ -8,6 +8,7 @@
 #include "wick/digest.h"
 #include "wick/language.h"
 #include "wick/procfs.h"
+#include "wick/visits.h"
 
 enum {
     MOST_FILES = 8192,
@@ -185,27 +186,17 @@ static void note_process(wk_digester *self, const wk_process *row) {
     }
 }
 
-/* Returns false if it had been visited. */
-static bool visit(GArray *bits, uint32_t stack) {
-    if (stack / CHAR_BIT >= bits->len)
-        g_array_set_size(bits, stack / CHAR_BIT + 1);
-    uint8_t *byte = &g_array_index(bits, uint8_t, stack / CHAR_BIT), bit = 1 << stack % CHAR_BIT;
-    bool is_new = !(*byte & bit);
-    *byte |= bit;
-    return is_new;
-}
-
 static void note_stack(wk_digester *self, const wk_batch *batch, uint32_t id, uint32_t owner) {
     if (owner >= self->processes->len)
         return;
     process *known = &g_array_index(self->processes, process, owner);
     if (!known->visited) {
-        known->visited = g_array_new(false, true, 1);
+        known->visited = wk_visits_new();
         known->files = g_hash_table_new(NULL, NULL);
     }
-    for (; visit(known->visited, id); id = wk_stack_at(batch->table, id)->parent) {
+    for (; wk_visit(known->visited, id); id = wk_stack_at(batch->table, id)->parent) {
         const wk_frame *frame = wk_frame_at(batch->table, wk_stack_at(batch->table, id)->frame);
-        if (!frame->file_id || frame->file[0] == '<' || !frame->line ||
+        if (!frame->file_id || !wk_names_a_file(frame->file) || !frame->line ||
             frame->category == WK_CATEGORY_STDLIB ||
             g_hash_table_size(self->rows) + self->waiting->len >= MOST_FILES ||
             !g_hash_table_add(known->files, GUINT_TO_POINTER(frame->file_id)))

@@ -83,6 +83,9 @@ typedef struct {
     /* Whether the lines of such a file come from a source map, which may be older than it. */
     bool (*is_transpiled)(const char *path);
 
+    /* What starts the names of the modules that are built into its runtime. */
+    const char *built_in_prefix;
+
     /* The environment variable that makes its programs write to a pipe at once. */
     const char *unbuffered_variable;
 } wk_language;
@@ -96,6 +99,9 @@ extern const wk_language *const wk_languages[];
 
 /* The name, by the file's extension, of a language that need not be among those; or NULL. */
 const char *wk_language_of_file(const char *path);
+
+/* False for the name of code that has no file, such as "<string>" or a built-in module. */
+bool wk_names_a_file(const char *name);
 
 /* NULL if there is none. */
 const wk_language *wk_language_named(const char *name);

@@ -30,7 +30,6 @@ typedef bool wk_function_filter(const char *name);
 /* Each extends a stack, which may be provisional. `hides` may be NULL. */
 uint32_t wk_naming_push_code(wk_naming *naming, uint32_t parent, wk_code_address code,
                              wk_function_filter *hides);
-uint32_t wk_naming_push_frame(wk_naming *naming, uint32_t parent, uint32_t frame, uint32_t line);
 uint32_t wk_naming_push_site(wk_naming *naming, uint32_t parent, uint32_t frame, uint32_t line,
                              uint32_t unit, uint64_t address); /* see sites.h */
 uint32_t wk_naming_push_marker(wk_naming *naming, uint32_t parent, const char *name);

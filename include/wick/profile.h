@@ -91,6 +91,10 @@ typedef struct {
     int64_t calls; /* of the stack's last frame; 0 when unknown */
 } wk_total;
 
+/* For a hash table of totals, by thread, stack and state. */
+guint wk_total_hash(const void *key);
+gboolean wk_totals_match(const void *left_key, const void *right_key);
+
 /* The numbers are stored in files. */
 typedef enum {
     WK_GAP_DROPPED,   /* the stack was unreadable; its time is under "(unreadable stack)" */

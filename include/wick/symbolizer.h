@@ -56,6 +56,3 @@ const wk_symbol *wk_symbolizer_find_now(wk_symbolizer *symbolizer, wk_code_addre
 /* For the end of a recording or a dump: waits until all that was asked for is ready, and returns
  * false if the time ran out first. Downloads get at most half a second more. */
 bool wk_symbolizer_finish(wk_symbolizer *symbolizer, int64_t timeout_ns);
-
-/* The stack of `parent` followed by the symbol's frames. */
-uint32_t wk_intern_symbol(wk_stack_table *table, uint32_t parent, const wk_symbol *symbol);

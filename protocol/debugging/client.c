@@ -157,17 +157,18 @@ static void hear_output(const char *text, void *debugging) {
     add_news(debugging, (news){"log", .text = g_strdup(text)});
 }
 
-void wk_debugging_warn(wk_debugging *debugging, const char *text) {
+/* Shows a line in the client's console, after the running call. */
+static void warn_in_console(wk_debugging *debugging, const char *text) {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     add_news(debugging, (news){"warning", .text = g_strconcat("Wick: ", valid, NULL)});
 }
 
 static void hear_notice(const char *text, void *debugging) {
-    wk_debugging_warn(debugging, text);
+    warn_in_console(debugging, text);
 }
 
 static void hear_not_held(const GError *error, void *debugging) {
-    wk_debugging_warn(debugging, error->message);
+    warn_in_console(debugging, error->message);
 }
 
 wk_debugging *wk_debugging_join(wk_call *call) {
@@ -211,7 +212,7 @@ void wk_debugging_resume(const wk_debug_answer *answer G_GNUC_UNUSED, const GErr
 void wk_debugging_resume_or_warn(const wk_debug_answer *answer G_GNUC_UNUSED, const GError *error,
                                  void *call) {
     if (error)
-        wk_debugging_warn(wk_debugging_join(call), error->message);
+        warn_in_console(wk_debugging_join(call), error->message);
     wk_call_resume(error, call);
 }
 

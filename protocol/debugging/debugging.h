@@ -30,9 +30,6 @@ wk_debugging *wk_debugging_join(wk_call *call);
 void wk_debugging_enable(wk_call *call);
 void wk_debugging_disable(wk_call *call);
 
-/* Shows a line in the client's console, after the running call. */
-void wk_debugging_warn(wk_debugging *debugging, const char *text);
-
 /* For a call that waits for the model and has no use for its answer. The second is for failures
  * that DevTools would show nowhere. */
 wk_debug_callback wk_debugging_resume, wk_debugging_resume_or_warn;

@@ -13,17 +13,6 @@ typedef struct {
     wk_state state;
 } stack_facts;
 
-static guint hash_total(const void *key) {
-    const wk_total *total = key;
-    return total->stack * 2654435761U + total->thread * 40503U + total->state;
-}
-
-static gboolean totals_match(const void *left_key, const void *right_key) {
-    const wk_total *left = left_key, *right = right_key;
-    return left->thread == right->thread && left->stack == right->stack &&
-           left->state == right->state;
-}
-
 wk_import *wk_import_new(void) {
     wk_import *import = g_new0(wk_import, 1);
     import->recording = wk_recording_new(0, WK_WINDOW_ALL);
@@ -31,7 +20,7 @@ wk_import *wk_import_new(void) {
     import->stacks = g_array_new(false, true, sizeof(stack_facts));
     g_array_set_size(import->stacks, WK_ROOT_STACK + 1);
     import->thread_ends = g_array_new(false, true, sizeof(int64_t));
-    import->totals = g_hash_table_new(hash_total, totals_match);
+    import->totals = g_hash_table_new(wk_total_hash, wk_totals_match);
     import->ordered_totals = g_ptr_array_new_with_free_func(g_free);
     return import;
 }

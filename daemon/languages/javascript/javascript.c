@@ -1,6 +1,7 @@
 /* JavaScript's row in the table of languages. Signatures are in TypeScript's notation. */
 #include "javascript.h"
 
+#include "../words.h"
 #include "source.h"
 #include "wick/text.h"
 
@@ -76,10 +77,6 @@ static char *format_signature(const wk_signature *signature) {
     g_string_append_c(line, ')');
     append_result(line, signature);
     return g_string_free(line, false);
-}
-
-static bool is_word_byte(char byte) {
-    return g_ascii_isalnum(byte) || byte == '_' || byte == '$' || (unsigned char)byte >= 0x80;
 }
 
 static const char *skip_quoted(const char *start) {
@@ -249,12 +246,6 @@ static bool locate(const void *source, const wk_signature *signature, wk_functio
                "its line declares no function with these parameters; the file may have changed");
 }
 
-/* JavaScript has declaration files, but what a module exports is not observed. */
-static wk_stub_counts write_stubs(const GArray *signatures, const wk_stub_options *options) {
-    (void)signatures, (void)options;
-    return (wk_stub_counts){0};
-}
-
 static bool is_transpiled(const char *path) {
     return !g_regex_match_simple("\\.[cm]?js$", path, G_REGEX_RAW, 0);
 }
@@ -264,7 +255,8 @@ const wk_language wk_javascript_language = {.name = "javascript",
                                             .scan_source = scan_source,
                                             .free_source = free_source,
                                             .locate = locate,
-                                            .write_stubs = write_stubs,
+
                                             .add_hints = js_add_hints,
                                             .annotate = js_annotate,
-                                            .is_transpiled = is_transpiled};
+                                            .is_transpiled = is_transpiled,
+                                            .built_in_prefix = "node:"};

@@ -60,8 +60,7 @@ void native_cover(wk_native_process *process, bool switches) {
     if (!open_stream(process->native, &process->refusal))
         return;
     process->family = g_rc_box_new(native_family);
-    *process->family =
-        (native_family){g_array_new(false, false, sizeof(int)), switches, .opened_ns = wk_now_ns()};
+    *process->family = (native_family){g_array_new(false, false, sizeof(int)), switches};
     /* A thread that is born meanwhile inherits events only if its creator had them by then. */
     g_autoptr(GHashTable) covered = g_hash_table_new(NULL, NULL);
     for (int scan = 0; scan < MOST_SCANS && cover_new_threads(process, covered); scan++)

@@ -17,7 +17,6 @@ enum {
 typedef struct {
     GArray *descriptors;
     bool reports_switches;
-    int64_t opened_ns;
 } native_family;
 
 typedef struct {

@@ -224,13 +224,9 @@ uint32_t wk_naming_push_site(wk_naming *naming, uint32_t parent, uint32_t frame,
     return intern_frame_step(naming, settle(naming, parent, true), &top);
 }
 
-uint32_t wk_naming_push_frame(wk_naming *naming, uint32_t parent, uint32_t frame, uint32_t line) {
-    return wk_naming_push_site(naming, parent, frame, line, 0, 0);
-}
-
 uint32_t wk_naming_push_marker(wk_naming *naming, uint32_t parent, const char *name) {
     uint32_t frame = wk_intern_frame(naming->table, &(wk_frame){.name = name});
-    return wk_naming_push_frame(naming, parent, frame, 0);
+    return wk_naming_push_site(naming, parent, frame, 0, 0, 0);
 }
 
 static void hand_over(wk_naming *naming, const wk_sample *sample) {

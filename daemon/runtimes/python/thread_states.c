@@ -83,7 +83,7 @@ py_thread *py_threads_find_by_state(const py_threads *threads, uint64_t state) {
     return g_hash_table_lookup(threads->by_state, &state);
 }
 
-void py_threads_unbind(py_threads *threads, py_thread *thread) {
+static void unbind(py_threads *threads, py_thread *thread) {
     if (!thread->state)
         return;
     if (thread->interpreter == threads->python->main)
@@ -205,7 +205,7 @@ static bool bind(py_threads *threads, uint64_t address, const uint8_t *copy) {
     if (thread && thread->serial == serial && thread->interpreter == interpreter)
         return true;
     if (thread)
-        py_threads_unbind(threads, thread);
+        unbind(threads, thread);
     pid_t tid = has_frame(layout, address, copy) ? find_tid(threads, copy) : 0;
     thread = tid ? find_room(threads, tid, interpreter) : NULL;
     if (!thread)
@@ -326,13 +326,13 @@ bool py_threads_read_start(py_threads *threads, py_thread *thread, py_walk_start
     if (!copy || py_word(copy, layout->thread_serial) != thread->serial ||
         py_word(copy, layout->thread_pthread) != thread->pthread ||
         !has_frame(layout, thread->state, copy)) {
-        py_threads_unbind(threads, thread);
+        unbind(threads, thread);
         return false;
     }
     uint64_t c_stack = c_stack_of(layout, copy);
     if (thread->interpreter != threads->python->main && c_stack &&
         c_stack - thread->c_stack + NEAR_ON_STACK > 2 * (uint64_t)NEAR_ON_STACK) {
-        py_threads_unbind(threads, thread); /* another thread has borrowed it */
+        unbind(threads, thread); /* another thread has borrowed it */
         return false;
     }
     thread->c_stack = c_stack;

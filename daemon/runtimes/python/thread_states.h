@@ -48,6 +48,3 @@ GList *py_threads_list(const py_threads *threads);
 /* Reads a thread's state from its snapshot. If the state is gone or has no frame, the thread loses
  * it and the result is false. */
 bool py_threads_read_start(py_threads *threads, py_thread *thread, py_walk_start *start);
-
-/* For a state whose only frames turn out to be markers. */
-void py_threads_unbind(py_threads *threads, py_thread *thread);

@@ -179,6 +179,35 @@ static turbo_kind kind_of(const char *type) {
     return TURBO_TEXT;
 }
 
+/* Any value as indented lines. */
+static const char *take_as_text(turbo_file *file, wk_cursor *json) {
+    enum {
+        MAX_INDENT = 32,
+        MAX_BYTES = 16 << 20
+    };
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GByteArray) open = g_byte_array_new(); /* the kind of each container */
+    for (bool is_member = false;;) {
+        guint8 kind = wk_peek(json);
+        const char *value = kind == WK_TOKEN_TRUE ? "true" : kind == WK_TOKEN_FALSE ? "false" : "";
+        if (kind == WK_TOKEN_STRING || kind == WK_TOKEN_NUMBER)
+            value = wk_take_text(json);
+        if (open->len && text->len < MAX_BYTES)
+            g_string_append_printf(text, "%*s%s%s %s\n", 2 * (int)MIN(open->len - 1, MAX_INDENT),
+                                   "", is_member ? json->key : "", is_member ? ":" : "-", value);
+        if ((kind == WK_TOKEN_OBJECT && wk_enter_object(json)) ||
+            (kind == WK_TOKEN_ARRAY && wk_enter_array(json)))
+            g_byte_array_append(open, &kind, 1);
+        for (; open->len; g_byte_array_set_size(open, open->len - 1)) {
+            is_member = open->data[open->len - 1] == WK_TOKEN_OBJECT;
+            if (is_member ? wk_next_member(json) : wk_next_element(json))
+                break;
+        }
+        if (!open->len)
+            return turbo_keep(file, g_string_append(text, text->len < MAX_BYTES ? "" : "...")->str);
+    }
+}
+
 /* `type` is "" if it comes after the data, as in a file whose members were sorted. */
 static void read_data(turbo_file *file, wk_cursor *json, turbo_phase *phase, const char *type) {
     if (wk_peek(json) == WK_TOKEN_STRING)
@@ -186,7 +215,7 @@ static void read_data(turbo_file *file, wk_cursor *json, turbo_phase *phase, con
     else if (wk_peek(json) == WK_TOKEN_OBJECT && (!*type || kind_of(type) != TURBO_TEXT))
         read_graph(file, json, phase);
     else
-        phase->text = turbo_take_as_text(file, json);
+        phase->text = take_as_text(file, json);
 }
 
 /* Returns its type. */
@@ -262,33 +291,5 @@ void turbo_read_phases(turbo_file *file, wk_cursor *json) {
         if (file->phases->len > MAX_PHASES)
             wk_import_fail(file->import, "it has more than %d phases, which is Wick's limit",
                            MAX_PHASES);
-    }
-}
-
-const char *turbo_take_as_text(turbo_file *file, wk_cursor *json) {
-    enum {
-        MAX_INDENT = 32,
-        MAX_BYTES = 16 << 20
-    };
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GByteArray) open = g_byte_array_new(); /* the kind of each container */
-    for (bool is_member = false;;) {
-        guint8 kind = wk_peek(json);
-        const char *value = kind == WK_TOKEN_TRUE ? "true" : kind == WK_TOKEN_FALSE ? "false" : "";
-        if (kind == WK_TOKEN_STRING || kind == WK_TOKEN_NUMBER)
-            value = wk_take_text(json);
-        if (open->len && text->len < MAX_BYTES)
-            g_string_append_printf(text, "%*s%s%s %s\n", 2 * (int)MIN(open->len - 1, MAX_INDENT),
-                                   "", is_member ? json->key : "", is_member ? ":" : "-", value);
-        if ((kind == WK_TOKEN_OBJECT && wk_enter_object(json)) ||
-            (kind == WK_TOKEN_ARRAY && wk_enter_array(json)))
-            g_byte_array_append(open, &kind, 1);
-        for (; open->len; g_byte_array_set_size(open, open->len - 1)) {
-            is_member = open->data[open->len - 1] == WK_TOKEN_OBJECT;
-            if (is_member ? wk_next_member(json) : wk_next_element(json))
-                break;
-        }
-        if (!open->len)
-            return turbo_keep(file, g_string_append(text, text->len < MAX_BYTES ? "" : "...")->str);
     }
 }

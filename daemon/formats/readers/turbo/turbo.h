@@ -110,9 +110,6 @@ void turbo_read_blocks(turbo_file *file, wk_cursor *json, turbo_phase *phase);
 /* Fills the phase from its text. `graph` is the latest sea of nodes, or NULL. */
 void turbo_parse_schedule(turbo_file *file, turbo_phase *phase, const turbo_phase *graph);
 
-/* Any value as indented lines. */
-const char *turbo_take_as_text(turbo_file *file, wk_cursor *json);
-
 wk_code *turbo_build(const turbo_file *file);
 
 /* Tables from one of the file's ids to a number, which is 0 for an id that they lack. */
