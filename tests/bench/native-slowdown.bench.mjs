@@ -7,8 +7,8 @@ import { findProgram } from '../e2e/support/programs.mjs';
 import { now, QUICK } from './support/machine.mjs';
 import { startNative } from './support/native.mjs';
 import { benchProgram, runMeasured } from './support/profilers.mjs';
-import { meanWithInterval } from './support/statistics.mjs';
 import { atMost, signed, Table } from './support/table.mjs';
+import { workLost } from './support/work-lost.mjs';
 
 const WINDOWS = QUICK ? 3 : 25;
 // Left out of each window: the time that a profiler may take to attach.
@@ -33,13 +33,7 @@ async function timedWindow(action) {
   return { from: start + SETTLE_SECONDS, to: start + SECONDS };
 }
 
-function speedIn({ from, to }, ends) {
-  const inside = ends.filter((end) => end >= from && end <= to);
-  return inside.length < 2 ? 0 : (inside.length - 1) / (inside.at(-1) - inside[0]);
-}
-
-/** In percent of the speed without the profiler. */
-async function workLost(t, profiler, rate) {
+async function measure(t, profiler, rate) {
   const target = await startNative(t, [benchProgram('metered')]);
   const command = COMMANDS[profiler](target.pid, rate, join(tempDir(t), 'a.wick'));
   const record = async () => {
@@ -51,9 +45,7 @@ async function workLost(t, profiler, rate) {
     pairs.push([await timedWindow(() => sleep(SECONDS * 1000)), await timedWindow(record)]);
   }
   const ends = (await target.stop()).stdout.split('\n').map(Number);
-  const speeds = pairs.map((pair) => pair.map((window) => speedIn(window, ends)));
-  const usual = meanWithInterval(speeds.map(([off]) => off)).value;
-  return meanWithInterval(speeds.map(([off, on]) => (100 * (off - on)) / usual));
+  return workLost(pairs, ends);
 }
 
 export default async function () {
@@ -61,7 +53,7 @@ export default async function () {
   const table = new Table('Work that native code loses', columns);
   for (const [rate, most] of MOST_LOST_BY_RATE) {
     for (const profiler of findProgram('perf') ? ['Wick', 'perf'] : ['Wick']) {
-      const lost = await scoped((t) => workLost(t, profiler, rate));
+      const lost = await scoped((t) => measure(t, profiler, rate));
       const [value, low, high] = [lost.value, lost.low, lost.high].map((x) => `${signed(x, 1)}%`);
       const cells = [profiler, rate, value, `${low} to ${high}`];
       if (profiler === 'perf') table.row(cells);

@@ -8,8 +8,8 @@ import { scoped } from '../e2e/support/processes.mjs';
 import { defaultPython, pythonOfVersion } from '../e2e/support/pythons.mjs';
 import { now, QUICK, RATE_HZ, startTarget } from './support/machine.mjs';
 import { PEERS, wick } from './support/profilers.mjs';
-import { meanWithInterval } from './support/statistics.mjs';
 import { atMost, signed, Table } from './support/table.mjs';
+import { workLost } from './support/work-lost.mjs';
 
 const WORKLOAD = fileURLToPath(new URL('support/metered.py', import.meta.url));
 const WINDOWS = QUICK ? 5 : 100;
@@ -35,18 +35,6 @@ async function alternate(profiler, pid, count) {
     pairs.push([off, on]);
   }
   return { pairs };
-}
-
-function speedIn({ from, to }, ends) {
-  const inside = ends.filter((end) => end >= from && end <= to);
-  return inside.length < 2 ? 0 : (inside.length - 1) / (inside.at(-1) - inside[0]);
-}
-
-/** In percent of the speed without the profiler. */
-function workLost(pairs, ends) {
-  const speeds = pairs.map((pair) => pair.map((window) => speedIn(window, ends)));
-  const usual = meanWithInterval(speeds.map(([off]) => off)).value;
-  return meanWithInterval(speeds.map(([off, on]) => (100 * (off - on)) / usual));
 }
 
 async function measure(t, table, python, profiler) {

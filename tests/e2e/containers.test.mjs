@@ -5,12 +5,12 @@ import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { connect, sampled } from './support/cdp.mjs';
+import { openDir, publicWick } from './support/native.mjs';
 import {
   run,
   runWickOk,
   serveWick,
   start,
-  tempDir,
   until,
   WICK,
   workloadPath,
@@ -42,12 +42,6 @@ print("ready", flush=True)
 os.read(0, 1)
 `;
 
-function openDir(t) {
-  const directory = tempDir(t);
-  fs.chmodSync(directory, 0o777);
-  return directory;
-}
-
 function appWith(t, mark) {
   const app = openDir(t);
   fs.writeFileSync(join(app, 'job.py'), jobText(mark));
@@ -67,13 +61,6 @@ async function startContainer(t, app, { as = [], command = [PYTHON, '/app/job.py
   const job = await startReady(t, words, { cwd: '/' });
   job.inner = Number(fs.readFileSync(`/proc/${job.pid}/task/${job.pid}/children`, 'utf8'));
   return job;
-}
-
-/** A copy that any user may run. */
-function publicWick(t) {
-  const copy = join(openDir(t), 'wick');
-  fs.copyFileSync(WICK, copy);
-  return copy;
 }
 
 async function scriptIdOf(client, path) {

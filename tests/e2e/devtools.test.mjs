@@ -2,14 +2,10 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { launchBrowser } from './support/browser.mjs';
+import { launchBrowser, screenshot } from './support/browser.mjs';
 import { connect, sampled, viewUrl } from './support/cdp.mjs';
 import { openDevTools, readEditor, record, selectCall } from './support/devtools.mjs';
 import { runWickOk, serveWick, startWorkload, tempDir } from './support/processes.mjs';
-
-async function screenshot(page, name) {
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, name) });
-}
 
 function functionsOf(tracks, threadName) {
   const found = tracks.filter(({ name }) => name.replaceAll(/\p{Cf}/gu, '').includes(threadName));

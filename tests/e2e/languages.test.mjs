@@ -1,8 +1,7 @@
 // One shell script that runs Python, Node, Java and C. $SCREENSHOTS names a directory for pictures.
 import assert from 'node:assert/strict';
-import { join } from 'node:path';
 import { test } from 'node:test';
-import { launchBrowser } from './support/browser.mjs';
+import { launchBrowser, screenshot } from './support/browser.mjs';
 import { connect, sampled, viewUrl } from './support/cdp.mjs';
 import { PYTHON } from './support/cli.mjs';
 import { openClient } from './support/client.mjs';
@@ -13,10 +12,6 @@ import { serveWick, until, workloadPath } from './support/processes.mjs';
 
 const SCRIPT = `"$1" "$2" 600 & "$3" "$4" 600 & "$5" -cp "$6" Split 600 & "$7" 600 & wait`;
 const FILES = ['split.py', 'split.js', 'Split.java', 'split.c'];
-
-async function screenshot(page, name) {
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, name) });
-}
 
 test('four languages in one recording', { skip: !JAVAS.length && 'there is no JDK' }, async (t) => {
   const words = [

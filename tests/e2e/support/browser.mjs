@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import puppeteer from 'puppeteer-core';
 import { defer } from './cleanup.mjs';
 import { findProgram } from './programs.mjs';
@@ -45,4 +46,9 @@ export async function newPage(browser) {
   const errors = [];
   page.on('pageerror', (error) => errors.push(error.message));
   return { page, errors };
+}
+
+/** Saves a picture if $SCREENSHOTS names a directory for them. */
+export async function screenshot(page, name) {
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, name) });
 }
