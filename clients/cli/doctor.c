@@ -61,6 +61,9 @@ static bool may_trace_all(void) {
            sets[CAP_TO_INDEX(CAP_SYS_PTRACE)].effective & CAP_TO_MASK(CAP_SYS_PTRACE);
 }
 
+#define ONLY_OWN                                                                                   \
+    "your own processes can be read; those of other users need root, with CAP_SYS_PTRACE"
+
 static verdict check_permission(pid_t pid G_GNUC_UNUSED, GString *finding) {
     g_autofree char *setting = NULL;
     g_file_get_contents("/proc/sys/kernel/yama/ptrace_scope", &setting, NULL, NULL);
@@ -69,8 +72,10 @@ static verdict check_permission(pid_t pid G_GNUC_UNUSED, GString *finding) {
         return found(CHECK_FAILED, finding,
                      "kernel.yama.ptrace_scope is 3, so no process can be read; lower it in "
                      "/etc/sysctl.d and reboot");
+    /* The capability alone does not open another user's files under /proc. */
     if (may_trace_all())
-        return found(CHECK_OK, finding, "with CAP_SYS_PTRACE, any process can be read");
+        return found(CHECK_OK, finding,
+                     geteuid() == 0 ? "with CAP_SYS_PTRACE, any process can be read" : ONLY_OWN);
     if (scope == 2)
         return found(CHECK_FAILED, finding,
                      "kernel.yama.ptrace_scope is 2, which needs CAP_SYS_PTRACE; use sudo");
@@ -78,8 +83,7 @@ static verdict check_permission(pid_t pid G_GNUC_UNUSED, GString *finding) {
         return found(CHECK_WARNING, finding,
                      "kernel.yama.ptrace_scope is 1, so only jobs that Wick starts can be read; to "
                      "attach, use sudo or `sysctl kernel.yama.ptrace_scope=0`");
-    return found(CHECK_OK, finding,
-                 "your own processes can be read; those of other users need CAP_SYS_PTRACE");
+    return found(CHECK_OK, finding, ONLY_OWN);
 }
 
 /* It asks about Wick itself, or a process that cannot be read would be blamed on perf events. */

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { assertRefused, NO_SUCH_PID, PYTHON } from './support/cli.mjs';
+import { ORDINARY, publicWick } from './support/native.mjs';
 import {
   run,
   runWick,
@@ -75,6 +76,14 @@ test('a process that may not be read is refused, with the fix', async (t) => {
   const doctor = await run('setpriv', [...powerless, WICK, 'doctor', job.pid]);
   assert.equal(doctor.status, 1);
   assert.match(doctor.stdout, /^FAIL +stacks +no permission/m);
+});
+
+test('doctor promises an ordinary user no more for having CAP_SYS_PTRACE', async (t) => {
+  const [command, ...args] = [...ORDINARY, '--inh-caps=+sys_ptrace', '--ambient-caps=+sys_ptrace'];
+  if (process.getuid() !== 0 || (await run(command, [...args, 'true'])).status !== 0)
+    return t.skip('the capability cannot be given away here');
+  const { stdout } = await run(command, [...args, publicWick(t), 'doctor']);
+  assert.match(stdout, /those of other users need root|ptrace_scope is 3/);
 });
 
 test('the children of a process that may not be read share one notice', async (t) => {
