@@ -1,5 +1,6 @@
 /* A view's life, and its instructions and heat. */
 #include "internal.h"
+#include "wick/sites.h"
 
 const char *code_keep(wk_code *code, const char *text) {
     if (!text || g_utf8_validate(text, -1, NULL))
@@ -135,15 +136,9 @@ uint32_t code_instruction_at(const wk_code *code, uint64_t address) {
                : CODE_NO_INDEX;
 }
 
-static void add_weight(wk_code_weight *sum, const wk_code_weight *more) {
-    sum->samples += more->samples;
-    sum->cpu_ns += more->cpu_ns;
-    sum->wall_ns += more->wall_ns;
-}
-
 void code_add_heat(wk_code_heat *sum, const wk_code_heat *more) {
-    add_weight(&sum->self, &more->self);
-    add_weight(&sum->callees, &more->callees);
+    wk_add_weight(&sum->self, more->self);
+    wk_add_weight(&sum->callees, more->callees);
 }
 
 void wk_code_heat_address(wk_code *code, uint64_t address, const wk_code_heat *heat) {

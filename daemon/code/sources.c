@@ -3,6 +3,7 @@
 
 #include "internal.h"
 #include "wick/language.h"
+#include "wick/text.h"
 
 enum {
     MAX_TEXT_BYTES = 1 << 20,
@@ -125,13 +126,6 @@ static void cut_lines(wk_code *code, code_source *source, const char *file, exte
     source->first_line = lines.first;
 }
 
-static int64_t utf16_length(const char *start, const char *end) {
-    int64_t length = 0;
-    for (const unsigned char *at = (const void *)start; at < (const unsigned char *)end; at++)
-        length += ((*at & 0xc0) != 0x80) + (*at >= 0xf0);
-    return length;
-}
-
 /* A runtime that strips type annotations compiles spaces in their place. */
 static bool has_excerpt(const char *at, const char *excerpt) {
     for (; *excerpt && *at; excerpt = g_utf8_next_char(excerpt), at = g_utf8_next_char(at))
@@ -164,7 +158,7 @@ static void find_excerpt(wk_code *code, code_source *source, const char *written
             source->line = line;
             return;
         }
-        offset += utf16_length(at, g_utf8_next_char(at));
+        offset += wk_utf16_units(at, g_utf8_next_char(at));
         if (*at == '\n') {
             line++;
             line_start = at + 1;
@@ -203,14 +197,10 @@ void wk_code_read_sources(wk_code *code, wk_code_file_reader *read, void *data) 
     }
 }
 
-static bool is_word(char letter) {
-    return g_ascii_isalnum(letter) || letter == '_' || letter == '$' || letter & 0x80;
-}
-
 static const char *token_end(const char *at) {
-    if (!is_word(*at))
+    if (!wk_is_word_byte(*at))
         return at + MAX(strspn(at, "+-*/%&|^<>=!?"), (size_t)(*at != '\0'));
-    while (is_word(*at))
+    while (wk_is_word_byte(*at))
         at++;
     return at;
 }
@@ -229,14 +219,14 @@ static text_index index_text(const code_source *source) {
     text_index index = {g_array_new(false, false, sizeof(size_t)),
                         g_array_new(false, false, sizeof(int64_t))};
     const char *text = source->text;
-    int64_t offset = utf16_length(source->lead, strchr(source->lead, '\0'));
+    int64_t offset = wk_utf16_units(source->lead, strchr(source->lead, '\0'));
     size_t length = strlen(text);
     for (size_t at = 0; at <= length; at++) {
         if (!at || text[at - 1] == '\n')
             g_array_append_val(index.line_starts, at);
         if (at % STRIDE == 0)
             g_array_append_val(index.offsets, offset);
-        offset += utf16_length(text + at, text + at + 1);
+        offset += wk_utf16_units(text + at, text + at + 1);
     }
     length++;
     g_array_append_val(index.line_starts, length);
@@ -256,7 +246,7 @@ static const char *find_column(const code_source *source, const text_index *inde
 static int64_t offset_of(const code_source *source, const text_index *index, const char *at) {
     size_t mark = (size_t)(at - source->text) / STRIDE;
     return g_array_index(index->offsets, int64_t, mark) +
-           utf16_length(source->text + mark * STRIDE, at);
+           wk_utf16_units(source->text + mark * STRIDE, at);
 }
 
 code_span *code_find_spans(const wk_code *code) {

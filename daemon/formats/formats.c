@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "writers.h"
-
 static const wk_format *const FORMATS[] = {
     &wk_html_format,   &wk_wick_format,       &wk_cpuprofile_format,
     &wk_trace_format,  &wk_speedscope_format, &wk_pprof_format,

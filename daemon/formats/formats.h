@@ -5,7 +5,7 @@
 #include "wick/format.h"
 
 extern const wk_format wk_html_format, wk_wick_format, wk_cpuprofile_format, wk_trace_format,
-    wk_folded_format;
+    wk_speedscope_format, wk_pprof_format, wk_folded_format, wk_svg_format;
 
 typedef struct {
     const char *description; /* plural, for the list of what can be read */

@@ -7,9 +7,9 @@
 #include <pprof.pb-c.h>
 #include <string.h>
 
+#include "formats.h"
 #include "gzip.h"
 #include "tracks.h"
-#include "writers.h"
 
 enum {
     MAPPING_ID = 1,

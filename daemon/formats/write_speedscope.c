@@ -1,7 +1,7 @@
 /* .speedscope.json: a "sampled" profile for each thread, over one list of frames. */
+#include "formats.h"
 #include "tracks.h"
 #include "wick/version.h"
-#include "writers.h"
 
 typedef struct {
     const wk_profile *profile;

@@ -5,7 +5,6 @@
 
 #include "formats.h"
 #include "tracks.h"
-#include "writers.h"
 
 enum {
     PAGE_WIDTH = 1200,

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "wick/language.h"
-#include "words.h"
+#include "wick/text.h"
 
 enum {
     MOST_HEADER_LINES = 16,
@@ -23,7 +23,7 @@ static char *last_word(const char *name) {
     if (g_str_has_suffix(name, ".<init>") && plain->len)
         g_strdelimit(g_string_truncate(plain, plain->len - 1)->str, "$", '.');
     const char *start = plain->str + plain->len;
-    while (start > plain->str && is_word_byte(start[-1]))
+    while (start > plain->str && wk_is_word_byte(start[-1]))
         start--;
     return g_strdup(g_str_has_prefix(start, "lambda$") || g_ascii_isdigit(*start) ? "" : start);
 }
@@ -40,7 +40,7 @@ static bool declares(const char *line, const char *word) {
         return false;
     for (const char *at = line; (at = strstr(at, word)); at++) {
         const char *after = at + strlen(word);
-        if ((at == line || !is_word_byte(at[-1])) && !is_word_byte(*after) &&
+        if ((at == line || !wk_is_word_byte(at[-1])) && !wk_is_word_byte(*after) &&
             (!strchr(after, ';') || strchr(after, '{') || strstr(after, "=>")))
             return true;
     }

@@ -1,7 +1,6 @@
 /* JavaScript's row in the table of languages. Signatures are in TypeScript's notation. */
 #include "javascript.h"
 
-#include "../words.h"
 #include "source.h"
 #include "wick/text.h"
 
@@ -100,7 +99,7 @@ static const char *skip_token(const char *start, const token *before) {
                            g_str_has_prefix(before->text, "return "))))
         return skip_quoted(start);
     const char *next = start + 1 + (start[0] == '=' && start[1] == '>');
-    while (is_word_byte(*start) && is_word_byte(*next))
+    while (wk_is_word_byte(*start) && wk_is_word_byte(*next))
         next++;
     return next;
 }
@@ -141,7 +140,7 @@ static const token *end_of_parameter(const token *each, const token *close) {
  */
 static const token *match_parameters(const token *open, const wk_function *function,
                                      wk_function_offsets *offsets) {
-    bool is_bare = is(open + 1, "=>") && is_word_byte(*open->text);
+    bool is_bare = is(open + 1, "=>") && wk_is_word_byte(*open->text);
     if (!is_bare && !is(open, "("))
         return NULL;
     const token *close = is_bare ? open + 1 : close_of(open);
@@ -174,7 +173,7 @@ static const token *end_of_body(const token *each) {
         return close_of(each);
     for (each = is_arrow ? close_of(each) : NULL; each && each[1].text; each = close_of(each + 1))
         if (is_one_of(each + 1, ",;)]}") ||
-            (each[1].line > each->line && is_word_byte(*each[1].text) &&
+            (each[1].line > each->line && wk_is_word_byte(*each[1].text) &&
              !is_one_of(each, "+-*/&|?:=<>.")))
             break;
     return each;
@@ -190,7 +189,7 @@ const token *js_name_before(const GArray *tokens, const token *open, const char 
         each -= each > first && is_one_of(each, "=:");
         size_t length = strlen(name);
         const char *tail = name + length - MIN(length, each->length);
-        bool is_name = is(each, tail) && (tail == name || !is_word_byte(tail[-1]));
+        bool is_name = is(each, tail) && (tail == name || !wk_is_word_byte(tail[-1]));
         return is_name || is(each, "constructor") ? each : NULL;
     }
     return NULL;
