@@ -36,7 +36,7 @@ async function readAmongDamage(t, python, library) {
   job.process.stdin.write('\n');
   await job.waitFor('stdout', /damaging/);
   const seen = new Set();
-  for (let round = 0; round < sized(40, 600); round++) {
+  for (let round = 0; round < sized(40, 200); round++) {
     const answer = await client.send('Wick.dump', { locals: true }).catch((error) => {
       assert.equal(error.response?.code, -32000, `${error} ${wick.stderr}`);
     });

@@ -1,4 +1,5 @@
-// One daemon for half an hour, while targets, clients, children and threads come and go.
+// Two daemons for half an hour. Clients come and go at both; at one, targets, children and threads
+// do too.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -10,10 +11,12 @@ import { seeded } from './support/seed.mjs';
 import { usageOf } from './support/usage.mjs';
 
 const MINUTES = Number(process.env.MINUTES || 30);
-// Each gives four samples a second, so the live view's window is full after seven minutes.
-const IDLE_THREADS = 300;
-// From the third quarter to the fourth. A row is kept for each thread and process that was seen.
+// Each gives four samples a second, so the live view's window is full after five minutes.
+const IDLE_THREADS = 420;
+// From the third quarter to the fourth.
 const ALLOWED_GROWTH = { memoryKb: 2048, descriptors: 0, threads: 0, mappings: 16 };
+// A recording keeps the row and the exact totals of every thread that it has seen.
+const KB_FOR_A_THREAD = 8;
 const FORMATS = ['wick', 'html', 'folded', 'pprof', 'cpuprofile'];
 
 const random = seeded();
@@ -62,29 +65,39 @@ test(`memory and descriptors stay flat for ${MINUTES} minutes`, async (t) => {
     guests.push({ runtime, job: await startJob(t, await runtime.build(t)) });
   }
   const wick = await serveWick(t, ['attach', resident.pid, '--rate', 200, '--types']);
-  const watched = [['Wick', wick], ...guests.map(({ runtime, job }) => [runtime.name, job])];
+  const steadyJob = await startJob(t, [...PYTHON.build(t), IDLE_THREADS]);
+  const steady = await serveWick(t, ['attach', steadyJob.pid, '--rate', 200, '--types']);
+  const watched = [
+    ['Wick, with one job', steady],
+    ['Wick, with changing jobs', wick],
+    ...guests.map(({ runtime, job }) => [runtime.name, job]),
+  ];
   const readings = watched.map(() => []);
 
   let rounds = 0;
   for (const end = performance.now() + MINUTES * 60_000; performance.now() < end; rounds++) {
     await scoped((round) => visit(round, wick, guests[rounds % guests.length]));
     await scoped((round) => passBy(round, wick));
+    await scoped((round) => passBy(round, steady));
     await sleep(1000);
     for (const [i, [, child]] of watched.entries()) readings[i].push(usageOf(child.pid));
   }
 
+  const { threads } = await (await connect(t, viewUrl(wick))).send('Wick.getThreads');
+  const newInAQuarter = (threads.length - IDLE_THREADS) / 4;
   const grown = [];
-  for (const [i, [who]] of watched.entries()) {
+  for (const [i, [who, child]] of watched.entries()) {
     const quarters = floors(readings[i]);
     for (const [name, allowed] of Object.entries(ALLOWED_GROWTH)) {
       const line = `${who}, ${name}: ${quarters.map((quarter) => quarter[name]).join(', ')}`;
       t.diagnostic(line);
-      if (quarters[3][name] - quarters[2][name] > allowed) grown.push(line);
+      const forRows = child === wick && name === 'memoryKb' ? KB_FOR_A_THREAD * newInAQuarter : 0;
+      if (quarters[3][name] - quarters[2][name] > allowed + forRows) grown.push(line);
     }
   }
-  t.diagnostic(`${rounds} attaches`);
+  t.diagnostic(`${rounds} attaches, ${threads.length} threads`);
   await scoped(async (last) => sampled(await connect(last, viewUrl(wick)), 'main'));
-  assert.equal((await wick.stop()).status, 0);
-  for (const job of [resident, ...guests.map((guest) => guest.job)]) await job.finish();
+  for (const each of [wick, steady]) assert.equal((await each.stop()).status, 0);
+  for (const job of [resident, steadyJob, ...guests.map((guest) => guest.job)]) await job.finish();
   assert.deepEqual(grown, []);
 });
