@@ -31,7 +31,8 @@ function endOf(file) {
 async function killRecording(t, job, args) {
   const wick = await startRecording(t, job.pid, { args });
   await until(async () => hasWork(await report([wick.file])));
-  if (args.includes('--types')) await until(async () => hasWork(await types([wick.file])));
+  // A file that has no types yet is refused.
+  if (args.includes('--types')) await until(() => types([wick.file]).then(hasWork, () => false));
   const starved = () => starvedMs(wick.pid) + starvedMs(job.pid);
   const before = starved();
   await sleep(1000 + random.below(1000));
