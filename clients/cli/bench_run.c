@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "bench.h"
+#include "bench_strays.h"
 #include "live.h"
 #include "terminal.h"
 #include "wick/clock.h"
@@ -21,6 +22,7 @@ typedef struct {
     cli_bench *bench;
     wk_bench_run *run;
     cli_live *live; /* NULL unless it is profiled */
+    cli_strays *strays;
     int64_t kill_ns;
     uv_timer_t timer;
     uv_poll_t bell;
@@ -28,6 +30,8 @@ typedef struct {
 } runner;
 
 static void wake_on_time(uv_timer_t *timer) {
+    const runner *self = timer->data;
+    cli_strays_reap(self->strays, self->bench->loop->job.pid);
     uv_stop(timer->loop);
 }
 
@@ -128,14 +132,31 @@ static void follow(runner *self) {
     }
 }
 
+/* Sets each variable to its value in `values`, or unsets it. A job inherits Wick's own. */
+static void set_variables(char **variables, char **values) {
+    for (char **each = variables; each && *each; each++) {
+        g_autofree char *name = g_strndup(*each, strcspn(*each, "="));
+        const char *value = g_environ_getenv(values, name);
+        if (value)
+            g_setenv(name, value, true);
+        else
+            g_unsetenv(name);
+    }
+}
+
 /* A job's output goes to stderr, so that no line of the results can be its own. */
-static bool run_job(runner *self, char *const *command, GError **error) {
+static bool run_job(runner *self, char *const *command, char **variables, GError **error) {
     cli_loop *loop = self->bench->loop;
     bool is_followed = self->live && wk_bench_run_commands(self->run)->is_sampled_from_start;
-    if (is_followed ? cli_live_launch(self->live, command, true, error)
-                    : cli_job_start(&loop->job, NULL, command, true, error))
+    g_auto(GStrv) given = g_get_environ();
+    set_variables(variables, variables);
+    int failure = is_followed ? cli_live_launch(self->live, command, true, error)
+                              : cli_job_start(&loop->job, NULL, command, true, error);
+    set_variables(variables, given);
+    if (failure)
         return false;
     follow(self);
+    cli_strays_end(self->strays, INTERRUPTED_PATIENCE_NS);
     return true;
 }
 
@@ -158,14 +179,14 @@ static void keep_profile(runner *self, wk_bench_result *result) {
 static wk_bench_result *build_and_run(runner *self, GError **error) {
     cli_bench *bench = self->bench;
     const wk_bench_commands *commands = wk_bench_run_commands(self->run);
-    if (commands->build && !run_job(self, commands->build, error))
+    if (commands->build && !run_job(self, commands->build, commands->build_variables, error))
         return NULL;
     if (commands->build && (bench->loop->job.wait_status || is_stopped(self)))
         return finish(self, WK_BENCH_BUILD_ENDED);
     g_autoptr(cli_live) live =
         bench->recording ? cli_live_new(bench->loop, bench->options, WK_WINDOW_ALL) : NULL;
     self->live = live;
-    if (!run_job(self, commands->harness, error))
+    if (!run_job(self, commands->harness, commands->variables, error))
         return NULL;
     wk_bench_result *result = finish(self, WK_BENCH_HARNESS_ENDED);
     if (live)
@@ -173,29 +194,14 @@ static wk_bench_result *build_and_run(runner *self, GError **error) {
     return result;
 }
 
-/* Sets each variable to its value in `values`, or unsets it. A job inherits Wick's own. */
-static void set_variables(char **variables, char **values) {
-    for (char **each = variables; each && *each; each++) {
-        g_autofree char *name = g_strndup(*each, strcspn(*each, "="));
-        const char *value = g_environ_getenv(values, name);
-        if (value)
-            g_setenv(name, value, true);
-        else
-            g_unsetenv(name);
-    }
-}
-
 wk_bench_result *cli_bench_run(cli_bench *bench, const wk_bench_request *request, GError **error) {
     g_autoptr(wk_bench_run) run = wk_bench_run_new(request, error);
     if (!run)
         return NULL;
-    runner self = {.bench = bench, .run = run, .kill_ns = INT64_MAX};
-    char **variables = wk_bench_run_commands(run)->variables;
-    g_auto(GStrv) given = g_get_environ();
-    set_variables(variables, variables);
+    g_autoptr(cli_strays) strays = cli_strays_new();
+    runner self = {.bench = bench, .run = run, .strays = strays, .kill_ns = INT64_MAX};
     open_handles(&self);
     wk_bench_result *result = build_and_run(&self, error);
     close_handles(&self);
-    set_variables(variables, given);
     return result;
 }

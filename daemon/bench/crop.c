@@ -16,6 +16,7 @@ typedef enum {
     PLACE_BENCHMARK,
     PLACE_TIMED, /* a function of the harness that calls the benchmark */
     PLACE_HARNESS,
+    PLACE_UNTIMED, /* what the harness's other functions call, such as the file while it loads */
 } place;
 
 typedef struct {
@@ -46,16 +47,23 @@ static void find_places(cropper *self) {
         const wk_frame *frame = wk_frame_at(table, stack->frame);
         if (is_harness_file(self, frame->file))
             self->places[id] = strstr(frame->name, "timed") ? PLACE_TIMED : PLACE_HARNESS;
-        else if (self->places[stack->parent] == PLACE_HARNESS)
-            self->places[id] = PLACE_HARNESS;
+        else if (self->places[stack->parent] >= PLACE_HARNESS)
+            self->places[id] = PLACE_UNTIMED;
     }
 }
 
-static uint32_t copy_stack(cropper *self, uint32_t id) {
-    if (self->places[id] != PLACE_BENCHMARK)
+/* A worker that the file forked while it loaded keeps that stack, and does run()'s work on top. */
+static bool is_kept(place where, bool is_forked) {
+    return where == PLACE_BENCHMARK || (is_forked && where == PLACE_UNTIMED);
+}
+
+static uint32_t copy_stack(cropper *self, uint32_t id, uint32_t thread) {
+    uint32_t process = wk_profile_thread(self->whole, thread)->process;
+    bool is_forked = wk_profile_process(self->whole, process)->pid != self->run->pid;
+    if (!is_kept(self->places[id], is_forked))
         return wk_intern_marker(self->table, WK_ROOT_STACK, HARNESS_MARKER);
     const wk_stack_table *table = self->whole->table;
-    for (; self->stacks[id] == UNSET && self->places[id] == PLACE_BENCHMARK;
+    for (; self->stacks[id] == UNSET && is_kept(self->places[id], is_forked);
          id = wk_stack_at(table, id)->parent)
         g_array_append_val(self->path, id);
     uint32_t copy = self->stacks[id] == UNSET ? WK_ROOT_STACK : self->stacks[id];
@@ -160,8 +168,8 @@ static void copy_samples(cropper *self) {
                 continue;
             counts[sample.thread] += sample.count;
             ticks = MAX(ticks, counts[sample.thread]);
+            sample.stack = copy_stack(self, sample.stack, sample.thread);
             sample.thread = copy_thread(self, sample.thread);
-            sample.stack = copy_stack(self, sample.stack);
             wk_recording_add_sample(self->destination, &sample);
         }
     }

@@ -30,18 +30,21 @@ static bool open_fifo(const bench_folder *folder, const char *name, int *descrip
     return *descriptor >= 0;
 }
 
+static bool write_file(const char *folder, const bench_file *file, GError **error) {
+    g_autofree char *path = g_build_filename(folder, file->name, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_mkdir_with_parents(parent, 0700);
+    return g_file_set_contents_full(path, file->text, -1, G_FILE_SET_CONTENTS_NONE, 0600, error);
+}
+
 static bool fill(bench_folder *folder, const bench_file *files, GError **error) {
     g_autofree char *made = g_dir_make_tmp("wick-bench-XXXXXX", error);
     if (!made)
         return false;
     folder->path = g_canonicalize_filename(made, NULL);
-    for (const bench_file *file = files; file->name; file++) {
-        g_autofree char *path = g_build_filename(folder->path, file->name, NULL);
-        g_autofree char *parent = g_path_get_dirname(path);
-        g_mkdir_with_parents(parent, 0700);
-        if (!g_file_set_contents_full(path, file->text, -1, G_FILE_SET_CONTENTS_NONE, 0600, error))
+    for (const bench_file *file = files; file->name; file++)
+        if (file->text && !write_file(folder->path, file, error))
             return false;
-    }
     g_autofree char *reports = g_build_filename(folder->path, "reports", NULL);
     folder->reports = fopen(reports, "w+xe");
     return (folder->reports && open_fifo(folder, "bell", &folder->bell) &&
@@ -57,6 +60,13 @@ bool bench_folder_create(bench_folder *folder, const bench_file *files, GError *
     if (!is_filled)
         g_prefix_error(error, "cannot use the temporary folder that TMPDIR names: ");
     return is_filled;
+}
+
+bool bench_folder_add(const char *folder, const bench_file *file, GError **error) {
+    act_as_caller(true);
+    bool is_written = write_file(folder, file, error);
+    act_as_caller(false);
+    return is_written;
 }
 
 static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,

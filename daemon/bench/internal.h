@@ -16,6 +16,12 @@
  * To wait, it writes a byte to the FIFO FOLDER/bell, and reads ANSWER_SIZE digits from the FIFO
  * FOLDER/answers. Whatever it has to do with the JIT turned off, it does before `runtime`.
  *
+ * Where a benchmark can close every descriptor, the harness keeps none open, or its reports would
+ * go to the benchmark's next file. It opens the bell without blocking, which fails if Wick is gone.
+ *
+ * Flags turn a JIT or its counter off in many ways. Where the runtime does not say so, a harness
+ * refuses a JIT's metric unless it has seen something compiled.
+ *
  * In a profile, what a harness's function calls is the benchmark's if that function has "timed" in
  * its name, and is otherwise the harness's own work.
  */
@@ -37,16 +43,16 @@ typedef struct {
     const char *runtime;
     const char *file; /* absolute */
     const char *folder;
-    const char *harness;           /* the path of the language's first file */
-    GStrvBuilder *build, *command; /* the harness's arguments are added afterwards */
-    char **variables;              /* to add to the environment; starts as NULL */
+    const char *harness;                 /* the path of the language's first file */
+    GStrvBuilder *build, *command;       /* the harness's arguments are added afterwards */
+    char **build_variables, **variables; /* to add to the environment; start as NULL */
 } bench_plan;
 
 typedef struct {
     const char *name;
     const char *extensions[4];
     const char *runtime;
-    bench_file files[3];        /* written to the folder; the first is the harness */
+    bench_file files[3];        /* the first is the harness; the plan adds one without text */
     bool is_native;             /* its own functions are what native stacks show */
     bool is_sampled_from_start; /* see wk_bench_commands */
 
@@ -75,6 +81,9 @@ typedef struct {
 /* Clear it even if this fails. */
 bool bench_folder_create(bench_folder *folder, const bench_file *files, GError **error);
 void bench_folder_clear(bench_folder *folder);
+
+/* For a file whose text depends on the benchmark. */
+bool bench_folder_add(const char *folder, const bench_file *file, GError **error);
 
 struct wk_bench_run {
     const bench_language *language;

@@ -50,7 +50,8 @@ static bool plan_commands(wk_bench_run *run, const wk_bench_request *request, GE
         return false;
     add_harness_arguments(&plan);
     run->commands = (wk_bench_commands){g_strv_builder_end(build), g_strv_builder_end(command),
-                                        plan.variables, run->language->is_sampled_from_start};
+                                        plan.build_variables, plan.variables,
+                                        run->language->is_sampled_from_start};
     if (!run->commands.build[0])
         g_clear_pointer(&run->commands.build, g_strfreev);
     return true;
@@ -77,6 +78,7 @@ void wk_bench_run_free(wk_bench_run *run) {
     g_clear_pointer(&run->result, wk_bench_result_free);
     g_strfreev(run->commands.build);
     g_strfreev(run->commands.harness);
+    g_strfreev(run->commands.build_variables);
     g_strfreev(run->commands.variables);
     g_free(run);
 }

@@ -99,7 +99,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(wk_bench_run, wk_bench_run_free)
 typedef struct {
     char **build; /* runs first, and must succeed; may be NULL */
     char **harness;
-    char **variables; /* NAME=VALUE, to add to the environment; may be NULL */
+    char **build_variables, **variables; /* NAME=VALUE, to add to the environment; may be NULL */
     /* The runtime's agent would undo the warm-up by arriving after it, so a profile has to follow
      * the harness from its start. Others are left alone until they are warm. */
     bool is_sampled_from_start;

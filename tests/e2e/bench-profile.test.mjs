@@ -100,6 +100,20 @@ test("linked code without debug information is the benchmark's", { skip: NO_PERF
   assert.ok((await report([output])).functions.some(({ name }) => name === 'helper'));
 });
 
+test('a worker that was forked while the file loaded shows its work', async (t) => {
+  const text = `import multiprocessing, time
+def work():
+    end = time.thread_time() + 0.1
+    while time.thread_time() < end: pass
+pool = multiprocessing.get_context("fork").Pool(1)
+def run(): pool.apply(work)`;
+  const output = join(tempDir(t), 'out.wick');
+  await bench([writeBenchmark(t, 'pooled.py', text), ...ON.py, ...counts(0, 2), '-o', output]);
+  const stacks = [...(await stacksOf(output)).keys()].join('\n');
+  assert.match(stacks, /\bwork \(/);
+  assert.doesNotMatch(stacks, /wick_harness/);
+});
+
 test('wick diff names the function that a change made slower', async (t) => {
   const record = async (seconds) => {
     const text = `import time

@@ -12,6 +12,7 @@ import {
   sum,
   writeAll,
   writeBenchmark,
+  writeTogether,
 } from './support/bench.mjs';
 import { bench } from './support/cli.mjs';
 import { NODES } from './support/nodes.mjs';
@@ -54,14 +55,24 @@ test('a sleep counts in peak-time and not in cpu-time, awaited or not', async (t
 });
 
 test('max-rss rises by what an iteration touches', async (t) => {
-  const files = await writeAll(t, {
+  // A JVM is costly, so this one also has a library's name, and a path that its locale lacks.
+  const files = writeTogether(t, {
+    'Arrays.java': `class Arrays {
+      static final java.util.List<byte[]> KEPT = new java.util.ArrayList<>();
+      static void run() { KEPT.add(new byte[32 << 20]); }
+    }`,
     'grows.py': 'kept = []\ndef run(): kept.append(b"x" * (32 << 20))',
     'grows.js': 'const kept = []; function run() { kept.push(Buffer.alloc(32 << 20, 1)); }',
     'grows.rb': 'KEPT = []\ndef run = KEPT << "x" * (32 << 20)',
     'grows.c': `#include <stdlib.h>\n#include <string.h>
       void *run(void) { return memset(malloc(32 << 20), 1, 32 << 20); }`,
   });
-  const { results } = await bench([...files, '--metric=max-rss', ...counts(0, 2)]);
+  const { results } = await bench([...files, '--metric=max-rss', ...counts(0, 2)], {
+    env: {
+      LC_ALL: 'C',
+      JAVA_TOOL_OPTIONS: '-XX:+UseSerialGC -Xmn256m -Xms512m -XX:TieredStopAtLevel=1',
+    },
+  });
   for (const { name, unit, iterations, value } of results) {
     const growth = iterations[1] - iterations[0];
     assert.ok(growth > 28 && growth < 40, `${name}: ${iterations}`);
@@ -90,13 +101,20 @@ test('no C compiler optimises away a run() whose result is unused', async (t) =>
   assert.ok(results[0].min > 1, `${results[0].iterations}`);
 });
 
-test('a file may be a script or a module, with a byte order mark', async (t) => {
-  const files = await writeAll(t, {
-    'marked.py': '\ufeffdef run():\r\n    pass\r\n',
+test('a file may be a script or a module, with a byte order mark and neighbours', async (t) => {
+  const files = writeTogether(t, {
+    'near.py': '',
+    'near.rb': '',
+    'near.h': '',
+    'marked.py': '\ufeffimport near, os\r\ndef run():\r\n    os.chdir("/")\r\n',
+    'marked.rb': '\ufeffrequire_relative "near"\r\ndef run = Dir.chdir("/")\r\n',
+    'marked.c': '\ufeff#include "near.h"\r\nint run() { return 1; }',
     'marked.js': '\ufeff#!/usr/bin/env node\r\nconst run = () => require("node:os"); // end',
     'module.js': 'import os from "node:os";\nexport function run() { return os; }',
+    'default.mjs': 'export default function run() {}',
     'exports.cjs': 'exports.run = () => 1;',
-  });
+    'whole.cjs': 'module.exports = function run() {};',
+  }).filter((path) => !/near\.\w+$/.test(path));
   const { results } = await bench([...files, ...counts(0, 1)]);
   assert.equal(results.length, files.length);
 });
@@ -134,9 +152,10 @@ for (const node of NODES) {
 const JAVA_SAYS_ITS_COMPILER = `package shop;
   public class Tier {
     int calls;
-    public void run() {
+    public void run() throws Exception {
+      Thread.sleep(200);
       System.out.println("compiler " + java.lang.management.ManagementFactory.getCompilationMXBean());
-      if (++calls == 2) throw new IllegalStateException("enough");
+      if (++calls == 3) throw new IllegalStateException("enough");
     }
   }`;
 
@@ -146,13 +165,14 @@ test("compilation-time is the JVM's own", async () => {
   assert.ok(result.jit === 'on' && result.value > 0, JSON.stringify(result));
 });
 
-test('the JVM has no compiler in interpreter mode, and an exception is an error', async (t) => {
+test('the JVM has no compiler in interpreter mode, sleeps at no CPU time, and may throw', async (t) => {
   const file = writeBenchmark(t, 'Tier.java', JAVA_SAYS_ITS_COMPILER);
-  const words = ['bench', file, ...ON.java, '--mode=interpreter', ...counts(0, 3)];
-  const { status, stdout, stderr } = await runWick(words);
+  const words = ['bench', file, ...ON.java, '--mode=interpreter', '--metric=cpu-time'];
+  const { status, stdout, stderr } = await runWick([...words, ...counts(1, 3)]);
   assert.match(stderr, /^compiler null$/m);
   assert.match(stderr, /run\(\) threw java.lang.IllegalStateException: enough/);
-  assert.match(stdout, /JIT: off.*iteration 0: \S+ ms\n$/s);
+  const [, milliseconds] = stdout.match(/JIT: off.*after warmup.*iteration 0: (\S+) ms\n$/s);
+  assert.ok(milliseconds > 0 && milliseconds < 100, stdout);
   assert.equal(status, 2);
 });
 
@@ -185,5 +205,19 @@ test('a metric that the runtime lacks is refused, and never reads zero', async (
       assert.match(error, new RegExp(`^cannot measure ${metric}: .*(${pattern.source})`));
       assert.deepEqual([warmup, value], [[], null]);
     }
+  }
+});
+
+test("a JIT's metric is refused if the user's own flag turns the JIT off", async () => {
+  for (const [name, ...flags] of [
+    ['fibonacci.js', '--jitless'],
+    ['fibonacci.js', '--no-opt', '--no-sparkplug', '--no-maglev'],
+    ['Fibonacci.java', '-XX:TieredStopAtLevel=0'],
+  ]) {
+    const words = ['bench', '--json', '--metric=compilation-time', example(name), '--', ...flags];
+    const { status, stdout } = await runWick(words);
+    const [{ error, warmup, value, jit }] = JSON.parse(stdout).results;
+    assert.match(`${error}`, /^cannot measure compilation-time: .*JIT is turned off/);
+    assert.deepEqual([status, warmup, value, jit], [2, [], null, 'off']);
   }
 });

@@ -1,11 +1,11 @@
 // The command line and output of `wick bench`, and what it does when a benchmark fails.
 import assert from 'node:assert/strict';
-import { readdirSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { test } from 'node:test';
 import { built, counts, example, ON, sum, writeAll, writeBenchmark } from './support/bench.mjs';
 import { assertRefused, bench, PYTHON } from './support/cli.mjs';
-import { runWick, runWickOk, startWick, tempDir } from './support/processes.mjs';
+import { run, runWick, runWickOk, startWick, tempDir, WICK } from './support/processes.mjs';
 
 const BRIEF = 'def run(): return sum(range(1000))';
 
@@ -124,6 +124,44 @@ test("a benchmark's output cannot reach the results", async (t) => {
   assert.equal(stderr.match(/\[x\] iteration 9/g).length, 10);
 });
 
+test('a benchmark may close every descriptor, and its files get no reports', async (t) => {
+  const files = await writeAll(t, {
+    'closes.py': `import os
+def run():
+    os.closerange(3, 64)
+    for _ in range(8): os.open("own", os.O_RDWR | os.O_CREAT)`,
+    'closes.rb': `def run
+      ObjectSpace.each_object(File, &:close)
+      $own = Array.new(8) { File.open('own', 'a+') }
+    end`,
+    'closes.c': `#include <fcntl.h>\n#include <unistd.h>
+      void run(void) {
+        for (int i = 0; i < 64; i++) close(i);
+        for (int i = 0; i < 8; i++) open("own", O_RDWR | O_CREAT, 0600);
+      }`,
+  });
+  const cwd = tempDir(t);
+  const { results } = await bench([...files, '--metric=max-rss', ...counts(1, 2)], { cwd });
+  assert.deepEqual(
+    results.map(({ iterations }) => iterations.length),
+    [2, 2, 2],
+  );
+  assert.equal(readFileSync(`${cwd}/own`, 'utf8'), '');
+});
+
+test("what a benchmark leaves running is ended, and the shell's own child is not", async (t) => {
+  const text = `import signal, subprocess
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+def run(): subprocess.run("sleep 600 & echo left $!", shell=True)`;
+  const script = 'sleep 600 >&- 2>&- & echo "own $!" >&2; exec "$@"';
+  const words = ['bench', writeBenchmark(t, 'leaves.py', text), ...ON.py, ...counts(0, 1)];
+  const { status, stderr } = await run('sh', ['-c', script, 'sh', WICK, ...words]);
+  const [, own, left] = stderr.match(/^own (\d+)\nleft (\d+)\n/);
+  assert.match(readFileSync(`/proc/${own}/status`, 'utf8'), /^State:\s+[RSD]/m);
+  process.kill(Number(own));
+  assert.deepEqual([status, existsSync(`/proc/${left}`)], [0, false]);
+});
+
 test('what cannot work is refused before anything runs', async (t) => {
   const [py, c] = [example('sieve.py'), example('sieve.c')];
   const wasm = await built(t, example('sieve.wat'));
@@ -176,6 +214,7 @@ test('a run that is absent, uncallable or lazy is an error', (t) =>
     'absent.js': ['', /defines no run/],
     'absent.rb': ['', /defines no run/],
     'absent.c': ['int other;', /define a function run/],
+    'Absent.java': ['class Absent { static void run(int n) {} }', /defines no run/],
     'absent.wat': ['(module)', /defines no run/],
     'number.py': ['run = 3', /cannot be called: .* int/],
     'number.js': ['const run = 3;', /cannot be called: .* number/],
@@ -210,15 +249,17 @@ test('a benchmark that throws, crashes or exits keeps its iterations so far', (t
 test('iterations show as they come, and an interrupt leaves nothing behind', async (t) => {
   const text = `import os, time\nnaps = [600, 0]\ndef run(): print(os.getpid(), flush=True); time.sleep(naps.pop())`;
   const env = { TMPDIR: tempDir(t) };
-  const wick = startWick(t, ['bench', writeBenchmark(t, 'long.py', text), '-w', 0, ...ON.py], {
-    env,
-  });
+  // A launcher that forks passes no signal on.
+  const launcher = writeBenchmark(t, 'python', `#!/bin/sh\n'${PYTHON}' "$@"\nexit`);
+  chmodSync(launcher, 0o700);
+  const words = ['bench', writeBenchmark(t, 'long.py', text), '-w', 0, '--runtime', launcher];
+  const wick = startWick(t, words, { env });
   await wick.waitFor('stdout', /iteration 0: /);
   const [, pid] = await wick.waitFor('stderr', /^(\d+)\n/);
   const { signal, stdout, stderr } = await wick.stop('SIGTERM');
   assert.equal(signal, 'SIGTERM');
   assert.deepEqual(shapeOf(stdout), ['[long.py] iteration 0: N ms']);
   assert.match(stderr, /interrupted/);
-  assert.throws(() => statSync(`/proc/${pid}`));
+  assert.ok(!existsSync(`/proc/${pid}`));
   assert.deepEqual(readdirSync(env.TMPDIR), []);
 });

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { counts, example, writeBenchmark } from '../e2e/support/bench.mjs';
 import { bench } from '../e2e/support/cli.mjs';
-import { runWickOk } from '../e2e/support/processes.mjs';
+import { runWick, runWickOk } from '../e2e/support/processes.mjs';
 import { CACHE } from '../e2e/support/programs.mjs';
 
 const PATIENCE = { timeoutMs: 900_000 };
@@ -56,6 +56,19 @@ test('GraalPy compiles nothing in interpreter mode', { skip: graalpy.skip }, asy
   const traces = ['--engine.TraceCompilation=true', '--engine.BackgroundCompilation=false'];
   const words = [file, ...graalpy.options, '--', '--experimental-options', ...traces];
   assert.doesNotMatch(await interpret(words), /opt done/);
+});
+
+test("GraalPy's metrics are refused if it compiles nothing", { skip: graalpy.skip }, async () => {
+  for (const flag of [
+    '--engine.Compilation=false',
+    '--engine.FirstTierCompilationThreshold=2000000000',
+  ]) {
+    const words = [example('sieve.py'), ...graalpy.options, '--metric=partial-evaluation-time'];
+    const rest = ['--', '--experimental-options', flag];
+    const { status, stdout, stderr } = await runWick(['bench', ...words, ...rest], PATIENCE);
+    assert.match(stderr, /cannot measure partial-evaluation-time: the JIT is turned off/);
+    assert.deepEqual([status, stdout], [2, '']);
+  }
 });
 
 test('PyPy counts its JIT, and compiles no loop in interpreter mode', {

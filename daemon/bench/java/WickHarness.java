@@ -4,13 +4,12 @@ import java.io.IOException;
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
-import java.util.concurrent.Future;
 
 /**
  * Times run() of a Java file; ../internal.h describes the arguments and reports. WickBuilder puts it
  * into the file's package, and replaces the two comments in capitals with code. It has no lambda and
- * no + of strings in an iteration, whose first use would keep the JIT busy.
+ * no + of strings in an iteration, whose first use would keep the JIT busy. An import hides a class of
+ * the same name in the package, so there is none that a benchmark might be named after.
  */
 final class WickHarness {
     private static final int ANSWER_SIZE = 20;
@@ -41,10 +40,10 @@ final class WickHarness {
     }
 
     private static void consume(Object result) throws Exception {
-        otherResult = result instanceof Future<?> future ? timedWait(future) : result;
+        otherResult = result instanceof java.util.concurrent.Future<?> future ? timedWait(future) : result;
     }
 
-    private static Object timedWait(Future<?> future) throws Exception {
+    private static Object timedWait(java.util.concurrent.Future<?> future) throws Exception {
         return future.get();
     }
 
@@ -106,7 +105,8 @@ final class WickHarness {
     }
 
     private static void prepare() throws IOException {
-        boolean hasJit = !System.getProperty("java.vm.info", "").contains("interpreted mode");
+        boolean hasJit = !System.getProperty("java.vm.info", "").contains("interpreted mode")
+                && !Boolean.getBoolean("wick.interprets");
         String pid = Long.toString(ProcessHandle.current().pid());
         tell("runtime", String.join(" ", pid, hasJit ? "on" : "off", "Java", System.getProperty("java.version")));
         countsCpu = metric.equals("cpu-time");
@@ -115,7 +115,7 @@ final class WickHarness {
         if (metric.equals("partial-evaluation-time")) end("refused", "only a Truffle runtime has that phase");
         if (!metric.equals("compilation-time")) return;
         compiler = ManagementFactory.getCompilationMXBean();
-        if (compiler == null || !compiler.isCompilationTimeMonitoringSupported()) {
+        if (compiler == null || !compiler.isCompilationTimeMonitoringSupported() || counter() == 0) {
             end("refused", "this JVM's JIT is turned off, or does not count its time");
         }
     }
@@ -138,7 +138,7 @@ final class WickHarness {
         } catch (Throwable thrown) {
             boolean isWrapped = thrown instanceof ExceptionInInitializerError && thrown.getCause() != null;
             Throwable error = isWrapped ? thrown.getCause() : thrown;
-            error.setStackTrace(Arrays.stream(error.getStackTrace())
+            error.setStackTrace(java.util.Arrays.stream(error.getStackTrace())
                     .filter(frame -> !frame.getClassName().equals(WickHarness.class.getName()))
                     .toArray(StackTraceElement[]::new));
             error.printStackTrace();

@@ -20,6 +20,13 @@ static const char *given_class_path(char *const *arguments) {
     return path;
 }
 
+/* With these, a JVM still calls its mode mixed. */
+static bool stops_compilers(char *const *arguments) {
+    const char *const *words = (const char *const *)arguments;
+    return g_strv_contains(words, "-XX:-UseCompiler") ||
+           g_strv_contains(words, "-XX:TieredStopAtLevel=0");
+}
+
 static bool plan_java(bench_plan *plan, GError **error G_GNUC_UNUSED) {
     g_autofree char *builder = g_build_filename(plan->folder, "WickBuilder.java", NULL);
     const char *given = given_class_path(plan->request->arguments);
@@ -29,11 +36,15 @@ static bool plan_java(bench_plan *plan, GError **error G_GNUC_UNUSED) {
         g_strv_builder_add_many(plan->build, "-cp", given, NULL);
     g_strv_builder_add_many(plan->build, builder, plan->folder, plan->file, NULL);
     bench_add_arguments(plan->build, plan);
+    /* In the C locale, a JVM can open no path that is not ASCII. */
+    plan->build_variables = g_environ_setenv(NULL, "LC_ALL", "C.UTF-8", true);
 
     g_strv_builder_add_many(plan->command, plan->runtime, NO_SHARED_COUNTERS, NULL);
     bench_add_arguments(plan->command, plan);
     if (plan->request->interpreted)
         g_strv_builder_add(plan->command, "-Xint");
+    if (stops_compilers(plan->request->arguments))
+        g_strv_builder_add(plan->command, "-Dwick.interprets=true");
     if (plan->request->metric->is_of_jit)
         g_strv_builder_add(plan->command, "-Xbatch");
     /* The builder writes the class path and main class, which depend on the file's package. */

@@ -8,6 +8,7 @@ const { compileFunction } = require('node:vm');
 
 const ANSWER_SIZE = 20;
 const REHEARSALS = 20000;
+const HOT_ROUNDS = 50;
 const RUN_IN_SCOPE = "typeof run === 'undefined' ? undefined : run";
 
 const [folder, path, metric, , warmup, iterations, profiled] = process.argv.splice(2);
@@ -76,11 +77,22 @@ function compilationCounter() {
   };
 }
 
+/** Gives V8 hot code until it has compiled any. @param {() => number} counter */
+function compiles(counter) {
+  const idle = () => {};
+  for (let round = 0; round < HOT_ROUNDS; round++) {
+    if (counter()) return true;
+    for (let i = 0; i < REHEARSALS; i++) idle();
+  }
+  return false;
+}
+
 function chooseCounter() {
   if (metric === 'partial-evaluation-time') end('refused only a Truffle runtime has that phase');
   if (metric === 'compilation-time') {
-    if (!hasJit()) end('refused the JIT is turned off');
-    return compilationCounter();
+    const counter = compilationCounter();
+    if (!compiles(counter)) end('refused the JIT is turned off');
+    return counter;
   }
   const clock = metric === 'cpu-time' ? cpuNs : elapsedNs;
   // Otherwise V8 would compile timed() in some iteration's time. With two callees, it inlines none.
@@ -91,7 +103,9 @@ function chooseCounter() {
 
 function hasJit() {
   const flags = `${process.env.NODE_OPTIONS} ${process.execArgv.join(' ')}`;
-  return !/--(jitless|max[-_]opt=0)\b/.test(flags);
+  if (/--(jitless|lite[-_]mode|max[-_]opt=0)\b/.test(flags)) return false;
+  const tiers = ['sparkplug', 'maglev', '(opt|turbofan)'];
+  return !tiers.every((tier) => new RegExp(`--no[-_]?${tier}( |$)`).test(flags));
 }
 
 async function loadWebAssembly() {
@@ -112,6 +126,11 @@ async function loadWebAssembly() {
   return exports.run;
 }
 
+/** Of what a file exports as a whole, which may be run itself. */
+function runOf(exported) {
+  return typeof exported === 'function' && exported.name === 'run' ? exported : exported?.run;
+}
+
 /** @param {string} source */
 async function loadModule(source) {
   const url = pathToFileURL(path).href;
@@ -126,7 +145,7 @@ async function loadModule(source) {
     Module.register(`data:text/javascript,${encodeURIComponent(hook)}`);
   }
   const exports = await import(url);
-  return exports.run ?? exports.run$ ?? exports.default?.run;
+  return exports.run ?? exports.run$ ?? runOf(exports.default);
 }
 
 /** @param {string} source */
@@ -137,7 +156,7 @@ function loadScript(source) {
   require.cache[path] = script;
   script._compile(`${source}\n;module.run = ${RUN_IN_SCOPE};`, path);
   script.loaded = true;
-  return script.run ?? script.exports?.run;
+  return script.run ?? runOf(script.exports);
 }
 
 /** @param {string} source */

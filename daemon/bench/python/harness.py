@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 ANSWER_SIZE = 20
 HOT_LOOP_TURNS = 100_000
+TURNS_PER_LOOK = 1000
 IMPLEMENTATION = sys.implementation.name
 
 
@@ -27,19 +28,24 @@ class Channel:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.pid = os.getpid()
-        self.reports = os.open(f"{folder}/reports", os.O_WRONLY | os.O_APPEND)
-        self.bell = os.open(f"{folder}/bell", os.O_WRONLY)
-        self.answers = os.open(f"{folder}/answers", os.O_RDONLY)
 
-    def tell(self, line: str) -> None:
+    def send(self, name: str, text: bytes) -> None:
         if os.getpid() != self.pid:  # a child of the benchmark has returned from run()
             os._exit(0)
-        os.write(self.reports, line.encode(errors="replace") + b"\n")
+        channel = os.open(f"{self.folder}/{name}", os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK)
+        os.write(channel, text)
+        os.close(channel)
+
+    def tell(self, line: str) -> None:
+        self.send("reports", line.encode(errors="replace") + b"\n")
 
     def ask(self, line: str = "read") -> int:
         self.tell(line)
-        os.write(self.bell, b".")
-        return int(os.read(self.answers, ANSWER_SIZE))
+        self.send("bell", b".")
+        answers = os.open(f"{self.folder}/answers", os.O_RDONLY)
+        digits = os.read(answers, ANSWER_SIZE)
+        os.close(answers)
+        return int(digits)
 
     def end(self, line: str) -> NoReturn:
         self.tell(" ".join(line.split()))
@@ -86,8 +92,11 @@ def describe_runtime(interpreted: bool) -> tuple[str, str]:
         if interpreted:
             pypyjit.set_param("off")
         jit = "on" if pypy_compiles() else "off"
+    elif IMPLEMENTATION == "graalpy":
+        is_told = any(word.endswith("engine.Compilation=false") for word in sys.orig_argv)
+        jit = "off" if interpreted or is_told else "on"
     else:
-        jit = "off" if interpreted and IMPLEMENTATION == "graalpy" else "on"
+        jit = "on"
     version = ".".join(map(str, sys.implementation.version[:3]))
     return jit, f"{name} {version}"
 
@@ -114,6 +123,20 @@ def truffle_counter(folder: str, whole: bool) -> Counter:
     return read
 
 
+def truffle_compiles(folder: str) -> bool:
+    """Calls a function until the log shows any compilation."""
+
+    def idle() -> None:
+        pass
+
+    counter = truffle_counter(folder, True)
+    for turn in range(HOT_LOOP_TURNS):
+        if turn % TURNS_PER_LOOK == 0 and counter():
+            return True
+        idle()
+    return False
+
+
 def choose_counter(channel: Channel, metric: str, jit: str) -> Counter:
     is_truffle = IMPLEMENTATION == "graalpy"
     if metric == "cpu-time":
@@ -122,6 +145,8 @@ def choose_counter(channel: Channel, metric: str, jit: str) -> Counter:
     if metric not in ("compilation-time", "partial-evaluation-time"):
         return time.perf_counter_ns
     if is_truffle:
+        if jit == "off" or not truffle_compiles(channel.folder):
+            channel.end("refused the JIT is turned off, or its log goes elsewhere")
         return truffle_counter(channel.folder, metric == "compilation-time")
     if metric == "partial-evaluation-time":
         channel.end("refused only a Truffle runtime has that phase; try --runtime graalpy")

@@ -4,21 +4,19 @@ module WickHarness
   FOLDER, PATH, METRIC, _MODE, WARMUP, ITERATIONS, PROFILED = ARGV.slice!(0..)
   PID = Process.pid
   MAIN = TOPLEVEL_BINDING.receiver
-  REPORTS = File.open("#{FOLDER}/reports", 'ab')
-  BELL = File.open("#{FOLDER}/bell", 'wb')
-  ANSWERS = File.open("#{FOLDER}/answers", 'rb')
+  WRITING = File::WRONLY | File::APPEND | File::NONBLOCK
   CLOCK = METRIC == 'cpu-time' ? Process::CLOCK_PROCESS_CPUTIME_ID : Process::CLOCK_MONOTONIC
 
   class << self
     def tell(line)
       exit!(0) if Process.pid != PID # a child of the benchmark has returned from run
-      REPORTS.syswrite("#{line}\n")
+      File.open("#{FOLDER}/reports", WRITING, binmode: true) { |reports| reports.syswrite("#{line}\n") }
     end
 
     def ask(line)
       tell(line)
-      BELL.syswrite('.')
-      ANSWERS.sysread(ANSWER_SIZE).to_i
+      File.open("#{FOLDER}/bell", WRITING) { |bell| bell.syswrite('.') }
+      File.open("#{FOLDER}/answers") { |answers| answers.sysread(ANSWER_SIZE).to_i }
     end
 
     def announce(line)

@@ -1,6 +1,6 @@
 // Benchmarks for `wick bench`, written into a test's temporary folder.
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { PYTHON } from './cli.mjs';
 import { JAVAS } from './javas.mjs';
@@ -24,6 +24,16 @@ export function writeBenchmark(t, name, text) {
   const path = join(tempDir(t), name);
   writeFileSync(path, text);
   return path;
+}
+
+/** Writes a map of names to texts into one folder with an awkward name, and returns the paths. */
+export function writeTogether(t, files) {
+  const folder = join(tempDir(t), `é "it's" $1 #%`);
+  mkdirSync(folder);
+  return Object.entries(files).map(([name, text]) => {
+    writeFileSync(join(folder, name), text);
+    return join(folder, name);
+  });
 }
 
 /** Turns a .wat file into a .wasm file, and leaves any other as it is. */

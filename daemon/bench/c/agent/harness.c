@@ -19,7 +19,8 @@
 #endif
 
 enum {
-    ANSWER_SIZE = 20
+    ANSWER_SIZE = 20,
+    LINE_SIZE = 64
 };
 enum {
     FOLDER = 1,
@@ -35,30 +36,41 @@ enum {
 void wick_timed_call(void);
 int __wrap_main(int count, char **words);
 
-static int reports, bell, answers;
+static const char *folder;
 static pid_t pid;
 
-static int open_in(const char *folder, const char *name, int flags) {
+static int open_channel(const char *name, int flags) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder, name);
     return open(path, flags | O_CLOEXEC);
 }
 
-static void tell(const char *kind, long long number) {
-    char line[64];
-    int length = snprintf(line, sizeof line, "%s %lld\n", kind, number);
+static void send_text(const char *name, const char *text) {
+    int channel;
     if (getpid() != pid) /* a child of the benchmark has returned from run() */
         _exit(0);
-    if (write(reports, line, (size_t)length) != length) {
+    channel = open_channel(name, O_WRONLY | O_APPEND | O_NONBLOCK);
+    if (channel < 0 || write(channel, text, strlen(text)) != (ssize_t)strlen(text)) {
         perror("cannot report to Wick");
         exit(1);
     }
+    close(channel);
+}
+
+static void tell(const char *kind, long long number) {
+    char line[LINE_SIZE];
+    snprintf(line, sizeof line, "%s %lld\n", kind, number);
+    send_text("reports", line);
 }
 
 static long long wait_for_answer(void) {
     char digits[ANSWER_SIZE + 1] = "";
-    if (write(bell, ".", 1) != 1 || TEMP_FAILURE_RETRY(read(answers, digits, ANSWER_SIZE)) <= 0)
+    int answers;
+    send_text("bell", ".");
+    answers = open_channel("answers", O_RDONLY);
+    if (answers < 0 || TEMP_FAILURE_RETRY(read(answers, digits, ANSWER_SIZE)) <= 0)
         exit(1);
+    close(answers);
     return strtoll(digits, NULL, 10);
 }
 
@@ -96,13 +108,13 @@ static void announce(const char *kind, const char *profiled) {
 }
 
 int __wrap_main(int count, char **words) {
+    char runtime[LINE_SIZE];
     if (count != WORD_COUNT)
         return 1;
     pid = getpid();
-    reports = open_in(words[FOLDER], "reports", O_WRONLY | O_APPEND);
-    bell = open_in(words[FOLDER], "bell", O_WRONLY);
-    answers = open_in(words[FOLDER], "answers", O_RDONLY);
-    dprintf(reports, "runtime %d none %s %d.%d.%d\n", (int)pid, COMPILER);
+    folder = words[FOLDER];
+    snprintf(runtime, sizeof runtime, "runtime %d none %s %d.%d.%d\n", (int)pid, COMPILER);
+    send_text("reports", runtime);
     tell("loaded", -1);
     iterate(words[METRIC], words[WARMUP]);
     announce("warm", words[PROFILED]);
