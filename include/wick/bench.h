@@ -83,7 +83,7 @@ typedef struct {
     double low, high; /* that interval, which stops at zero as the values do */
 } wk_bench_summary;
 
-wk_bench_summary wk_bench_summarise(const GArray *values, wk_bench_aggregate aggregate);
+wk_bench_summary wk_bench_summarise(const GArray *array, wk_bench_aggregate aggregate);
 
 /* Whether the first values are higher than the later ones, by more than chance and by enough to
  * matter. */

@@ -94,13 +94,14 @@ __attribute__((noinline)) void shape_calls(void) {
 
 void shape_recursion(uint64_t depth);
 
+// NOLINTNEXTLINE(misc-no-recursion): recursion is the point
 static inline __attribute__((always_inline)) void descend(uint64_t depth) {
     shape_recursion(depth - 1);
     sink++;
 }
 
 /* It calls itself from inlined code, and its time is at the bottom, outside that code. */
-__attribute__((noinline)) void shape_recursion(uint64_t depth) {
+__attribute__((noinline)) void shape_recursion(uint64_t depth) { // NOLINT(misc-no-recursion)
     if (depth)
         descend(depth);
     for (int i = 0; i < ROUND / 4; i++)

@@ -96,6 +96,8 @@ void scribble(const uint64_t *roots, size_t count, uint64_t seed) {
     for (size_t i = 0; i < count && self.root_count < sizeof self.roots / sizeof *roots; i++)
         if (may_damage(&self, roots[i]))
             self.roots[self.root_count++] = roots[i];
+    if (!self.root_count)
+        return;
     puts("damaging");
     fflush(stdout);
     for (wound wounds[MOST_WOUNDS];;) {

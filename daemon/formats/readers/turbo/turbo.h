@@ -104,7 +104,7 @@ turbo_position turbo_take_position(wk_cursor *json);
 void turbo_take_origin(turbo_file *file, wk_cursor *json, turbo_node *node, GString *detail);
 
 void turbo_read_phases(turbo_file *file, wk_cursor *json);
-void turbo_clear_phase(void *phase);
+void turbo_clear_phase(void *data);
 void turbo_read_blocks(turbo_file *file, wk_cursor *json, turbo_phase *phase);
 
 /* Fills the phase from its text. `graph` is the latest sea of nodes, or NULL. */
