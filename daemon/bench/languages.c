@@ -1,49 +1,13 @@
-/* The tables of languages and metrics, and what can be refused from them alone. */
+/* The table of languages, and what can be refused from it alone. */
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "internal.h"
-#include "wick/clock.h"
-#include "wick/procfs.h"
 
 static const bench_language *const LANGUAGES[] = {
     &bench_python, &bench_javascript, &bench_ruby, &bench_c, &bench_java, &bench_webassembly,
 };
-
-/* getrusage would count what Wick held before the exec. */
-static int64_t read_peak_memory(pid_t pid) {
-    return wk_procfs_status_number(pid, "VmHWM") * 1024;
-}
-
-static const wk_bench_metric METRICS[] = {
-    {"peak-time", "ms", WK_MILLISECOND, .aggregate = WK_BENCH_MEAN},
-    {"cpu-time", "ms", WK_MILLISECOND, WK_BENCH_MEAN, .read_from_outside = wk_process_cpu_ns},
-    {"compilation-time", "ms", WK_MILLISECOND, WK_BENCH_TOTAL, .is_of_jit = true},
-    {"partial-evaluation-time", "ms", WK_MILLISECOND, WK_BENCH_TOTAL, .is_of_jit = true},
-    {"max-rss", "MiB", 1 << 20, WK_BENCH_MAXIMUM, .read_from_outside = read_peak_memory},
-    {"none", "", .per_unit = 0},
-    {0},
-};
-
-const wk_bench_metric *wk_bench_metrics(void) {
-    return METRICS;
-}
-
-static void add_to_list(GString *list, const char *word) {
-    g_string_append_printf(list, "%s%s", list->len ? ", " : "", word);
-}
-
-const wk_bench_metric *wk_bench_metric_named(const char *name, GError **error) {
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (const wk_bench_metric *metric = METRICS; metric->name; metric++) {
-        if (g_str_equal(name, metric->name))
-            return metric;
-        add_to_list(names, metric->name);
-    }
-    wk_fail(error, WK_ERROR_INVALID, "unknown metric '%s'; give one of %s", name, names->str);
-    return NULL;
-}
 
 const bench_language *bench_language_of(const char *path, GError **error) {
     g_autoptr(GString) known = g_string_new(NULL);
@@ -51,7 +15,7 @@ const bench_language *bench_language_of(const char *path, GError **error) {
         for (const char *const *extension = LANGUAGES[i]->extensions; *extension; extension++) {
             if (g_str_has_suffix(path, *extension))
                 return LANGUAGES[i];
-            add_to_list(known, *extension);
+            g_string_append_printf(known, "%s%s", known->len ? ", " : "", *extension);
         }
     }
     wk_fail(error, WK_ERROR_INVALID, "unknown language of %s; its name must end in one of %s", path,
