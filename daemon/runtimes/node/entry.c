@@ -20,6 +20,7 @@
 
 /* A program installs its own handlers as it starts, and Node's comes only just before. */
 #define STARTING_NS (300 * WK_MILLISECOND)
+#define BLOCKED_START_NS WK_SECOND
 #define HANDLER_PATIENCE_NS (3 * WK_SECOND)
 #define NOTABLE_DELAY_NS WK_SECOND
 
@@ -129,11 +130,30 @@ static bool signal_if_safe(const entry *self) {
     return is_sent;
 }
 
+static void read_scheduling(pid_t pid, int64_t *cpu_ns, int64_t *core_wait_ns) {
+    g_autofree char *text = wk_procfs_read(pid, "schedstat", NULL, NULL);
+    char *rest = text;
+    *cpu_ns = text ? g_ascii_strtoll(rest, &rest, 10) : 0;
+    *core_wait_ns = text ? g_ascii_strtoll(rest, &rest, 10) : 0;
+}
+
+/* An agent that is started within Node's own start-up never runs. On a busy machine age alone does
+ * not show that this is over. */
+static bool has_started(pid_t pid, int64_t age_ns, int64_t cpu_ns) {
+    node_activity activity;
+    return age_ns >= BLOCKED_START_NS || cpu_ns >= STARTING_NS ||
+           (age_ns >= STARTING_NS && node_read_activity(pid, pid, &activity) &&
+            node_waits_for_events(&activity));
+}
+
 static bool wait_for_handler(entry *self, GError **error) {
     for (wk_procfs_stat stat; wk_procfs_read_stat(self->node->pid, &stat, error);) {
-        int64_t age_ns = wk_procfs_age_ns(&stat);
+        int64_t cpu_ns, core_wait_ns;
+        read_scheduling(self->node->pid, &cpu_ns, &core_wait_ns);
+        int64_t age_ns = wk_procfs_age_ns(&stat) - core_wait_ns;
         self->opening_callback = node_find_opening_callback(self->node);
-        if (age_ns >= STARTING_NS && self->opening_callback && node_catches_signal(self->node->pid))
+        if (has_started(self->node->pid, age_ns, cpu_ns) && self->opening_callback &&
+            node_catches_signal(self->node->pid))
             return true;
         if (age_ns >= HANDLER_PATIENCE_NS)
             return wk_fail(
