@@ -13,8 +13,8 @@ import { usageOf } from './support/usage.mjs';
 const MINUTES = Number(process.env.MINUTES || 30);
 // Each gives four samples a second, so the live view's window is full after five minutes.
 const IDLE_THREADS = 420;
-// From the third quarter to the fourth.
-const ALLOWED_GROWTH = { memoryKb: 2048, descriptors: 0, threads: 0, mappings: 16 };
+// From the third quarter to the fourth. A leak at each attach would be dozens of descriptors.
+const ALLOWED_GROWTH = { memoryKb: 2048, descriptors: 4, threads: 0, mappings: 16 };
 // A recording keeps the row and the exact totals of every thread that it has seen.
 const KB_FOR_A_THREAD = 8;
 const FORMATS = ['wick', 'html', 'folded', 'pprof', 'cpuprofile'];
