@@ -2,11 +2,13 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { decodeCode } from '../../clients/canvas/src/decode/code';
 import { planBlocks } from '../../clients/canvas/src/layout/block-picture';
-import { overlaps } from '../../clients/canvas/src/layout/camera';
+import { fitted, overlaps } from '../../clients/canvas/src/layout/camera';
 import { layOutNodes } from '../../clients/canvas/src/layout/node-layout';
 import { planNodes } from '../../clients/canvas/src/layout/node-picture';
+import { counterpart } from '../../clients/canvas/src/model/benchmarks';
 import { PhaseGraph } from '../../clients/canvas/src/model/code-graph';
 import { marksOf } from '../../clients/canvas/src/model/code-links';
+import { sourceRows, stretchesOf } from '../../clients/canvas/src/model/code-source';
 
 function codeOf(members) {
   const name = { function: 'f', file: '', line: 0, language: 'javascript', title: '' };
@@ -147,4 +149,45 @@ test('nodes that have blocks stand in them, in their order', () => {
   );
   assert.ok(boxes.slice(1, 5).every(({ y }, i) => y > boxes[i].y));
   assert.equal(picture.wires.filter(({ kind }) => kind === 'control').length, 3);
+});
+
+test('a minified function is shown whole, with each place on its own text', () => {
+  const names = [...Array(900).keys()].map((i) => `v${i}`);
+  const text = `(){\r\n${names.join('+')}\n}`;
+  const places = names.map((name) => {
+    const start = text.search(new RegExp(`\\b${name}\\b`));
+    return { source: 0, line: 2, start, end: start + name.length };
+  });
+  const heat = { samples: 1, cpuNs: 1, wallNs: 1 };
+  const code = codeOf({
+    sources: [{ function: 'f', file: '', firstLine: 1, text }],
+    places,
+    lines: [{ source: 0, line: 2, heat }],
+  });
+  const rows = sourceRows(code).filter(({ line }) => line === 2);
+  const stretches = rows.flatMap((row) => stretchesOf(code, row));
+  assert.equal(stretches.map(({ text }) => text).join(''), names.join('+'));
+  assert.deepEqual(
+    stretches.filter(({ places }) => places.length).map(({ text, places }) => [text, places]),
+    names.map((name, i) => [name, [i]]),
+  );
+  assert.deepEqual(
+    rows.filter((row) => row.heat),
+    [rows[0]],
+  );
+});
+
+test('a fitted graph starts below its buttons', () => {
+  const { y, scale } = fitted({ x: 0, y: 0, width: 10, height: 900 }, { width: 500, height: 500 });
+  assert.ok(-y * scale > 36);
+});
+
+test('a benchmark is compared with its own earlier run, or with none', () => {
+  const runAt = (path, runtime = 'CPython') => ({ name: 'run.py', path, runtime, unit: 'ms' });
+  const before = [runAt('a/run.py'), runAt('b/run.py'), runAt('b/run.py', 'PyPy')];
+  const after = [runAt('b/run.py', 'PyPy'), runAt('b/run.py'), runAt('c/run.py')];
+  assert.deepEqual(
+    after.map((run) => before.indexOf(counterpart(run, after, before))),
+    [2, 1, -1],
+  );
 });

@@ -9,7 +9,8 @@ export interface Camera extends Point {
   scale: number;
 }
 
-const MARGIN = 30;
+/** The graph's buttons lie over the top and need 36 pixels. */
+const MARGINS: Size = { width: 30, height: 42 };
 export const [READABLE_SCALE, SMALL_PRINT_SCALE] = [0.75, 0.55];
 
 export function boundsOf(parts: (Point & Partial<Size>)[]): Rectangle {
@@ -44,7 +45,7 @@ export function centredOn({ x, y }: Point, scale: number, { width, height }: Siz
 /** It never enlarges. */
 export function fitted(bounds: Rectangle, canvas: Size): Camera {
   const [across, down] = (['width', 'height'] as const).map(
-    (side) => Math.max(1, canvas[side] - 2 * MARGIN) / (bounds[side] || 1),
+    (side) => Math.max(1, canvas[side] - 2 * MARGINS[side]) / (bounds[side] || 1),
   );
   return centredOn(middleOf(bounds), Math.min(1, across, down), canvas);
 }

@@ -5,6 +5,7 @@ import { parseJson } from '../decode/file';
 
 export interface Benchmark {
   name: string;
+  path?: string;
   /** Null if it did not start. */
   runtime: string | null;
   mode: string;
@@ -30,6 +31,7 @@ const areNumbers: Check = (value) => Array.isArray(value) && value.every(Number.
 export function decodeBenchmark(text: string): Benchmark {
   return row<Benchmark>(parseJson(text), 'bench', {
     name: isText,
+    path: optional(isText),
     runtime: (value) => value === null || isText(value),
     mode: isText,
     metric: isText,
@@ -60,16 +62,21 @@ export function axisTop(runs: Benchmark[]): number {
   return power * ([1, 1.5, 2, 3, 4, 5, 6, 8].find((step) => power * step >= wanted) ?? 10);
 }
 
-/** The run on the other side that measures the same thing: by name and runtime, by name, or alone. */
+/**
+ * The run on the other side that measures the same thing: the only one there, or the one of its name.
+ * Runs that share a name must be told apart by path, runtime or mode.
+ */
 export function counterpart(
   run: Benchmark,
   own: Benchmark[],
   others: Benchmark[],
 ): Benchmark | undefined {
   const alike = others.filter(({ metric, unit }) => metric === run.metric && unit === run.unit);
-  const named = alike.filter(({ name }) => name === run.name);
-  return (
-    named.find(({ runtime }) => runtime === run.runtime) ??
-    (named.length === 1 ? named[0] : own.length === 1 && others.length === 1 ? alike[0] : undefined)
-  );
+  if (own.length === 1 && others.length === 1) return alike[0];
+  let named = alike.filter(({ name }) => name === run.name);
+  for (const member of ['path', 'runtime', 'mode'] as const) {
+    const same = named.filter((other) => other[member] === run[member]);
+    if (same.length) named = same;
+  }
+  return named.length === 1 ? named[0] : undefined;
 }

@@ -50,9 +50,9 @@ export class Stacks {
   }
 }
 
-/** The sum of a stream's batches. After `append` has thrown, it is not to be shown. */
 export type Attachment = Record<'kind' | 'name' | 'text', string>;
 
+/** The sum of a stream's batches. After `append` has thrown, it is not to be shown. */
 export class Recording {
   readonly processes: Process[] = [];
   readonly threads: Thread[] = [];

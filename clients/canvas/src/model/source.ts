@@ -77,10 +77,10 @@ function syntaxOf(language: string): Syntax {
 }
 
 /** The colours come from a rough scan that suits Python, or any language with C's comments. */
-export function splitSource(text: string, language: string): Line[] {
+export function splitSource(text: string, language: string, longest = LONGEST_LINE): Line[] {
   const shortened = text
     .split(/\r\n?|\n/)
-    .map((line) => (line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}…` : line));
+    .map((line) => (line.length > longest ? `${line.slice(0, longest)}…` : line));
   if (shortened.at(-1) === '') shortened.pop();
   const lines: Line[] = [[]];
   for (const { 0: token, groups = {} } of shortened

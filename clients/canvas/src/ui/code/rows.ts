@@ -47,21 +47,28 @@ export class Rows {
     return Math.ceil(this.scroller.scrollTop / ROW_HEIGHT);
   }
 
-  /** When `reason` has changed, it scrolls to the first wanted row, unless one is in sight. */
-  reveal({ count }: Content, reason: string, wanted: () => number[]): void {
+  /** Returns whether `reason` is new. If so, it scrolls to the first wanted row, unless one is in sight. */
+  reveal({ count }: Content, reason: string, wanted: () => number[]): boolean {
     const { scroller } = this;
     if (scroller.clientHeight === 0) this.revealed = '';
-    if (scroller.clientHeight === 0 || reason === this.revealed) return;
+    if (scroller.clientHeight === 0 || reason === this.revealed) return false;
     this.revealed = reason;
     this.list.style.height = `${count * ROW_HEIGHT}px`;
     const indexes = wanted().filter((index) => index >= 0);
     const [first, room] = [this.firstInSight, scroller.clientHeight / ROW_HEIGHT];
-    if (
-      indexes.length === 0 ||
-      indexes.some((index) => index >= first && index + 1.5 < first + room)
-    )
-      return;
-    scroller.scrollTop = Math.round(indexes[0] - room / 3) * ROW_HEIGHT;
+    if (indexes.length && !indexes.some((index) => index >= first && index + 1.5 < first + room))
+      scroller.scrollTop = Math.round(indexes[0] - room / 3) * ROW_HEIGHT;
+    return true;
+  }
+
+  /** Scrolls sideways to the first of these parts of rows, unless one is in sight. */
+  revealAcross(selector: string): void {
+    const { scroller } = this;
+    const parts = [...scroller.querySelectorAll(selector)].map((it) => it.getBoundingClientRect());
+    const left = scroller.querySelector('.gutter')?.getBoundingClientRect().right ?? 0;
+    const right = scroller.getBoundingClientRect().left + scroller.clientWidth;
+    if (parts.length && !parts.some((part) => part.right > left && part.left < right))
+      scroller.scrollLeft += parts[0].left - (left + right) / 2;
   }
 
   render(content: Content, decorate: (row: HTMLElement, index: number) => void): void {

@@ -37,7 +37,7 @@ function contentOf(rows: SourceRow[], heat: Heat): Content {
     });
     const cells = [
       ...(code.lines.length ? [heatCell(heat, row)] : []),
-      element('span', 'number', String(row.line)),
+      element('span', 'number', rows[index - 1].line === row.line ? '' : String(row.line)),
     ];
     return element(
       'div',
@@ -75,6 +75,10 @@ export class SourcePane {
       click: (index, event) => this.click(index, event),
       step: (by) => this.stepLine(by),
     });
+    // Text stays selected through a click on it, which would then pick all of it again.
+    this.list.scroller.addEventListener('mousedown', ({ button, shiftKey }) => {
+      if (button === 0 && !shiftKey) getSelection()?.removeAllRanges();
+    });
     this.list.scroller.addEventListener('keydown', (event) => {
       const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
       if (by && !event.shiftKey && this.stepPlace(by)) event.preventDefault();
@@ -87,7 +91,7 @@ export class SourcePane {
     const rows = this.rowsOf(code);
     const content = this.contentOf(rows, heat);
     const callers = this.callersOf(code, marks.places);
-    this.list.reveal(content, `${shown.identity} ${state.pick}`, () =>
+    const isNew = this.list.reveal(content, `${shown.identity} ${state.pick}`, () =>
       state.pick ? this.markedRows(shown) : [Math.max(0, heat.hottest(rows))],
     );
     const picked = parsePick(state.pick);
@@ -107,6 +111,7 @@ export class SourcePane {
       for (const span of line.querySelectorAll<HTMLElement>('[data-places]'))
         span.classList.toggle('picked', placesOf(span).some(isMarked));
     });
+    if (isNew) this.list.revealAcross('span.picked');
   }
 
   private markedRows({ code, marks }: Shown): number[] {
@@ -137,8 +142,11 @@ export class SourcePane {
   private stepLine(by: number): void {
     if (!this.shown) return;
     const rows = this.rowsOf(this.shown.code);
-    let index = (this.markedRows(this.shown)[0] ?? this.list.firstInSight - by) + by;
-    while (rows[index]?.places.length === 0) index += by;
+    const [from] = this.markedRows(this.shown);
+    const isPassed = ({ source, line, places }: SourceRow): boolean =>
+      places.length === 0 || (source === rows[from]?.source && line === rows[from].line);
+    let index = from ?? this.list.firstInSight;
+    while (rows[index] && isPassed(rows[index])) index += by;
     this.pickLine(rows[index]);
   }
 
