@@ -5,7 +5,7 @@ import { planBlocks } from '../../clients/canvas/src/layout/block-picture';
 import { fitted, overlaps } from '../../clients/canvas/src/layout/camera';
 import { layOutNodes } from '../../clients/canvas/src/layout/node-layout';
 import { planNodes } from '../../clients/canvas/src/layout/node-picture';
-import { counterpart } from '../../clients/canvas/src/model/benchmarks';
+import { counterpart, distinctName } from '../../clients/canvas/src/model/benchmarks';
 import { PhaseGraph } from '../../clients/canvas/src/model/code-graph';
 import { marksOf } from '../../clients/canvas/src/model/code-links';
 import { sourceRows, stretchesOf } from '../../clients/canvas/src/model/code-source';
@@ -190,4 +190,6 @@ test('a benchmark is compared with its own earlier run, or with none', () => {
     after.map((run) => before.indexOf(counterpart(run, after, before))),
     [2, 1, -1],
   );
+  assert.equal(distinctName(before[1], before), 'b/run.py');
+  assert.equal(distinctName(before[1], before.slice(1)), 'run.py');
 });

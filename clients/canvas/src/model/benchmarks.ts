@@ -62,6 +62,11 @@ export function axisTop(runs: Benchmark[]): number {
   return power * ([1, 1.5, 2, 3, 4, 5, 6, 8].find((step) => power * step >= wanted) ?? 10);
 }
 
+/** Its path, if another file among the runs has its name. */
+export function distinctName({ name, path = name }: Benchmark, runs: Benchmark[]): string {
+  return runs.some((other) => other.name === name && (other.path ?? name) !== path) ? path : name;
+}
+
 /**
  * The run on the other side that measures the same thing: the only one there, or the one of its name.
  * Runs that share a name must be told apart by path, runtime or mode.

@@ -4,7 +4,7 @@ import type { Code, Heated } from '../decode/code';
 import { type Line, type Piece, splitSource } from './source';
 
 /** A longer line is minified code. It may be the whole function, so it is folded and not cut short. */
-const [LONG_LINE, FOLD, LONGEST_LINE] = [400, 48, 200_000];
+const [LONG_LINE, FOLD, LONGEST_LINE] = [400, 40, 200_000];
 
 /** A heading has no `line`. A folded line is several rows, and the first has its samples. */
 export interface SourceRow extends Heated {

@@ -1,6 +1,6 @@
 // A plot of each benchmark's iterations. Plots in one unit share their axis.
 
-import { axisTop, type Benchmark, counterpart, largest } from '../model/benchmarks';
+import { axisTop, type Benchmark, counterpart, distinctName, largest } from '../model/benchmarks';
 import { memo } from '../state/memo';
 import type { Scene } from '../state/scene';
 import { byId, element, setText } from './dom';
@@ -148,9 +148,11 @@ const renderRuns = memo((after: Benchmark[], before: Benchmark[], ..._counts: nu
   const isComparing = before.length > 0 && after.length > 0;
   const figures = all.map((run) => {
     const top = axisTop(all.filter(({ unit }) => unit === run.unit));
-    if (before.includes(run)) return figure(run, 'Before', top);
+    const side = before.includes(run) ? before : after;
+    const named = { ...run, name: distinctName(run, side) };
+    if (side === before) return figure(named, 'Before', top);
     const change = describeChange(counterpart(run, after, before), run);
-    return figure(run, isComparing ? 'After' : '', top, change);
+    return figure(named, isComparing ? 'After' : '', top, change);
   });
   byId('benchmark-runs').replaceChildren(...figures);
   setText(byId('benchmark-title'), figures.length > 1 ? 'Benchmarks' : 'Benchmark');
