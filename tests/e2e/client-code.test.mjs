@@ -67,16 +67,27 @@ async function linksItsPanes(t, browser, node) {
 
   await view.selectSource('points.length; i');
   assert.equal(await view.markedSource(), 'length');
+  await view.selectSource('point.y >> 3');
+  assert.equal(await view.markedSource(), 'y>>');
+  await view.click('source', '>> 3');
+  assert.equal(await view.markedSource(), '>>', 'a click in selected text picks its own place');
 }
 
 async function exploresAGraph(t, browser) {
   const view = await openCode(t, browser, await traceTurbo(t, ANY_NODE, SCRIPT, 'total'));
   const { client, page } = view;
   assert.match(await client.text('#edge-key'), /^control effect value/);
+  const widthOf = async (pane) => (await client.box(`#${pane}-pane`)).width;
+  const source = await widthOf('source');
+  await client.drag(0.5, -29.5, '#splitter-0');
+  assert.ok(Math.abs((await widthOf('source')) - source + 210) < 4);
+
   await view.laidOut();
   await page.keyboard.type('/ShiftRight\n');
   assert.equal(await client.text('#code-matches'), '1');
   assert.equal(await view.markedSource(), '>>');
+  const { right } = await client.box('#source-rows span.picked');
+  assert.ok(right < (await widthOf('source')), 'a narrow pane scrolls to what is marked');
   await view.laidOut();
   const hidden = await view.count('hidden');
   for (const side of ['inputs', 'uses']) {
@@ -90,9 +101,9 @@ async function exploresAGraph(t, browser) {
   const [{ point }] = await view.markedNodes();
   await client.drag(0.02, 0.06, '#nodes', 5);
   const [moved] = await view.markedNodes();
-  const { width } = await (await page.$('#nodes')).boundingBox();
+  const { width } = await client.box('#nodes');
   assert.ok(Math.abs(moved.point[0] - point[0] - 0.04 * width) < 3, 'a drag pans');
-  const picture = () => client.drawn().then(() => page.$eval('#nodes', (it) => it.toDataURL()));
+  const picture = () => client.read('#nodes', (it) => it.toDataURL());
   await page.click('#fit');
   const fitted = await picture();
   await page.click('#zoom-in');
@@ -100,11 +111,6 @@ async function exploresAGraph(t, browser) {
   await page.click('#fit');
   assert.equal(await picture(), fitted);
 
-  const widthOf = (pane) =>
-    client.drawn().then(() => page.$eval(`#${pane}-pane`, (it) => it.offsetWidth));
-  const source = await widthOf('source');
-  await client.drag(0.5, 10.5, '#splitter-0');
-  assert.ok(Math.abs((await widthOf('source')) - source - 70) < 4);
   await page.click('#fold-instructions');
   assert.ok((await widthOf('instruction')) < 40);
 
@@ -252,7 +258,8 @@ async function showsRecordedBytecode(t, browser) {
 }
 
 test('the code view', async (t) => {
-  const browser = await launchBrowser(t);
+  // A window without tabs and toolbar costs less to draw.
+  const browser = await launchBrowser(t, { args: ['--kiosk'] });
   const scenario = (name, options, body, ...rest) =>
     t.test(name, options, (t) => body(t, browser, ...rest));
   for (const node of NODES)

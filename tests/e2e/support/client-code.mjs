@@ -87,16 +87,31 @@ export class CodeView {
   }
 
   async laidOut() {
-    await this.opened();
-    const ready = '#phase-graph[hidden], #nodes[aria-busy=false]';
-    await this.page.waitForSelector(ready, { timeout: LAYOUT_MS });
-    await this.client.drawn();
+    // It waits in the page, but briefly, since a message to the browser has a time limit.
+    const isReady = (panes) =>
+      new Promise((done) => {
+        const test = () =>
+          panes.checkVisibility() &&
+          panes.querySelector('#phase-graph[hidden], #nodes[aria-busy=false]') !== null;
+        if (test()) return done(true);
+        const watcher = new MutationObserver(() => test() && settle());
+        const settle = () => {
+          watcher.disconnect();
+          done(false);
+        };
+        watcher.observe(document.body, { attributes: true, subtree: true });
+        setTimeout(settle, 1000);
+      });
+    await until(() => this.client.read('#panes', isReady), {
+      what: 'the layout',
+      timeoutMs: LAYOUT_MS,
+    });
   }
 
   /** The texts of all that match. */
-  async texts(selector) {
-    await this.client.drawn();
-    return this.page.$$eval(selector, (all) => all.map((each) => each.textContent));
+  texts(selector) {
+    const read = (body, all) => [...body.querySelectorAll(all)].map((each) => each.textContent);
+    return this.client.read('body', read, selector);
   }
 
   /** Chooses the last phase whose name matches. */
@@ -129,14 +144,10 @@ export class CodeView {
       const { left, right, top, height } = range.getBoundingClientRect();
       return [left + 1, right - 1].map((x) => [x, top + height / 2]);
     };
-    await this.page.$eval(`#${pane}-rows`, (rows) => rows.scrollTo(0, 0));
-    const ends = await until(
-      async () => {
-        await this.client.drawn();
-        return this.page.$eval(`#${pane}-rows`, find, text);
-      },
-      { what: `${text} in the ${pane} pane` },
-    );
+    await this.client.read(`#${pane}-rows`, (rows) => rows.scrollTo(0, 0));
+    const ends = await until(() => this.client.read(`#${pane}-rows`, find, text), {
+      what: `${text} in the ${pane} pane`,
+    });
     await this.client.drawn();
     return ends;
   }
@@ -170,7 +181,7 @@ export class CodeView {
   async markedNodes() {
     await this.laidOut();
     const nodes = [];
-    for (const point of await this.page.$eval('#nodes', markedPoints)) {
+    for (const point of await this.client.read('#nodes', markedPoints)) {
       await this.page.mouse.move(...point);
       const [name] = await this.texts('#tooltip:not([hidden]) .name');
       if (name) nodes.push({ point, name });

@@ -7,6 +7,7 @@ import { newPage } from './browser.mjs';
 import { defer, runWickOk, tempDir, until } from './processes.mjs';
 
 const ROW_HEIGHT = 22;
+const DRAWN = 'new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))';
 
 /** Has Wick turn the bytes of a .wick file into a report, and returns the report's path. */
 export async function reportOf(t, bytes, args = []) {
@@ -24,15 +25,25 @@ class Client {
 
   /** Waits until whatever was asked for so far has been drawn. */
   drawn() {
-    return this.page.evaluate(
-      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
-    );
+    return this.page.evaluate(DRAWN);
+  }
+
+  /**
+   * Once the page is drawn, calls `read` there with an element and `args`. It is one message to the
+   * browser, where Puppeteer's `$eval` takes several for each element.
+   */
+  read(selector, read, ...args) {
+    const [found, rest] = [selector, args].map((each) => JSON.stringify(each));
+    return this.page.evaluate(`${DRAWN}.then(() => {
+      const element = document.querySelector(${found});
+      if (!element) throw new Error('nothing matches ' + ${found});
+      return (${read})(element, ...${rest});
+    })`);
   }
 
   /** An element's visible text on one line, or '' if it is not shown. */
   async text(selector) {
-    await this.drawn();
-    const text = await this.page.$eval(selector, (it) =>
+    const text = await this.read(selector, (it) =>
       // biome-ignore lint/performance/useDomNodeTextContent: the point is what a reader sees.
       it.checkVisibility() ? it.innerText : '',
     );
@@ -49,10 +60,13 @@ class Client {
     return Number(value.replaceAll(',', ''));
   }
 
+  box(selector) {
+    return this.read(selector, (it) => it.getBoundingClientRect().toJSON());
+  }
+
   /** The window position of a row in view, at a fraction of the graph's width. */
   async point(row, fraction) {
-    await this.drawn();
-    const { x, y, width } = await (await this.page.$('#flame-canvas')).boundingBox();
+    const { x, y, width } = await this.box('#flame-canvas');
     return [x + width * fraction, y + (row + 0.5) * ROW_HEIGHT];
   }
 
@@ -86,8 +100,7 @@ class Client {
 
   /** Drags between two fractions of an element's width, `down` pixels below its top. */
   async drag(from, to, selector = '#timeline-field', down = 25) {
-    await this.drawn();
-    const { x, y, width } = await (await this.page.$(selector)).boundingBox();
+    const { x, y, width } = await this.box(selector);
     const { mouse } = this.page;
     await mouse.move(x + width * from, y + down);
     await mouse.down();
@@ -124,13 +137,12 @@ class Client {
   }
 
   /** The [red, green, blue] of a box, above its label. */
-  async colour(row, fraction) {
-    await this.drawn();
+  colour(row, fraction) {
     const read = (canvas, top, across) => {
       const [x, y] = [canvas.width * across, top * devicePixelRatio].map(Math.floor);
       return [...canvas.getContext('2d').getImageData(x, y, 1, 1).data].slice(0, 3);
     };
-    return this.page.$eval('#flame-canvas', read, row * ROW_HEIGHT + 3, fraction);
+    return this.read('#flame-canvas', read, row * ROW_HEIGHT + 3, fraction);
   }
 }
 
