@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { decodeBatch } from '../../clients/canvas/src/decode/batch';
+import { abridge, formatShare, formatTime } from '../../clients/canvas/src/model/format';
 import { fromFragment, toFragment } from '../../clients/canvas/src/state/choices';
 import { stageMessage } from '../../clients/canvas/src/state/message';
 import {
@@ -11,7 +12,6 @@ import {
   zoomTo,
 } from '../../clients/canvas/src/state/navigation';
 import { Store } from '../../clients/canvas/src/state/store';
-import { abridge, formatShare, formatTime } from '../../clients/canvas/src/ui/format';
 import { dump, nameOfPath, pathNamed, recordingOf, sceneOf } from './support/model.mjs';
 import { batchOf, MS, StreamWriter } from './support/stream.mjs';
 

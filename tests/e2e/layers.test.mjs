@@ -65,3 +65,16 @@ test("no module includes another's own headers, except one client another's", as
   });
   assert.deepEqual(strays, []);
 });
+
+test("the canvas client's folders import only from those before them", async () => {
+  const order = ['decode', 'model', 'layout', 'state', 'draw', 'worker', 'ui'];
+  const source = 'clients/canvas/src';
+  const imports = await linesOf('grep', ['-ro', "from '\\.[^']*", source]);
+  const folderOf = (file) => order.indexOf(file.slice(source.length).split('/')[1]);
+  const strays = imports.filter((line) => {
+    const [file, module] = line.split(":from '");
+    return folderOf(file) >= 0 && folderOf(join(dirname(file), module)) > folderOf(file);
+  });
+  assert.ok(imports.length > order.length);
+  assert.deepEqual(strays, []);
+});

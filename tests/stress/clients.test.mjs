@@ -36,7 +36,8 @@ test('of 100 clients, those that read miss nothing, whatever the others do', asy
   const exports = 60;
   for (const socket of stalled) {
     socket._socket.pause();
-    for (let id = 2; id < 2 + exports; id++) socket.send(request(id, 'Wick.export', { format: 'html' }));
+    for (let id = 2; id < 2 + exports; id++)
+      socket.send(request(id, 'Wick.export', { format: 'html' }));
   }
   for (const socket of leavers) {
     socket.send(request(2, 'Tracing.start'));

@@ -25,26 +25,41 @@ async function smallDisk(t) {
   return { inside, outside, enter, fill };
 }
 
-onEveryRuntime('the job goes on when the disk is full, and no sample is lost', async (t, _, job) => {
-  if (refused) return t.skip(REFUSAL);
-  const { inside, outside, enter, fill } = await smallDisk(t);
-  const [command, ...args] = [...enter, WICK, 'record', '-o', 'a.wick', '-o', 'a.html', '--', ...job];
-  const wick = start(t, command, args, { env: { TMPDIR: inside } });
-  await untilSampled(join(outside, 'a.wick'));
-  const before = await report([join(outside, 'a.wick')]);
-  fill();
-  await finishJob(wick);
-  const { status, stderr } = await wick.wait();
-  assert.equal(status, 125, stderr);
-  assert.match(stderr, /cannot write a\.html: No space left on device/);
-  const rescued = stderr.match(/saved in (\S+);/)?.[1];
-  const { cutOff, samples } = await report([rescued ?? join(outside, 'a.wick')]);
-  if (rescued) rmSync(rescued);
-  assert.ok(!cutOff && samples >= before.samples);
-  assert.deepEqual(readdirSync(outside).sort(), ['a.wick', 'ballast']);
-});
+onEveryRuntime(
+  'the job goes on when the disk is full, and no sample is lost',
+  async (t, _, job) => {
+    if (refused) return t.skip(REFUSAL);
+    const { inside, outside, enter, fill } = await smallDisk(t);
+    const [command, ...args] = [
+      ...enter,
+      WICK,
+      'record',
+      '-o',
+      'a.wick',
+      '-o',
+      'a.html',
+      '--',
+      ...job,
+    ];
+    const wick = start(t, command, args, { env: { TMPDIR: inside } });
+    await untilSampled(join(outside, 'a.wick'));
+    const before = await report([join(outside, 'a.wick')]);
+    fill();
+    await finishJob(wick);
+    const { status, stderr } = await wick.wait();
+    assert.equal(status, 125, stderr);
+    assert.match(stderr, /cannot write a\.html: No space left on device/);
+    const rescued = stderr.match(/saved in (\S+);/)?.[1];
+    const { cutOff, samples } = await report([rescued ?? join(outside, 'a.wick')]);
+    if (rescued) rmSync(rescued);
+    assert.ok(!cutOff && samples >= before.samples);
+    assert.deepEqual(readdirSync(outside).sort(), ['a.wick', 'ballast']);
+  },
+);
 
-test('no format leaves half a file in place of a whole one', { skip: refused && REFUSAL }, async (t) => {
+test('no format leaves half a file in place of a whole one', {
+  skip: refused && REFUSAL,
+}, async (t) => {
   const { outside, enter, fill } = await smallDisk(t);
   const endings = 'html wick cpuprofile trace.json speedscope.json folded pb.gz svg'.split(' ');
   const names = endings.map((ending) => `old.${ending}`);

@@ -43,7 +43,8 @@ async function sendOdd(ask, methods, known) {
   }
 }
 
-const STEERING = /^Debugger\.(pause|resume|step|continueTo|restart|setPause|setBreakpointsA|disable)/;
+const STEERING =
+  /^Debugger\.(pause|resume|step|continueTo|restart|setPause|setBreakpointsA|disable)/;
 const DEBUGGING = /^(Debugger|Runtime)\.|^Wick\.(setMember|getPausedThreads)/;
 const NOBODY = { pid: NO_SUCH_PID, format: 'folded' };
 

@@ -46,5 +46,5 @@ static wk_profile *read_json(wk_input *input, GError **error) {
     return wk_import_finish(import, error);
 }
 
-const wk_reader wk_json_reader = {".cpuprofile, Chrome and PyTorch traces, speedscope, `node --trace-turbo`", is_json,
-                                  read_json};
+const wk_reader wk_json_reader = {
+    ".cpuprofile, Chrome and PyTorch traces, speedscope, `node --trace-turbo`", is_json, read_json};

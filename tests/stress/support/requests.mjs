@@ -4,11 +4,17 @@ import { SCHEMA } from '../../e2e/support/cdp.mjs';
 /** A member with its reference replaced by the type that it names, at every depth. */
 function resolved(member, domain, depth = 0) {
   const [owner, id] = member.$ref?.includes('.') ? member.$ref.split('.') : [domain, member.$ref];
-  const named = SCHEMA.domains.find((each) => each.domain === owner).types?.find((x) => x.id === id);
+  const named = SCHEMA.domains
+    .find((each) => each.domain === owner)
+    .types?.find((x) => x.id === id);
   const type = { ...named, ...member };
   const inner = (each) => resolved(each, owner, depth + 1);
   if (depth > 3) return type;
-  return { ...type, items: type.items && inner(type.items), properties: type.properties?.map(inner) };
+  return {
+    ...type,
+    items: type.items && inner(type.items),
+    properties: type.properties?.map(inner),
+  };
 }
 
 /** Each is {method, access, parameters}. */
@@ -43,7 +49,8 @@ export function variants(members, known, valuesOf) {
 
 /** Values that the schema forbids. `undefined` leaves the member out. */
 export function wrongValues({ type, optional, enum: choices }) {
-  const fits = (kind) => type === 'any' || kind === type || (type === 'number' && kind === 'integer');
+  const fits = (kind) =>
+    type === 'any' || kind === type || (type === 'number' && kind === 'integer');
   return [
     ...Object.entries({ ...PLAIN, null: null }).flatMap(([kind, x]) => (fits(kind) ? [] : [x])),
     ...(choices ? ['no such choice'] : []),
@@ -52,7 +59,17 @@ export function wrongValues({ type, optional, enum: choices }) {
 }
 
 // No integer here is a process id, whole or cut to 32 bits, so none reaches a stranger's process.
-const INTEGERS = [0, -1, -(2 ** 31), 2 ** 31 - 1, 2 ** 31, 2 ** 32 - 1, 2 ** 32, 2 ** 53, -(2 ** 53)];
+const INTEGERS = [
+  0,
+  -1,
+  -(2 ** 31),
+  2 ** 31 - 1,
+  2 ** 31,
+  2 ** 32 - 1,
+  2 ** 32,
+  2 ** 53,
+  -(2 ** 53),
+];
 const STRINGS = [
   ...['', ' ', '\n', '-1', '4294967295', '4294967296', '99999999999999999999', ':', '999999:-1'],
   ...['%s%n%999999d', '\u001b[2J', '"\'`\\', '(', '(a*)*b', '😀'.repeat(5000), '('.repeat(20_000)],

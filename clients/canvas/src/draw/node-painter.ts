@@ -8,7 +8,7 @@ import type { BlockBox, NodeBox, NodePicture, Wire } from '../layout/node-pictur
 import { shortTitle } from '../model/code-graph';
 import type { Heat } from '../model/code-heat';
 import type { Marks } from '../model/code-links';
-import { formatShare } from '../ui/format';
+import { formatShare } from '../model/format';
 
 export interface NodeScene {
   phase: Phase;

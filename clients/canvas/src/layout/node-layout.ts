@@ -9,7 +9,7 @@ import {
   type NodeLabel,
   layout as runDagre,
 } from '@dagrejs/dagre';
-import { backEdges, type Link, rankNodes } from './ranks';
+import { backEdges, type Link, rankNodes } from '../model/ranks';
 
 export interface Point {
   x: number;

@@ -1,8 +1,8 @@
 // The curves of a graph's edges: a start, then two control points and an end for each curve.
 
+import type { Link } from '../model/ranks';
 import type { Rectangle } from './camera';
 import type { Point, Slot } from './node-layout';
-import type { Link } from './ranks';
 
 /** A box, and the row that it stands in. */
 export interface End extends Rectangle {

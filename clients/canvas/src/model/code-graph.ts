@@ -1,8 +1,8 @@
 // The structure of one phase: who uses whom, and which edges close a loop.
 
 import type { CodeNode, Phase } from '../decode/code';
-import { backEdges } from '../layout/ranks';
 import { textMatcher } from './pattern';
+import { backEdges } from './ranks';
 
 export class PhaseGraph {
   /** Indexes of edges, by node. Inputs are in their order. */

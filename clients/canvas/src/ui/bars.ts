@@ -2,6 +2,7 @@
 
 import type { Palette } from '../draw/palette';
 import { STATE_ORDER } from '../draw/strip-painter';
+import { abridge, formatCount, formatPlural, formatShare, formatTime } from '../model/format';
 import { ROOT } from '../model/paths';
 import { patternFault } from '../model/pattern';
 import { lengthOf } from '../model/range';
@@ -10,7 +11,6 @@ import { stepToMatch } from '../state/navigation';
 import type { Scene } from '../state/scene';
 import { GRAPH_VIEWS, type Store } from '../state/store';
 import { button, byId, element, onClickOf, setChildren, setText, withAttributes } from './dom';
-import { abridge, formatCount, formatPlural, formatShare, formatTime } from './format';
 import { chip } from './legend';
 import { clockName, NAME_LIMIT, rangeName, STATE_NAMES, STATE_PHRASES } from './names';
 

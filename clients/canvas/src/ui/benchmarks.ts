@@ -1,10 +1,10 @@
 // A plot of each benchmark's iterations. Plots in one unit share their axis.
 
 import { axisTop, type Benchmark, counterpart, distinctName, largest } from '../model/benchmarks';
+import { abridge, formatCount, formatPlural, signed } from '../model/format';
 import { memo } from '../state/memo';
 import type { Scene } from '../state/scene';
 import { byId, element, setText } from './dom';
-import { abridge, formatCount, formatPlural, signed } from './format';
 import { NAME_LIMIT } from './names';
 
 const FIGURES = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 4 });

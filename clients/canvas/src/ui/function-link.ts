@@ -2,11 +2,11 @@
 
 import type { Palette } from '../draw/palette';
 import { shortPlace } from '../layout/label';
+import { abridge } from '../model/format';
 import type { Frame } from '../model/frames';
 import type { Scene } from '../state/scene';
 import type { Store } from '../state/store';
 import { button, element, onClickOf, withAttributes } from './dom';
-import { abridge } from './format';
 import { swatch } from './legend';
 import { NAME_LIMIT, placeName } from './names';
 

@@ -1,11 +1,11 @@
 import { changeFill, css, isHatched, type Palette, type Rgb } from '../draw/palette';
+import { formatShare, formatTime, formatWeight } from '../model/format';
 import type { Category } from '../model/frames';
 import { ROOT } from '../model/paths';
 import { lengthOf } from '../model/range';
 import { isZoomed } from '../state/navigation';
 import type { Scene } from '../state/scene';
 import { byId, element, setChildren, setText } from './dom';
-import { formatShare, formatTime, formatWeight } from './format';
 import { CATEGORY_NAMES, categoryName, clockName, rangeName } from './names';
 
 const CATEGORIES = (Object.keys(CATEGORY_NAMES) as Category[]).filter((each) => each !== 'root');

@@ -1,10 +1,10 @@
 // What was recorded and how well, so that a reader knows how far to trust the graph.
 
+import { abridge, formatCount, formatPlural, formatShare, formatTime } from '../model/format';
 import type { Recording, Tally } from '../model/recording';
 import type { Scene } from '../state/scene';
 import type { Source } from '../state/store';
 import { byId, definition, element, setChildren, setText } from './dom';
-import { abridge, formatCount, formatPlural, formatShare, formatTime } from './format';
 import { NAME_LIMIT, processName } from './names';
 
 type Status = [text: string, tone: 'plain' | 'good' | 'warning'];

@@ -1,12 +1,12 @@
 import type { Process, Thread } from '../decode/batch';
 import { momentLabel } from '../layout/activity';
+import { abridge, formatCount, formatPlural } from '../model/format';
 import type { Category } from '../model/frames';
 import { lengthOf, type Range } from '../model/range';
 import type { Recording } from '../model/recording';
 import { ALL_THREADS, chosenThreads, type ThreadChoice } from '../model/threads';
 import { memo } from '../state/memo';
 import type { Scene } from '../state/scene';
-import { abridge, formatCount, formatPlural } from './format';
 
 export const NAME_LIMIT = 200;
 

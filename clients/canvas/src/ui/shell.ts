@@ -1,6 +1,7 @@
 // Puts the page together, and decides what each frame draws.
 
 import { DARK, LIGHT, type Palette } from '../draw/palette';
+import { abridge } from '../model/format';
 import type { ViewName } from '../state/choices';
 import { CodeViews } from '../state/code-views';
 import { memo } from '../state/memo';
@@ -15,7 +16,6 @@ import { CodeView } from './code/view';
 import { listCommands, showsSummary } from './commands';
 import { byId, setText } from './dom';
 import { mountFiles } from './files';
-import { abridge } from './format';
 import { followFunctionLinks } from './function-link';
 import { GraphView } from './graph-view';
 import { mountCommands } from './keyboard';

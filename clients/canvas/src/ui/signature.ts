@@ -1,7 +1,7 @@
+import { abridge, formatPlural } from '../model/format';
 import { type Part, signatureParts } from '../model/signature';
 import type { TypedFunction } from '../model/types';
 import { element } from './dom';
-import { abridge, formatPlural } from './format';
 
 const TEXT_LIMIT = 300;
 

@@ -1,6 +1,7 @@
 // A file with the time on each line, beside the functions from which to choose.
 
 import type { Palette } from '../draw/palette';
+import { abridge, formatShare, formatWeight } from '../model/format';
 import type { Frame } from '../model/frames';
 import { type LineTimes, lineTimes } from '../model/functions';
 import { ROOT } from '../model/paths';
@@ -12,7 +13,6 @@ import type { Scene } from '../state/scene';
 import type { Sources } from '../state/sources';
 import type { Store } from '../state/store';
 import { byId, element, rowsInSight, setChildren, setText, withBar } from './dom';
-import { abridge, formatShare, formatWeight } from './format';
 import { NAME_LIMIT, placeName } from './names';
 import type { View } from './shell';
 import { keepingFocus, listedLink } from './table-view';

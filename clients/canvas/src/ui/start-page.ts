@@ -1,12 +1,12 @@
 // The processes that Wick could attach to, and those that it has.
 
 import { host } from '../decode/host';
+import { abridge } from '../model/format';
 import type { WickCandidate } from '../protocol.generated';
 import type { Scene } from '../state/scene';
 import type { Session } from '../state/session';
 import type { Store } from '../state/store';
 import { button, byId, element, onClickOf, setRows, setText, withAttributes, withBar } from './dom';
-import { abridge } from './format';
 import { NAME_LIMIT } from './names';
 import type { View } from './shell';
 

@@ -2,13 +2,13 @@
 
 import type { Palette } from '../draw/palette';
 import { shortPlace } from '../layout/label';
+import { abridge, formatCount, formatShare, formatTime, formatWeight } from '../model/format';
 import { GIL, RUNNABLE } from '../model/frames';
 import type { Recording } from '../model/recording';
 import { type HotSpot, type Summary, summarise, type Wait } from '../model/summary';
 import type { Sums } from '../model/sums';
 import { tallyOf } from '../model/threads';
 import { byId, definition, element, setChildren } from './dom';
-import { abridge, formatCount, formatShare, formatTime, formatWeight } from './format';
 import { sourceLink } from './function-link';
 import { chip, swatch } from './legend';
 import { NAME_LIMIT, STATE_NAMES } from './names';

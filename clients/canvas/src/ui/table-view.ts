@@ -2,6 +2,7 @@
 
 import type { Palette } from '../draw/palette';
 import type { FlameTree } from '../model/flame-tree';
+import { formatCount, formatShare, formatWeight } from '../model/format';
 import { isWaitingFrame } from '../model/frames';
 import {
   type FunctionOrder,
@@ -25,7 +26,6 @@ import {
   withAttributes,
   withBar,
 } from './dom';
-import { formatCount, formatShare, formatWeight } from './format';
 import { codeLinks, functionLabel, functionLink, sourceLink } from './function-link';
 import type { View } from './shell';
 import { formatChange } from './tooltip';

@@ -1,5 +1,6 @@
 // A list box of our own: a <select> cannot show columns, and closes when its options change.
 
+import { formatWeight } from '../model/format';
 import {
   ALL_THREADS,
   chosenThreads,
@@ -12,7 +13,6 @@ import { chooseThreads, toggleThreads } from '../state/navigation';
 import type { Scene } from '../state/scene';
 import type { Store } from '../state/store';
 import { byId, element, onClickOf, setChildren, setText, withAttributes } from './dom';
-import { formatWeight } from './format';
 import { choiceName, selectionName } from './names';
 import { Popup } from './popup';
 

@@ -3,6 +3,7 @@
 import type { Palette } from '../draw/palette';
 import { paintStrip } from '../draw/strip-painter';
 import { activity, momentLabel } from '../layout/activity';
+import { abridge, formatTime } from '../model/format';
 import { fractionOf, lengthOf, pointAt, type Range, shifted } from '../model/range';
 import type { Recording } from '../model/recording';
 import { ALL_THREADS, type Lane } from '../model/threads';
@@ -12,7 +13,6 @@ import type { Scene } from '../state/scene';
 import type { Store } from '../state/store';
 import { button, byId, element, onClickOf, rowsInSight, setChildren, withAttributes } from './dom';
 import { type Gesture, onDrag } from './drag';
-import { abridge, formatTime } from './format';
 import { chip } from './legend';
 import { choiceName, NAME_LIMIT, STATE_PHRASES } from './names';
 import { cover, renderRuler } from './ruler';

@@ -1,12 +1,6 @@
 import type { Palette } from '../draw/palette';
 import type { Spot } from '../layout/viewport';
 import type { Comparison } from '../model/compare';
-import { type Frame, isWaitingFrame } from '../model/frames';
-import { MOST_CALLERS } from '../model/invert';
-import { ROOT } from '../model/paths';
-import { lengthOf } from '../model/range';
-import type { Scene } from '../state/scene';
-import { byId, definition, element, setChildren } from './dom';
 import {
   abridge,
   formatCount,
@@ -15,7 +9,13 @@ import {
   formatTime,
   formatWeight,
   signed,
-} from './format';
+} from '../model/format';
+import { type Frame, isWaitingFrame } from '../model/frames';
+import { MOST_CALLERS } from '../model/invert';
+import { ROOT } from '../model/paths';
+import { lengthOf } from '../model/range';
+import type { Scene } from '../state/scene';
+import { byId, definition, element, setChildren } from './dom';
 import { swatch } from './legend';
 import { categoryName, placeName, rangeName } from './names';
 import { signatureElement } from './signature';

@@ -1,4 +1,5 @@
 import type { Palette } from '../draw/palette';
+import { abridge, formatCount, formatPlural, formatShare, formatTime } from '../model/format';
 import { ROOT } from '../model/paths';
 import { typeText } from '../model/signature';
 import type { TypeOrder, TypeRow } from '../model/type-list';
@@ -6,7 +7,6 @@ import { byFrequency, isMixed, type Slot, slotsOf, type TypedFunction } from '..
 import type { Scene } from '../state/scene';
 import type { Store } from '../state/store';
 import { byId, definition, element, setRows, setText } from './dom';
-import { abridge, formatCount, formatPlural, formatShare, formatTime } from './format';
 import { sourceLink } from './function-link';
 import { swatch } from './legend';
 import { placeName } from './names';

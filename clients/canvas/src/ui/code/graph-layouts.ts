@@ -6,10 +6,10 @@ import { planBlocks } from '../../layout/block-picture';
 import type { NodeLayout } from '../../layout/node-layout';
 import { type NodePicture, planNodes } from '../../layout/node-picture';
 import type { PhaseGraph } from '../../model/code-graph';
+import { formatPlural } from '../../model/format';
 import type { Store } from '../../state/store';
 import { layOutInWorker } from '../../worker/layouts';
 import { byId, setText } from '../dom';
-import { formatPlural } from '../format';
 
 export class GraphLayouts {
   private asked: { graph: PhaseGraph; nodes: number[]; start(): void } | undefined;

@@ -1,10 +1,10 @@
 // The code view's top bar: which function, how much time, and what to know about it.
 
 import type { Heat } from '../../model/code-heat';
+import { abridge, formatPlural, formatTime } from '../../model/format';
 import { isFunction, type Wanted } from '../../state/code-views';
 import type { Scene } from '../../state/scene';
 import { byId, element, setChildren, setText, withAttributes } from '../dom';
-import { abridge, formatPlural, formatTime } from '../format';
 import { NAME_LIMIT, placeName } from '../names';
 
 const LISTED = 60;

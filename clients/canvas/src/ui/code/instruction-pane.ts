@@ -3,10 +3,10 @@
 import type { Code, CodeNode } from '../../decode/code';
 import type { Heat } from '../../model/code-heat';
 import { parsePick, pickText } from '../../model/code-links';
+import { abridge, formatCount, formatPlural, formatShare } from '../../model/format';
 import { memo } from '../../state/memo';
 import type { Store } from '../../state/store';
 import { byId, element, setText, withAttributes } from '../dom';
-import { abridge, formatCount, formatPlural, formatShare } from '../format';
 import { NAME_LIMIT } from '../names';
 import { type Content, headingRow, heatCell, Rows } from './rows';
 import type { Shown } from './shown';

@@ -2,10 +2,10 @@
 
 import type { Phase } from '../../decode/code';
 import type { PhaseGraph } from '../../model/code-graph';
+import { abridge } from '../../model/format';
 import { memo } from '../../state/memo';
 import type { Store } from '../../state/store';
 import { element } from '../dom';
-import { abridge } from '../format';
 import { NAME_LIMIT } from '../names';
 import { type Content, headingRow, Rows } from './rows';
 import { pickNodes, type Shown } from './shown';

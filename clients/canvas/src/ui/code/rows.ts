@@ -2,9 +2,9 @@
 
 import type { Heated } from '../../decode/code';
 import type { Heat } from '../../model/code-heat';
+import { formatPlural, formatShare, formatTime } from '../../model/format';
 import type { Store } from '../../state/store';
 import { byId, element, rowsInSight, withBar } from '../dom';
-import { formatPlural, formatShare, formatTime } from '../format';
 
 const ROW_HEIGHT = 20;
 
