@@ -24,6 +24,7 @@ import {
 import { JOB, streamOf } from './support/scenes.mjs';
 
 const PATH = '/debug/pprof/profile';
+const PLACES = 128;
 const OUTSIDE = '127.0.0.2';
 const tokenOf = (url) => new URL(url).searchParams.get('token');
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
@@ -112,7 +113,7 @@ test('scraping a live job', async (t) => {
     async () => {
       const path = `${PATH}?token=${token}&seconds=300`;
       const fill = async () => {
-        const requests = Array.from({ length: 40 }, () =>
+        const requests = Array.from({ length: PLACES + 8 }, () =>
           request({ host: OUTSIDE, port: wick.port, path, agent: false }).on('error', () => {}),
         );
         const answers = requests.map((each) => once(each.end(), 'response').catch(() => {}));
