@@ -21,6 +21,9 @@ export async function reportOf(t, bytes, args = []) {
 class Client {
   constructor(page) {
     this.page = page;
+    // A person clicks what has been drawn, and a frame that is still due may replace the element.
+    const click = page.click.bind(page);
+    page.click = (...args) => this.drawn().then(() => click(...args));
   }
 
   /** Waits until whatever was asked for so far has been drawn. */
