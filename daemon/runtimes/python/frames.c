@@ -129,27 +129,39 @@ static bool is_called_by(const py_walker *walker, py_trail *trail, const py_fram
     return true;
 }
 
+/* In a recursion it is where its caller is, which spares looking its code up. */
+static bool resolve_after(py_walker *walker, const py_frame *caller, py_frame *frame) {
+    if (!caller || caller->instruction != frame->instruction ||
+        caller->code_address != frame->code_address)
+        return py_resolve_frame(walker, frame);
+    frame->code = caller->code;
+    frame->unit = caller->unit;
+    return true;
+}
+
 /* What was a true start of a stack still is one, if each frame is at the same instruction of the
- * same code, and links to the same caller. The innermost come and go, and are left to the walk. */
-void py_keep_outer_frames(py_walker *walker, py_trail *trail) {
+ * same code, and links to the same caller. The innermost come and go, and are left to the walk.
+ * This loop is most of what a deep stack costs, so all that it calls here is inlined. */
+__attribute__((flatten)) void py_keep_outer_frames(py_walker *walker, py_trail *trail) {
     enum {
         INNER_FRAMES = 16
     };
-    const py_layout *layout = &walker->python->layout;
     guint most = trail->last_path->len - MIN(trail->last_path->len, INNER_FRAMES), kept = 0;
     g_array_set_size(walker->path, most);
-    for (; kept < most; kept++) {
+    const py_layout *layout = &walker->python->layout;
+    for (const py_frame *caller = NULL; kept < most; kept++) {
         const py_footprint *last = py_footprint_at(trail, kept);
         py_frame *frame = &g_array_index(walker->path, py_frame, kept);
         const uint8_t *copy = wk_snapshot_get(trail->snapshot, last->address, layout->frame_locals);
         if (!copy)
             break;
         py_decode_frame(layout, last->address, copy, frame);
-        if (frame->code_address != last->code_address || frame->instruction != last->instruction ||
-            frame->is_generator || frame->is_marker ||
-            !is_called_by(walker, trail, frame, kept ? last[-1].address : 0) ||
-            !py_resolve_frame(walker, frame))
+        if (frame->is_generator || frame->code_address != last->code_address ||
+            frame->instruction != last->instruction || frame->is_marker ||
+            !is_called_by(walker, trail, frame, caller ? caller->address : 0) ||
+            !resolve_after(walker, caller, frame))
             break;
+        caller = frame;
     }
     g_array_set_size(walker->path, kept);
 }

@@ -118,7 +118,7 @@ uint32_t py_intern_path(py_interner *self, const GArray *path, py_thread *thread
             continue;
         if (frame->code->is_debuggers)
             return wk_intern_marker(self->table, stack, "(debugger)");
-        uint32_t function = intern_function(self, path, i);
+        uint32_t function = frame->code->frame ?: intern_function(self, path, i);
         if (frame->is_detached)
             stack = restore_resumers(self, stack, anchor, function);
         else if (frame->is_alive && frame->code->makes_generator)
@@ -131,8 +131,8 @@ uint32_t py_intern_path(py_interner *self, const GArray *path, py_thread *thread
         wk_stack row = {stack, function, line_of(frame)};
         uint32_t body = has_moved_on(frame) ? 0 : frame->code->body;
         uint32_t offset = 2 * MAX(frame->unit, 0);
-        if (!last->id || memcmp(&last->row, &row, sizeof row) != 0 || last->body != body ||
-            last->offset != offset) {
+        if (!last->id || last->row.parent != stack || last->row.frame != function ||
+            last->row.line != row.line || last->body != body || last->offset != offset) {
             stack = wk_intern_stack(self->table, stack, function, row.line);
             *last = (py_interned_frame){row, wk_locate_stack(self->table, stack, body, offset),
                                         body, offset};

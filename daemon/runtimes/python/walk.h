@@ -26,11 +26,13 @@ typedef struct {
     bool is_alive;    /* for generators, and before 3.11 for all */
     bool was_planned; /* it was copied with the rest, and not read afterwards */
     bool is_detached; /* a generator that yielded before its link to its caller was read */
-                      /* These are set once the frame has been accepted. */
-    py_code *code;
-    int32_t unit;  /* the instruction's index; -1 before the first */
+
+    /* These are set once the frame has been accepted. */
     bool collects; /* the garbage collector runs between it and any frame above */
+    int32_t unit;  /* the instruction's index; -1 before the first */
+    py_code *code;
 } py_frame;
+_Static_assert(sizeof(py_frame) <= 80, "gcc clears a larger one with a slow string instruction");
 
 /* A frame of an earlier path. */
 typedef struct {
