@@ -55,6 +55,12 @@ test('a stored version-1 file opens', async () => {
   assert.equal(batch.processes[0].exitStatus, 0);
 });
 
+test('a stored version-1 report opens, whole', async () => {
+  // Release 0.1.0 wrote it from that file. Its script and style are left out, for size.
+  const report = readFileSync(join(ROOT, 'tests/e2e/fixtures/version-1.html'));
+  assert.equal(await streamRead(report), await streamRead(STORED));
+});
+
 test('a file reads the same however it was saved again', async () => {
   const expected = await streamRead(STORED);
   const plain = gunzipSync(STORED).toString();
