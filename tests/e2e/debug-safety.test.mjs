@@ -22,7 +22,7 @@ async function assertRunsWithoutHooks(job) {
   assert.deepEqual(await job.totals(), [63]);
 }
 
-for (const python of new Set([installed[0], installed.at(-1)])) {
+for (const python of installed) {
   test(`${python.name} runs on when Wick is killed in a pause`, async (t) => {
     const { job, wick, client } = await debugOrders(t, { python });
     await client.setBreakpoint(FILE, ADDS);
@@ -30,9 +30,13 @@ for (const python of new Set([installed[0], installed.at(-1)])) {
     client.evaluate('print("looping", flush=True)\nwhile True: pass', top).catch(() => {});
     await job.waitFor('stdout', /looping/);
     await wick.stop('SIGKILL');
+    // On 3.11 a profiled thread spins while an interruption of any thread is said to be pending.
+    job.run('sys.setprofile(lambda *event: None)');
     await assertRunsWithoutHooks(job);
   });
+}
 
+for (const python of new Set([installed[0], installed.at(-1)])) {
   test(`${python.name} runs on when its client leaves, and can be debugged again`, async (t) => {
     const { job, wick, client } = await debugOrders(t, { python });
     const onlooker = await connectDebugger(t, wick);
@@ -81,6 +85,22 @@ for (const python of new Set([installed[0], installed.at(-1)])) {
     assert.equal((await client.go('resume')).pid, job.pid);
   });
 }
+
+const spins = pythonOfVersion('3.11');
+const WITH_3_11 = { skip: !spins && 'there is no Python 3.11' };
+
+test('a condition that blocks past its time holds up no other thread', WITH_3_11, async (t) => {
+  const { job, client } = await debugOrders(t, { python: spins });
+  const condition = 'print("waiting", flush=True) or gate.acquire() and spin()';
+  await client.setBreakpoint(FILE, lineOf(FILE, '# raises'), { condition });
+  job.run('gate = threading.Lock(); gate.acquire(); threading.Thread(target=survive).start()');
+  await job.waitFor('stdout', /waiting/);
+  job.run('time.sleep(10.5); tax(1); gate.release()'); // a condition has 10 seconds
+  await client.nextPause();
+  assert.match(client.consoleLines().join(), /condition failed: TimeoutError/);
+  await client.send('Debugger.disable');
+  await assertRunsWithoutHooks(job);
+});
 
 test('nothing touches the job until a client with the control token asks', async (t) => {
   const { job, wick, client } = await debugOrders(t);
@@ -183,7 +203,7 @@ test('coverage.py sees every line while the job is debugged', async (t) => {
   assert.match(stdout, /"traced": true/);
   assert.doesNotMatch(stderr, /CoverageWarning/);
   await run(python, ['-m', 'coverage', 'json'], { cwd });
-  const [covered] = Object.values(JSON.parse(readFileSync(join(cwd, 'coverage.json'))).files);
+  const covered = JSON.parse(readFileSync(join(cwd, 'coverage.json'))).files[FILE];
   for (const line of [raises - 1, raises, lineOf(FILE, '    ended.set()')]) {
     assert.ok(covered.executed_lines.includes(line), `line ${line}`);
   }

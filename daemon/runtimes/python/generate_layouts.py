@@ -167,6 +167,8 @@ FIELDS: dict[str, dict[int, Optional[str]]] = {
     "thread_trace_function": {9: "PyThreadState.c_tracefunc", 12: None},
     "interpreter_tracers": {9: "PyInterpreterState.ceval.tracing_possible", 10: None},
     "thread_in_hook": {9: "PyThreadState.tracing", 12: None},
+    "thread_interruption": {9: "PyThreadState.async_exc", 13: None},
+    "interpreter_interrupted": {9: "PyInterpreterState.ceval.pending.async_exc", 13: None},
     "thread_switch_holder": {10: "PyThreadState.cframe", 12: None},
     "hook_switch": {
         9: "PyThreadState.use_tracing",

@@ -133,6 +133,8 @@ typedef struct {
     int32_t thread_trace_function;
     int32_t interpreter_tracers;
     int32_t thread_in_hook;
+    int32_t thread_interruption;
+    int32_t interpreter_interrupted;
     int32_t thread_switch_holder;
     int32_t hook_switch;
     int32_t frame_object_frame;

@@ -8,13 +8,15 @@
 #include "call_counts.h"
 #include "exclusion.h"
 #include "hooks.h"
+#include "interruption.h"
 #include "outbox.h"
 #include "trace_function.h"
 
 /* It lives on the stack of the thread that makes it. */
 typedef struct limited_call {
-    unsigned long thread;
+    addressee thread;
     int64_t due_ns;
+    bool was_interrupted;
     struct limited_call *next;
 } limited_call;
 
@@ -28,14 +30,14 @@ static py_object *new_none(void) {
 }
 
 void hide_thread(void) {
-    if (layout.minor >= 12)
+    if (layout.minor >= 11)
         PyThreadState_EnterTracing(PyThreadState_Get());
     else
         MEMBER(int, PyThreadState_Get(), thread_in_hook)++;
 }
 
 void show_thread(void) {
-    if (layout.minor >= 12)
+    if (layout.minor >= 11)
         PyThreadState_LeaveTracing(PyThreadState_Get());
     else
         MEMBER(int, PyThreadState_Get(), thread_in_hook)--;
@@ -54,9 +56,12 @@ py_object *call_hook(py_object *function, py_object *arguments) {
 void interrupt_calls(bool all) {
     int64_t now_ns = wk_agent_now_ns();
     recorder_lock();
-    for (const limited_call *each = calls; each; each = each->next)
-        if (all || now_ns >= each->due_ns)
-            PyThreadState_SetAsyncExc(each->thread, PyExc_TimeoutError);
+    for (limited_call *each = calls; each; each = each->next) {
+        if (!all && now_ns < each->due_ns)
+            continue;
+        each->was_interrupted = true;
+        interruption_send(each->thread);
+    }
     recorder_unlock();
 }
 
@@ -65,7 +70,7 @@ void interrupt_calls(bool all) {
                            py_object *argument __attribute__((unused)))
 
 SERVICE(call_within) {
-    limited_call call = {PyThread_get_thread_ident(),
+    limited_call call = {interruption_own_address(),
                          .due_ns = wk_agent_now_ns() +
                                    PyLong_AsLong(tuple_items(argument)[0]) * MILLISECOND};
     OWNED py_object *rest = PyTuple_GetSlice(argument, 2, length_of(argument));
@@ -82,10 +87,10 @@ SERVICE(call_within) {
         place = &(*place)->next;
     if (*place)
         *place = call.next;
-    /* One that came too late would be raised in the job's own code. */
-    if (!is_open || wk_agent_now_ns() >= call.due_ns)
-        PyThreadState_SetAsyncExc(call.thread, NULL);
     recorder_unlock();
+    /* One that came too late would be raised in the job's own code. */
+    if (call.was_interrupted)
+        interruption_withdraw();
     return result;
 }
 
