@@ -167,6 +167,17 @@ static void take_back(wk_type_collector *collector, process *each) {
         tell_refusal(collector, each);
 }
 
+/* A process that is attached again still has one agent, which a late farewell would stop. */
+static bool has_predecessor(const wk_type_collector *collector, const process *each) {
+    for (guint i = 0; i < collector->processes->len; i++) {
+        const process *other = collector->processes->pdata[i];
+        if (other->errand.pid == each->errand.pid && other->ended &&
+            (other->is_busy || other->collection))
+            return true;
+    }
+    return false;
+}
+
 static void reconcile(wk_type_collector *collector) {
     if (!collector->claims->len || collector->closed)
         g_clear_pointer(&collector->gate, wk_start_gate_unref);
@@ -175,7 +186,8 @@ static void reconcile(wk_type_collector *collector) {
         bool wanted = collector->claims->len && !each->ended;
         if (each->is_busy || (wanted && collector->is_held_up))
             continue;
-        if (wanted && each->generation != collector->generation)
+        if (wanted && each->generation != collector->generation &&
+            !has_predecessor(collector, each))
             send_errand(collector, each, false);
         else if (!wanted && each->collection)
             send_errand(collector, each, true);

@@ -21,8 +21,8 @@ import { SEED, seeded, sized } from './support/seed.mjs';
 const random = seeded();
 const installed = [...VERSIONS.map(pythonOfVersion).filter(Boolean), ...freeThreadedPythons()];
 
-async function assertEndsWell(args) {
-  const { status, signal, stderr } = await runWick(args);
+async function assertEndsWell(args, options) {
+  const { status, signal, stderr } = await runWick(args, options);
   assert.ok(status === 0 || (status === 2 && /^wick: .+\n$/m.test(stderr)), `${signal} ${stderr}`);
 }
 
@@ -73,6 +73,9 @@ test('a program with damaged symbols and unwind rules', { skip: NATIVE.skip }, a
   const image = readFileSync(program);
   const parts = await spareParts(program, image);
   assert.ok(parts.length > 8);
+  // libelf 0.188 loses its copy of the sections' names when that section's header is damaged.
+  writeFileSync(`${program}.leaks`, 'leak:libelf.so\n');
+  const env = { LSAN_OPTIONS: `suppressions=${program}.leaks:print_suppressions=0` };
   for (let round = 0; round < sized(10, 300); round++) {
     const damaged = Buffer.from(image);
     for (let count = 1 + random.below(20); count > 0; count--) {
@@ -83,7 +86,7 @@ test('a program with damaged symbols and unwind rules', { skip: NATIVE.skip }, a
     await scoped(async (each) => {
       const job = await startJob(each, [program, 1]);
       const options = ['-d', 0.1, '--types', '-o', `${program}.wick`];
-      await assertEndsWell(['record', '-p', job.pid, ...options]);
+      await assertEndsWell(['record', '-p', job.pid, ...options], { env });
       await job.finish();
     });
   }

@@ -1,14 +1,15 @@
 // Every kind of message passes between the sampler, the loop and the workers at once.
 // `make stress` runs this under ThreadSanitizer too.
 import assert from 'node:assert/strict';
-import { basename } from 'node:path';
+import { copyFileSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import { connect, connectRaw, sampled, viewUrl } from '../e2e/support/cdp.mjs';
 import { report } from '../e2e/support/cli.mjs';
 import { connectDebugger } from '../e2e/support/debugging.mjs';
-import { serveWick, until } from '../e2e/support/processes.mjs';
+import { runWick, serveWick, tempDir, until } from '../e2e/support/processes.mjs';
 import { startRecording } from '../e2e/support/sampling.mjs';
-import { JVM, NATIVE, onEveryRuntime, PYTHON, startJob } from './support/jobs.mjs';
+import { JVM, NATIVE, NODE, onEveryRuntime, PYTHON, startJob } from './support/jobs.mjs';
 import { seeded, sized } from './support/seed.mjs';
 
 const random = seeded();
@@ -47,7 +48,11 @@ async function visit(client, runtime, { pid }) {
 }
 
 onEveryRuntime('targets come and go while clients read', async (t, runtime, command) => {
-  const resident = await startJob(t, [...PYTHON.build(t), 5, '--churn']);
+  // A copy, which the visitors' breakpoints do not stop.
+  const [python] = PYTHON.build(t);
+  const copy = join(tempDir(t), 'resident.py');
+  copyFileSync(PYTHON.source, copy);
+  const resident = await startJob(t, [python, copy, 5, '--churn']);
   const wick = await serveWick(t, ['attach', resident.pid]);
   const subscriber = await connectRaw(t, viewUrl(wick));
   subscriber.send(JSON.stringify({ id: 1, method: 'Wick.subscribe' }));
@@ -66,6 +71,38 @@ onEveryRuntime('targets come and go while clients read', async (t, runtime, comm
   assert.equal((await wick.stop()).status, 0);
   await resident.finish();
 });
+
+const comesBack = async (t, _, command) => {
+  const job = await startJob(t, command);
+  const wick = await serveWick(t, ['attach', job.pid]);
+  const client = await connect(t, wick.controlUrl);
+  await client.send('Wick.startTypes', { everyCall: true });
+  for (let round = 0; round < sized(30, 200); round++) {
+    await client.send('Wick.detach', { pid: job.pid });
+    await client.send('Wick.attach', { pid: job.pid });
+  }
+  await client.send('Wick.startTypes', { everyCall: true });
+  const file = join(tempDir(t), 'types.wick');
+  const countCalls = async () => {
+    writeFileSync(file, (await client.send('Wick.export', { format: 'wick' })).data, 'base64');
+    const { functions } = JSON.parse((await runWick(['types', file, '--json'])).stdout || '{}');
+    return (functions ?? []).reduce((sum, { calls }) => sum + calls, 0);
+  };
+  const before = await countCalls();
+  await until(async () => (await countCalls()) > before);
+  assert.equal((await wick.stop()).status, 0);
+  await job.finish();
+  assert.doesNotMatch(
+    job.stderr,
+    /(Debugger attached\.\n){2}/,
+    "Node's inspector had two visitors",
+  );
+};
+onEveryRuntime('types go on when a target is let go and taken back at once', comesBack, [
+  PYTHON,
+  NODE,
+  JVM,
+]);
 
 test('a file grows while children come and go', { skip: NATIVE.skip }, async (t) => {
   const job = await startJob(t, [...PYTHON.build(t), 5, '--churn']);

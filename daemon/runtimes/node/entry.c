@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
@@ -38,6 +39,7 @@ static const char LAUNCH_HINT[] = "start it with `wick run` or with --inspect";
 typedef struct {
     const node_process *node;
     int handle; /* a pidfd, so that no other process can get the signal */
+    int turn;   /* locked until the helper ends */
     int64_t began_ns;
     bool told_of_delay;
     struct sockaddr_storage address;
@@ -216,10 +218,25 @@ static bool names_inspector_host(pid_t pid) {
     return false;
 }
 
+/* Node can crash if one client hangs up just as another closes the inspector, so the helpers of all
+ * Wicks take turns. The lock is on a file that only those who may attach can open. */
+static bool wait_for_turn(entry *self, GError **error) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", self->node->pid);
+    self->turn = open(path, O_RDONLY | O_CLOEXEC);
+    if (self->turn < 0)
+        return wk_fail_process(error, self->node->pid, errno);
+    while (flock(self->turn, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        if (!pause_briefly(self, true, error))
+            return false;
+    return true;
+}
+
 static bool enter(const node_process *node, const node_order *order, GError **error) {
     entry self = {node, (int)syscall(SYS_pidfd_open, node->pid, 0), .began_ns = wk_now_ns()};
     if (self.handle < 0)
         return wk_fail_errno(error, errno, "cannot get hold of it");
+    if (!wait_for_turn(&self, error))
+        return false;
     bool is_open = node_find_inspector(node, &self.address);
     if (!is_open && !wait_for_handler(&self, error))
         return false;

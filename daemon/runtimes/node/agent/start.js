@@ -175,7 +175,7 @@ module.exports = function wickAgent(require, source, given) {
   } catch (error) {
     return String(error?.message);
   } finally {
-    if (given?.closesInspector) process._debugEnd();
     if (given?.debugPort) process.debugPort = given.debugPort;
+    if (given?.closesInspector) process._debugEnd(); // last, since the next Wick may then begin
   }
 };

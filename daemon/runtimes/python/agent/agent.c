@@ -78,7 +78,7 @@ static bool script_has_begun(void) {
 
 static py_reply collect_types(const py_request *request, const char *packages) {
     py_reply reply = {.status = PY_REPLY_DONE};
-    if (!enter_once_started())
+    if (!journal || !enter_once_started())
         return (py_reply){.status = PY_REPLY_EXITING};
     wants_every_call = request->flags & PY_TYPES_EVERY_CALL;
     recorder_lock();
@@ -150,7 +150,7 @@ static py_reply carry_out(const py_request *request, const char *payload) {
     switch (request->kind) {
     case PY_REQUEST_JOURNAL:
         end_types();
-        return open_journal();
+        return journal ? (py_reply){.status = PY_REPLY_EXITING} : open_journal();
     case PY_REQUEST_TYPES:
         journal_close_descriptor();
         return collect_types(request, payload);
