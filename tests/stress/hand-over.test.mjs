@@ -14,6 +14,7 @@ import { seeded, sized } from './support/seed.mjs';
 
 const random = seeded();
 const FORMATS = ['wick', 'folded', 'pprof', 'cpuprofile', 'trace'];
+const TWO_VISITORS = /(Debugger attached\.\n){2}/; // in one opening of Node's inspector
 
 /** Keeps asking for what reads the recording, until `isOver()`. */
 async function keepReading(client, isOver) {
@@ -92,17 +93,36 @@ const comesBack = async (t, _, command) => {
   await until(async () => (await countCalls()) > before);
   assert.equal((await wick.stop()).status, 0);
   await job.finish();
-  assert.doesNotMatch(
-    job.stderr,
-    /(Debugger attached\.\n){2}/,
-    "Node's inspector had two visitors",
-  );
+  assert.doesNotMatch(job.stderr, TWO_VISITORS);
 };
 onEveryRuntime('types go on when a target is let go and taken back at once', comesBack, [
   PYTHON,
   NODE,
   JVM,
 ]);
+
+onEveryRuntime('a job outlives several Wicks that come at once', async (t, _, command) => {
+  const job = await startJob(t, command);
+  const visitOften = async (args) => {
+    for (let round = 0; round < sized(2, 20); round++) {
+      const { status, stderr } = await runWick(args);
+      assert.ok(status === 0 || (status === 2 && /^wick: .+\n$/m.test(stderr)), stderr);
+    }
+  };
+  const record = () => [
+    'record',
+    '-p',
+    job.pid,
+    '-d',
+    0.1,
+    '--types',
+    '-o',
+    join(tempDir(t), 'a.wick'),
+  ];
+  await Promise.all([record(), record(), ['dump', job.pid]].map(visitOften));
+  await job.finish();
+  assert.doesNotMatch(job.stderr, TWO_VISITORS);
+});
 
 test('a file grows while children come and go', { skip: NATIVE.skip }, async (t) => {
   const job = await startJob(t, [...PYTHON.build(t), 5, '--churn']);
