@@ -50,7 +50,10 @@ export class Coverage {
 
   #actions = {
     start: async ({ counts, blocks }) => {
-      const { result } = await this.thread.post('Runtime.evaluate', { expression: MAY_BE_IN_USE });
+      const { result } = await this.thread.post('Runtime.evaluate', {
+        expression: MAY_BE_IN_USE,
+        disableBreaks: true,
+      });
       if (result.value)
         throw new Error(
           'coverage is not available for this job, because it has NODE_V8_COVERAGE or uses the ' +

@@ -38,8 +38,14 @@ export const makeProbe = function wickAgent(require, threadIdOf) {
       title = next;
     },
 
-    /** Makes another such object, from a function that was sent as text. */
-    build: (maker, ...values) => maker(require, ...values),
+    parts: { __proto__: null },
+    addPart(name, maker, ...values) {
+      probe.parts[name] = maker(require, name, ...values);
+    },
+    stopPart(name) {
+      probe.parts[name]?.stop();
+      delete probe.parts[name];
+    },
 
     leave(address) {
       process.off('exit', lastWords);

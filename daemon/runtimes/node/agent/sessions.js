@@ -1,6 +1,7 @@
 // The job's threads, each behind an in-process inspector session that needs no port. V8 interrupts
 // running JavaScript to serve one, but a thread that is in a synchronous call answers after it.
 // Messages to workers pass through the main thread.
+import { randomUUID } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { Session } from 'node:inspector';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -10,6 +11,8 @@ import { positionOf } from './scripts.js';
 const BOOT_PAUSE_MS = 16;
 // A debugger steps over what bears this, as it does over Node's own modules.
 const AS_NODES_OWN = '\n//# sourceURL=node:wick\n';
+// A variable of the scope of scripts, which the job can neither list nor freeze.
+const PROBES = '__wick';
 
 /** Emits the inspector's events under their names, and 'gone'. The probe comes with `install`. */
 export class Thread extends EventEmitter {
@@ -17,6 +20,7 @@ export class Thread extends EventEmitter {
   isGone = false;
   /** @type {Map<string, string>} by script */
   #urls = new Map();
+  #probe = `${PROBES}._${randomUUID().slice(0, 8)}`;
 
   /**
    * @param {string} name
@@ -39,20 +43,37 @@ export class Thread extends EventEmitter {
       pauseMs = Math.min(2 * pauseMs, BOOT_PAUSE_MS)
     )
       await sleep(pauseMs);
-    const expression = `(${makeProbe})(${load}, ${ownThreadId})${AS_NODES_OWN}`;
-    this.probe = (await this.#evaluate({ expression, includeCommandLineAPI })).objectId;
+    // An earlier session may have declared it.
+    this.#evaluate(`let ${PROBES} = { __proto__: null }`).catch(() => {});
+    const made = `void (${this.#probe} = (${makeProbe})(${load}, ${ownThreadId}))`;
+    await this.#evaluate(made, { includeCommandLineAPI });
     this.tid = await this.call('threadId');
     return this;
   }
 
   async #hasBooted() {
     if (this.isMain || this.isGone) return true;
-    return (await this.#evaluate({ expression: `(${hasBooted})()${AS_NODES_OWN}` })).value;
+    return (await this.#evaluate(`(${hasBooted})()`)).value;
   }
 
-  /** @param {object} params of Runtime.evaluate */
-  async #evaluate(params) {
-    return resultOf(await this.post('Runtime.evaluate', { ...params, silent: true }));
+  /**
+   * If a message comes while Node serves one, and the thread then pauses, it never takes another and
+   * spins for good. Only Runtime.evaluate can rule out a pause, which is why the probe has a name.
+   * @param {string} code @param {object} [options]
+   */
+  async #evaluate(code, options) {
+    const params = {
+      ...options,
+      expression: code + AS_NODES_OWN,
+      silent: true,
+      disableBreaks: true,
+    };
+    return resultOf(await this.post('Runtime.evaluate', params));
+  }
+
+  /** @param {string} expression @param {object} [options] */
+  #run(expression, options) {
+    return this.#evaluate(`(function wickAgent() { return ${expression}; })()`, options);
   }
 
   /** Makes the two below work. It must come before the debugger is enabled. */
@@ -80,19 +101,37 @@ export class Thread extends EventEmitter {
 
   /** Calls a method of the probe with plain values. @param {string} method @param {...any} values */
   async call(method, ...values) {
-    const call = `${method}(...${JSON.stringify(values)})`;
-    return (await this.callOn(this.probe, call, { returnByValue: true })).value;
+    const call = `${this.#probe}.${method}(...${JSON.stringify(values)})`;
+    return (await this.#run(call, { returnByValue: true })).value;
   }
 
   /**
-   * @param {string} objectId
-   * @param {string} call such as `stop()`
-   * @param {object} [options] of Runtime.callFunctionOn
-   * @returns {Promise<import('node:inspector').Runtime.RemoteObject>}
+   * Adds a part to the probe: what `maker(require, name, ...values)` returns on the thread.
+   * @param {string} name @param {Function} maker @param {...(Function | number)} values
    */
-  async callOn(objectId, call, options) {
-    const text = `function wickAgent() { return this.${call}; }`;
-    return resultOf(await this.callFunction(objectId, text, { ...options, silent: true }));
+  addPart(name, maker, ...values) {
+    return this.#run(`${this.#probe}.addPart('${name}', ${[maker, ...values]})`);
+  }
+
+  /** @param {string} name @param {string} method */
+  callPart(name, method) {
+    return this.#run(`${this.#probe}.parts.${name}.${method}()`);
+  }
+
+  /** @param {string} name */
+  stopPart(name) {
+    return this.call('stopPart', name);
+  }
+
+  /** Removes the probe. @param {string} [address] of the agent whose exit handler goes too */
+  leave(address) {
+    return this.#run(`${this.#probe}.leave(${JSON.stringify(address)}), delete ${this.#probe}`);
+  }
+
+  /** Whether V8's scope of scripts holds anything of the job's. */
+  async hasScriptVariables() {
+    const { names } = await this.post('Runtime.globalLexicalScopeNames');
+    return Boolean(names?.some((name) => name !== PROBES));
   }
 }
 
@@ -105,6 +144,7 @@ function resultOf({ result, exceptionDetails }) {
 export class Sessions {
   #session = new Session();
   #workers = new Map();
+  #isSealed = false;
 
   /** @param {() => void} onEnding for a job that ends without its exit event, as by its own signal */
   constructor(onEnding) {
@@ -112,7 +152,9 @@ export class Sessions {
     // With its inspector open, Node then waits until every session has closed.
     this.#session.on('NodeRuntime.waitingForDisconnect', onEnding);
     this.#post('NodeRuntime.notifyWhenWaitingForDisconnect', { enabled: true });
-    const main = new Thread('MainThread', true, (method, params) => this.#post(method, params));
+    const main = new Thread('MainThread', true, (method, params) =>
+      this.#postUnlessSealed(method, params),
+    );
     this.#session.on('inspectorNotification', ({ method, params }) => main.emit(method, params));
     this.main = main;
   }
@@ -124,6 +166,17 @@ export class Sessions {
         error ? reject(error) : resolve(reply),
       ),
     );
+  }
+
+  /** @param {string} method @param {object} [params] */
+  async #postUnlessSealed(method, params) {
+    if (this.#isSealed) throw new Error('the session is closing');
+    return this.#post(method, params);
+  }
+
+  /** Nothing more is sent to the threads, though replies still come. */
+  seal() {
+    this.#isSealed = true;
   }
 
   /** @param {(thread: Thread) => Promise<void>} onWorker for each, now and later */
@@ -156,7 +209,7 @@ export class Sessions {
     const thread = new Thread(isNamed ? name : `Worker ${number}`, false, (method, params) => {
       if (thread.isGone) return Promise.resolve({ result: {} });
       const message = JSON.stringify({ id: ++lastId, method, params });
-      this.#post('NodeWorker.sendMessageToWorker', { sessionId, message });
+      this.#postUnlessSealed('NodeWorker.sendMessageToWorker', { sessionId, message });
       return new Promise((resolve, reject) => awaited.set(lastId, { resolve, reject }));
     });
     return {

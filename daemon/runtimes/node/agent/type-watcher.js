@@ -76,8 +76,6 @@ export class TypeWatcher {
   #subjectsByText = new Map();
   /** @type {Set<string>} names of functions and constructors that may return a value */
   #returners = new Set();
-  /** @type {Promise<{objectId: string}> | undefined} */
-  #probe;
   /** @type {(() => void) | undefined} removes the breakpoints at the start of the job's first script */
   #scriptHold;
   /** @type {Set<Subject | undefined>} on the stack as the last batch ended */
@@ -108,9 +106,8 @@ export class TypeWatcher {
     if (this.#isStopped) return;
     declarationsOf('');
     thread.on('Debugger.scriptParsed', this.#onScript).on('Debugger.paused', this.#onPause);
-    const parts = [makeTypeProbe, `'${this.#name}'`, REPORTS_PER_VISIT, typeOf, makeForesight];
-    this.#probe = thread.callOn(thread.probe, `build(${parts})`);
     await Promise.all([
+      thread.addPart(this.#name, makeTypeProbe, REPORTS_PER_VISIT, typeOf, makeForesight),
       thread.post('Debugger.enable', { maxScriptsCacheSize: 0 }),
       thread.post('Debugger.setSkipAllPauses', { skip: !holdsScript }),
       // A debugger steps over only what every session would.
@@ -127,16 +124,14 @@ export class TypeWatcher {
   }
 
   async #followContexts() {
-    const { objectId } = await this.thread.callOn((await this.#probe).objectId, 'contextEntry()');
+    const { objectId } = await this.thread.callPart(this.#name, 'contextEntry');
     const condition = `void ${this.#name}.adopt(arguments[0])`;
     await this.thread.post('Debugger.setBreakpointOnFunctionCall', { objectId, condition });
   }
 
   async stop() {
     this.#isStopped = true;
-    const disabled = this.thread.post('Debugger.disable');
-    if (this.#probe) await this.thread.callOn((await this.#probe).objectId, 'stop()');
-    await disabled;
+    await Promise.all([this.thread.post('Debugger.disable'), this.thread.stopPart(this.#name)]);
     await new Promise(setImmediate);
     this.forget();
   }

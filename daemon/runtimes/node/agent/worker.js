@@ -122,7 +122,7 @@ async function leave() {
   const debuggerClosed = debugging?.close();
   const stops = [...watched].map(async ([thread, { sampler, types }]) => {
     await Promise.allSettled([sampler.stop(), types?.stop()]);
-    await thread.call('leave', address);
+    await thread.leave(address);
   });
   // The main thread of a job that is ending waits for this, so it is slow at worst. But it cannot
   // answer at all if it ends within a debugger's expression.

@@ -16,7 +16,7 @@ import { Values } from './values.js';
 /**
  * @typedef {object} Control of one thread
  * @property {Promise<unknown>} ready
- * @property {string} [logger] the id of that object
+ * @property {NodeJS.Timeout} [reminder]
  * @property {number} [detours] steps in a row through Node's own code
  * @property {any} [pause] V8's event, while it is paused
  * @property {'start' | 'pause' | 'step' | 'look' | 'nothing'} [awaited] why it has been asked to pause
@@ -24,6 +24,8 @@ import { Values } from './values.js';
 
 const STEPS = { into: 'stepInto', over: 'stepOver', out: 'stepOut' };
 const MOST_DETOURS = 100;
+const FIRST_REMINDER_MS = 50;
+const SLOWEST_REMINDER_MS = 60_000;
 const MAIN_HEAD_START_MS = 200;
 const STEP_HEAD_START_MS = 500;
 const LOOK_PATIENCE_MS = 500;
@@ -91,8 +93,7 @@ export class Debugger {
     this.#breakpoints.addThread(thread);
     const equip = async () => {
       await Promise.all([enabled, thread.install()]);
-      const logger = await thread.callOn(thread.probe, `build(${makeLogger}, '${this.#name}')`);
-      control.logger = logger.objectId;
+      await thread.addPart(this.#name, makeLogger);
     };
     control.ready = equip();
     return control.ready;
@@ -104,11 +105,14 @@ export class Debugger {
     this.setBusy(false);
     clearTimeout(this.#timer);
     clearTimeout(this.#limit);
-    const stops = [...this.#threads].map(([thread, { logger }]) => {
-      const ends = logger && [thread.callOn(logger, 'stop()'), thread.call('leave')];
-      return Promise.allSettled([...(ends ?? []), thread.post('Debugger.disable')]);
-    });
-    await Promise.race([Promise.all(stops), sleep(FAREWELL_MS)]);
+    const stops = [...this.#threads.keys()].flatMap((thread) => [
+      thread.post('Debugger.disable'),
+      thread.stopPart(this.#name),
+      thread.leave(),
+    ]);
+    // News of a pause may be on its way, and V8 aborts at a step that follows the disabling.
+    this.sessions.seal();
+    await Promise.race([Promise.allSettled(stops), sleep(FAREWELL_MS)]);
     this.sessions.close();
     this.#channel.close();
   }
@@ -189,11 +193,17 @@ export class Debugger {
   }
 
   /** An idle thread pauses when it next runs the job's code. @param {Thread} thread @param {Control['awaited']} why */
-  #askToPause(thread, why) {
+  #askToPause(thread, why, patienceMs = FIRST_REMINDER_MS) {
     const control = this.#threads.get(thread);
-    if (!control || control.pause) return;
+    if (!control || control.pause || this.#isClosed) return;
     control.awaited = why;
-    return thread.post('Debugger.pause');
+    thread.post('Debugger.pause');
+    clearTimeout(control.reminder);
+    // V8 drops a pause that would fall in the agent's own code.
+    const remind = () =>
+      control.awaited === why &&
+      this.#askToPause(thread, why, Math.min(2 * patienceMs, SLOWEST_REMINDER_MS));
+    control.reminder = setTimeout(remind, patienceMs);
   }
 
   /** Ends the stop. @param {Thread} [stepper] which has been told how to go on */
@@ -293,7 +303,8 @@ export class Debugger {
       callFrames.map(({ location }) => thread.urlOf(location)),
       thread,
     );
-    return this.#values.thread(thread, callFrames);
+    const showsScripts = callFrames.length > 0 && (await thread.hasScriptVariables());
+    return this.#values.thread(thread, callFrames, showsScripts);
   }
 
   #giveUp() {

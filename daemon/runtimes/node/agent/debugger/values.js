@@ -111,13 +111,14 @@ export class Values {
     };
   }
 
-  /** @param {Thread} thread @param {any[]} callFrames */
-  thread(thread, callFrames) {
+  /** @param {Thread} thread @param {any[]} callFrames @param {boolean} showsScripts that scope */
+  thread(thread, callFrames, showsScripts) {
     const frames = callFrames.slice(0, MOST_FRAMES).map((frame) => ({
       handle: this.#keep({ thread, frame }),
       function: cut(frame.functionName) || '(anonymous)',
       ...thread.positionOf(frame.location),
-      scopes: frame.scopeChain.map(({ type, name, object }, number) => {
+      scopes: frame.scopeChain.flatMap(({ type, name, object }, number) => {
+        if (type === 'script' && !showsScripts) return [];
         const scopeNumber = type === 'global' || type === 'with' ? undefined : number;
         return {
           handle: this.#keep({ thread, frame, remote: object, scopeNumber }),
