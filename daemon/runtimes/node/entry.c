@@ -192,10 +192,13 @@ static bool wait_for_port(entry *self, GError **error) {
     return true;
 }
 
+/* Lending `require` runs code in which another debugger's pause could hang Node. So the first try
+ * goes without, which is enough from 20.16 on. */
 static bool evaluate(entry *self, const char *expression, GError **error) {
     for (int tries = 1;; tries++) {
         g_autoptr(GError) failure = NULL;
-        g_autofree char *thrown = node_inspector_evaluate(&self->address, expression, &failure);
+        g_autofree char *thrown =
+            node_inspector_evaluate(&self->address, expression, tries > 1, &failure);
         if (thrown)
             return !thrown[0] || wk_fail(error, WK_ERROR_FAILED, "the agent did not start: %.200s",
                                          g_strdelimit(thrown, "\r\n", ' '));

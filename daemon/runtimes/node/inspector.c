@@ -96,10 +96,10 @@ static json_t *carry_out(const struct sockaddr_storage *address, const char *pat
 }
 
 char *node_inspector_evaluate(const struct sockaddr_storage *address, const char *expression,
-                              GError **error) {
+                              bool lends_require, GError **error) {
     json_auto_t *call = json_pack("{si ss s{ss sb sb sb}}", "id", 1, "method", "Runtime.evaluate",
-                                  "params", "expression", expression, "includeCommandLineAPI", true,
-                                  "silent", true, "disableBreaks", true);
+                                  "params", "expression", expression, "includeCommandLineAPI",
+                                  lends_require, "silent", true, "disableBreaks", true);
     g_autofree char *text = json_dumps(call, JSON_COMPACT);
     json_auto_t *list = carry_out(address, "/json/list", &(exchange){0});
     g_autofree char *path = g_strconcat("/", wk_member_text(json_array_get(list, 0), "id"), NULL);

@@ -9,4 +9,4 @@
  * inspector closed instead, as the expression may make it do. The error is WK_ERROR_NOT_READY if
  * the expression threw. */
 char *node_inspector_evaluate(const struct sockaddr_storage *address, const char *expression,
-                              GError **error);
+                              bool lends_require, GError **error);

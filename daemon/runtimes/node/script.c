@@ -25,13 +25,13 @@ node_order node_order_new(void) {
     return order;
 }
 
-static char *compose(const char *order) {
+static char *compose(const char *loader, const char *order) {
     json_t *text = json_string(node_worker_script);
     g_autofree char *worker = json_dumps(text, JSON_ENCODE_ANY);
     json_decref(text);
-    return g_strdup_printf("((module) => {\n%s\nreturn module.exports;\n})({})(require, %s, %s);\n"
+    return g_strdup_printf("((module) => {\n%s\nreturn module.exports;\n})({})(%s, %s, %s);\n"
                            "//# sourceURL=node:wick\n",
-                           node_start_script, worker, order);
+                           node_start_script, loader, worker, order);
 }
 
 char *node_start_expression(const node_order *order, bool closes_inspector, uint16_t debug_port) {
@@ -39,7 +39,7 @@ char *node_start_expression(const node_order *order, bool closes_inspector, uint
         "{address: '%s', key: '%s', wickPid: %d, closesInspector: %s, debugPort: %u}",
         order->address, order->key, order->wick_pid, closes_inspector ? "true" : "false",
         debug_port);
-    return compose(given);
+    return compose("process.getBuiltinModule ?? require", given);
 }
 
 static const node_order *launch_order(void) {
@@ -56,7 +56,7 @@ static const char *preload_path(void) {
     static char *path;
     static gsize is_written;
     if (g_once_init_enter(&is_written)) {
-        g_autofree char *start = compose("undefined");
+        g_autofree char *start = compose("require", "undefined");
         g_autofree char *text =
             g_strdup_printf("%s((module) => {\n%s\nreturn module.exports;\n})({})(require);\n",
                             start, node_tracing_script);

@@ -188,8 +188,9 @@ export class Values {
         ...options,
         callFrameId: frame.callFrameId,
       });
-    // For `require`. It is not safe in a worker; see Thread.install.
-    const includeCommandLineAPI = thread.isMain;
+    // For `require`. It is not safe in a worker (see Thread.install), and a pause that is due may
+    // fall in the code that lends it (see Thread.#evaluate).
+    const includeCommandLineAPI = thread.isMain && expression.includes('require');
     return thread.post('Runtime.evaluate', {
       ...options,
       includeCommandLineAPI,

@@ -145,7 +145,10 @@ class Session:
                         return
                 native.wait(epoch)
         finally:
-            del self.errands[thread]
+            with self.lock:
+                del self.errands[thread]
+            for late in errands:
+                native.spawn(late)
 
     def try_stop(self, stop: Stop, reason: str, **details: Any) -> bool:
         """Stops this thread. False if it has had to wait for another's stop instead."""
@@ -235,12 +238,13 @@ class Session:
 
     def run_on(self, thread: int | None, errand: Callable[[], None]) -> None:
         """On that thread if it is parked, and otherwise on a new one."""
-        errands = self.errands.get(thread) if self.stop else None
-        if errands is None:
-            native.spawn(errand)
-        else:
-            errands.append(errand)
-            native.wake()
+        with self.lock:
+            errands = self.errands.get(thread) if self.stop else None
+            if errands is None:
+                native.spawn(errand)
+            else:
+                errands.append(errand)
+                native.wake()
 
     def tend(self) -> int:
         now_ms, step = native.now_ms(), self.step
