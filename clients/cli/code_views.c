@@ -35,20 +35,14 @@ cli_code_views *cli_code_views_new(cli_live *live, const cli_options *options, G
     views->log = wk_compiler_log_new(options->operands, options->code, live->recording, error);
     if (!views->log)
         return NULL;
-    views->timer = g_new0(uv_timer_t, 1);
-    uv_timer_init(&live->loop->uv, views->timer);
-    views->timer->data = views->log;
+    views->timer = cli_timer_new(live->loop, views->log);
     uv_timer_start(views->timer, tend, TEND_PERIOD_MS, TEND_PERIOD_MS);
     return g_steal_pointer(&views);
 }
 
-static void free_timer(uv_handle_t *timer) {
-    g_free(timer);
-}
-
 void cli_code_views_free(cli_code_views *views) {
     if (views->timer)
-        uv_close((uv_handle_t *)views->timer, free_timer);
+        cli_timer_free(views->timer);
     g_clear_pointer(&views->log, wk_compiler_log_free);
     g_clear_pointer(&views->job_access, wk_file_access_unref);
     g_free(views);

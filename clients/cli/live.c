@@ -45,19 +45,13 @@ cli_live *cli_live_new(cli_loop *loop, const cli_options *options, size_t window
     engine_options.on_idle = note_idle;
     engine_options.data = live;
     live->engine = wk_engine_new(&loop->uv, live->recording, &engine_options);
-    live->progress_timer = g_new0(uv_timer_t, 1);
-    uv_timer_init(&loop->uv, live->progress_timer);
-    live->progress_timer->data = live;
+    live->progress_timer = cli_timer_new(loop, live);
     return live;
-}
-
-static void free_handle(uv_handle_t *handle) {
-    g_free(handle);
 }
 
 void cli_live_free(cli_live *live) {
     cli_live_stop(live);
-    uv_close((uv_handle_t *)live->progress_timer, free_handle);
+    cli_timer_free(live->progress_timer);
     wk_recording_free(live->recording);
     cli_tally_free(live->tally);
     g_clear_error(&live->first_failure);

@@ -73,6 +73,21 @@ void cli_loop_free(cli_loop *loop) {
     g_free(loop);
 }
 
+uv_timer_t *cli_timer_new(cli_loop *loop, void *data) {
+    uv_timer_t *timer = g_new0(uv_timer_t, 1);
+    uv_timer_init(&loop->uv, timer);
+    timer->data = data;
+    return timer;
+}
+
+static void free_handle(uv_handle_t *handle) {
+    g_free(handle);
+}
+
+void cli_timer_free(uv_timer_t *timer) {
+    uv_close((uv_handle_t *)timer, free_handle);
+}
+
 static void expire(uv_timer_t *timer) {
     cli_loop *loop = timer->data;
     loop->expired = true;

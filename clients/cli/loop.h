@@ -32,6 +32,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(cli_loop, cli_loop_free)
 /* Counts from now; 0 sets no limit. */
 void cli_loop_limit_time(cli_loop *loop, uint64_t duration_ms);
 
+/* A timer that is not yet started, and whose owner need not outlive its closing. */
+uv_timer_t *cli_timer_new(cli_loop *loop, void *data);
+void cli_timer_free(uv_timer_t *timer);
+
 /* Waits for something to happen, and handles it. */
 void cli_loop_step(cli_loop *loop);
 

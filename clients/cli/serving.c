@@ -1,9 +1,15 @@
 #include "serving.h"
 
+#include <malloc.h>
+
 #include "client_page.h"
 #include "command.h"
 #include "terminal.h"
 #include "wick/server.h"
+
+enum {
+    TRIMMING_PERIOD_MS = 10000
+};
 
 struct cli_server {
     cli_loop *loop;
@@ -11,7 +17,14 @@ struct cli_server {
     uint64_t duration_ms;
     char *view_token; /* NULL unless it is from a file */
     bool awaits_targets, can_debug;
+    uv_timer_t *trimming;
 };
+
+/* Exports and departed targets leave holes in the heap, which malloc would keep for good. */
+static void trim_heap(uv_timer_t *timer) {
+    (void)timer;
+    malloc_trim(0);
+}
 
 cli_server *cli_server_new(cli_loop *loop, const cli_options *options, wk_recording *recording,
                            wk_engine *engine, wk_file_access *source_root, GError **error) {
@@ -45,7 +58,9 @@ cli_server *cli_server_new(cli_loop *loop, const cli_options *options, wk_record
                            options->duration_ms,
                            g_steal_pointer(&view_token),
                            .awaits_targets = engine && !options->operand_count,
-                           .can_debug = engine && !(options->given & CLI_NO_INJECT)};
+                           .can_debug = engine && !(options->given & CLI_NO_INJECT),
+                           .trimming = cli_timer_new(loop, NULL)};
+    uv_timer_start(server->trimming, trim_heap, TRIMMING_PERIOD_MS, TRIMMING_PERIOD_MS);
     return server;
 }
 
@@ -56,6 +71,7 @@ static void note_closed(void *data) {
 }
 
 void cli_server_free(cli_server *server) {
+    cli_timer_free(server->trimming);
     wk_server_close(server->server, note_closed, server);
     while (server->server)
         cli_loop_step(server->loop);

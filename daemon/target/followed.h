@@ -39,6 +39,7 @@ typedef struct target {
 struct wk_targets {
     /* A process whose ancestors are unknown is of a launched job only if there is no other kind. */
     bool has_launched, has_named;
+    bool names_none;
     wk_sampling sampling;
     wk_brief_processes *briefs;
     wk_orphans *orphans;

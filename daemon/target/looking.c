@@ -75,7 +75,7 @@ static bool may_yet_call_exec(const target *each, const wk_procfs_stat *stat) {
 static void start_sampling(wk_targets *targets, target *each, const wk_procfs_stat *stat) {
     g_clear_error(&each->refusal);
     each->probe_ns = NEVER;
-    wk_terms terms = {.named = each->named, .launched = each->launched};
+    wk_terms terms = {.named = each->named && !targets->names_none, .launched = each->launched};
     if (may_yet_call_exec(each, stat))
         wk_fail(&each->refusal, WK_ERROR_NOT_READY, "process %d is starting; try again", each->pid);
     else

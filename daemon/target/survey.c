@@ -33,7 +33,8 @@ static bool add_all(wk_targets *targets, const pid_t *pids, size_t count, bool s
 wk_stack_dump *wk_take_dump(const pid_t *pids, size_t count, const wk_dump_options *options,
                             GError **error) {
     g_autoptr(wk_recording) recording = wk_recording_new(wk_origin_unix_us(), WK_WINDOW_ALL);
-    g_autoptr(wk_targets) targets = wk_targets_new_for_dump(recording, &options->engine);
+    g_autoptr(wk_targets) targets =
+        wk_targets_new_for_dump(recording, &options->engine, options->are_attached);
     if (!add_all(targets, pids, count, options->skips_ended, error))
         return NULL;
     int64_t give_up_ns = wk_now_ns() + SAMPLE_PATIENCE_NS;

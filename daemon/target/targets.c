@@ -39,9 +39,11 @@ wk_targets *wk_targets_new(wk_recording *recording, const wk_engine_options *opt
     return targets;
 }
 
-wk_targets *wk_targets_new_for_dump(wk_recording *recording, const wk_engine_options *options) {
+wk_targets *wk_targets_new_for_dump(wk_recording *recording, const wk_engine_options *options,
+                                    bool names_none) {
     wk_targets *targets = new_targets(recording, options, DUMP_PERIOD_NS);
     targets->sampling.one_look = targets->probed_switch_records = true;
+    targets->names_none = names_none;
     return targets;
 }
 

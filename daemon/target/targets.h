@@ -18,8 +18,9 @@ typedef struct wk_targets wk_targets;
 wk_targets *wk_targets_new(wk_recording *recording, const wk_engine_options *options,
                            void (*on_sampled)(pid_t pid, void *data), void *data);
 
-/* For one tick only. */
-wk_targets *wk_targets_new_for_dump(wk_recording *recording, const wk_engine_options *options);
+/* For one tick only. With `names_none`, adding a process does not count as a user naming it. */
+wk_targets *wk_targets_new_for_dump(wk_recording *recording, const wk_engine_options *options,
+                                    bool names_none);
 
 /* Completes the samples of all that are left. */
 void wk_targets_free(wk_targets *targets);

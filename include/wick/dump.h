@@ -32,7 +32,8 @@ typedef struct {
 typedef struct {
     wk_engine_options engine; /* its rate and callback are ignored */
     bool with_locals;
-    bool skips_ended; /* a process that has ended is no error, unless all have */
+    bool skips_ended;  /* a process that has ended is no error, unless all have */
+    bool are_attached; /* they are sampled already, and get no signal or agent for this */
 } wk_dump_options;
 
 /* Every thread's stack and state now. It blocks, and suits any thread. */

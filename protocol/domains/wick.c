@@ -124,12 +124,13 @@ static bool wants_locals(const wk_call *call) {
     return json_is_true(json_object_get(call->params, "locals"));
 }
 
-static void write_dump(wk_call *call) {
+static void write_dump(wk_call *call, bool are_attached) {
     const GArray *pids = call->data;
     g_autoptr(GError) error = NULL;
     wk_dump_options options = {.engine = call->service->options.dumps,
                                .with_locals = wants_locals(call),
-                               .skips_ended = !wk_call_has(call, "pid")};
+                               .skips_ended = !wk_call_has(call, "pid"),
+                               .are_attached = are_attached};
     /* Children that are attached are in the list, and a viewer may see no others. */
     options.engine.no_children = true;
     g_autoptr(wk_stack_dump) found =
@@ -140,19 +141,28 @@ static void write_dump(wk_call *call) {
         wk_call_fail(call, WK_RPC_SERVER_ERROR, "%s", error->message);
 }
 
+static void dump_attached(wk_call *call) {
+    write_dump(call, true);
+}
+
+static void dump_stranger(wk_call *call) {
+    write_dump(call, false);
+}
+
 static void dump_synced(wk_call *call) {
     GArray *pids = note_attached(call);
+    bool are_attached = true;
     if (wk_call_has(call, "pid")) {
         pid_t pid;
         if (!require_pid(call, &pid) ||
-            !(contains_pid(pids, pid) ||
+            !((are_attached = contains_pid(pids, pid)) ||
               wk_call_require_control(call, "Wick.dump of a process that is not attached")))
             return;
         g_array_set_size(pids, 0);
         g_array_append_val(pids, pid);
     }
     if (pids->len)
-        wk_call_offload(call, write_dump, NULL);
+        wk_call_offload(call, are_attached ? dump_attached : dump_stranger, NULL);
     else
         wk_call_fail(call, WK_RPC_SERVER_ERROR, "no process is attached; call Wick.attach first");
 }

@@ -29,6 +29,8 @@ async function attach(t, ...args) {
   return Object.assign(wick, { client: await connect(t, wick.controlUrl) });
 }
 
+const dumped = async (client) => (await client.send('Wick.dump')).threads;
+
 /** Records a job that cannot be reached, which must not have been signalled. */
 async function refusalOf(t, job, options = []) {
   const file = join(tempDir(t), 'native.wick');
@@ -119,6 +121,8 @@ test('a long synchronous call is explained', { skip }, async (t) => {
   await sampled(wick.client, 'mainWork', 1);
   job.process.kill('SIGHUP');
   await wick.waitFor('stderr', /synchronous call; all but the last 10 s/);
+  const main = (await dumped(wick.client)).find(({ tid }) => tid === job.pid);
+  assert.equal(main.name, `node (${job.pid})`, 'a dump falls back to native threads');
 });
 
 test('workers may come and go, by themselves or by force', { skip }, async (t) => {
@@ -155,6 +159,19 @@ test('a child that was only found gets a hint, and no signal', { skip }, async (
   const wick = await attach(t, job.pid);
   await wick.waitFor('stderr', new RegExp(`process ${job.stdout.match(/\d+/)}: .*give its pid`));
   await sampled(wick.client, 'mainWork', 1);
+  await wick.client.send('Wick.dump');
+  await job.finish();
+  assert.equal(job.stderr.match(/listening/g).length, 1);
+});
+
+test("a client's dump uses the agent that is there", { skip }, async (t) => {
+  const job = await startScene(t, ANY_NODE, 'withWorker');
+  const { client } = await attach(t, job.pid, '--rate', 20);
+  await sampled(client, 'workerWork', 1);
+  await until(async () => {
+    const names = (await dumped(client)).flatMap(({ frames }) => frames.map(({ name }) => name));
+    return names.includes('workerWork');
+  });
   await job.finish();
   assert.equal(job.stderr.match(/listening/g).length, 1);
 });

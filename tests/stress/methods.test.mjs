@@ -76,21 +76,23 @@ test('a live daemon', async (t) => {
     await sendOdd(ask, methods, NOBODY);
   });
 
-  await t.test('answers methods in any order, from several clients', async (each) => {
-    const known = { ...NOBODY, pid: job.pid, expression: '1' };
-    const methods = METHODS.filter(({ method }) => method !== 'Wick.listProcesses');
-    const plans = [1, 2, 3].map(() =>
-      Array.from({ length: sized(100, 1500) }, () => random.pick(methods)),
-    );
-    const follow = async (plan) => {
-      const askAsOther = await connectAsker(each, wick);
-      for (const { method, parameters } of plan) {
-        await askAsOther(method, plainMembers(parameters, known));
-      }
-    };
-    await Promise.all(plans.map(follow));
-  });
+  assert.equal((await wick.stop()).status, 0);
+  await job.finish();
+});
 
+onEveryRuntime('several clients send methods in any order', async (t, _, command) => {
+  const job = await startJob(t, command);
+  const wick = await serveWick(t, ['attach', job.pid, '--rate', 100]);
+  const known = { ...NOBODY, pid: job.pid, expression: '1' };
+  const methods = METHODS.filter(({ method }) => method !== 'Wick.listProcesses');
+  const plans = [1, 2, 3].map(() =>
+    Array.from({ length: sized(100, 1500) }, () => random.pick(methods)),
+  );
+  const follow = async (plan) => {
+    const ask = await connectAsker(t, wick);
+    for (const { method, parameters } of plan) await ask(method, plainMembers(parameters, known));
+  };
+  await Promise.all(plans.map(follow));
   assert.equal((await wick.stop()).status, 0);
   await job.finish();
 });

@@ -42,7 +42,7 @@ struct node_link {
     int debugger_serial;
 };
 
-/* Types and the debugger go through the link that sampling has opened. */
+/* Types, the debugger and dumps go through the link that sampling has opened. */
 static GList *open_links;
 G_LOCK_DEFINE_STATIC(open_links);
 
@@ -182,6 +182,7 @@ static void route(node_link *link, const char *line, size_t length) {
     } else if (kind) {
         GAsyncQueue *queue = link->queues[g_str_equal(kind, "types")        ? NODE_QUEUE_TYPES
                                           : g_str_equal(kind, "configured") ? NODE_QUEUE_REPLIES
+                                          : g_str_equal(kind, "looked")     ? NODE_QUEUE_LOOKS
                                                                             : NODE_QUEUE_SAMPLES];
         if (g_async_queue_length(queue) < MOST_QUEUED)
             g_async_queue_push(queue, g_steal_pointer(&message));
@@ -304,7 +305,8 @@ node_link *node_link_open(const node_process *node, const wk_terms *terms, GErro
     for (int i = 0; i < NODE_QUEUE_COUNT; i++)
         link->queues[i] = g_async_queue_new_full(free_message);
     G_LOCK(open_links);
-    open_links = g_list_prepend(open_links, link);
+    if (!terms->one_look)
+        open_links = g_list_prepend(open_links, link);
     G_UNLOCK(open_links);
 
     g_atomic_ref_count_inc(&link->references);
@@ -318,7 +320,7 @@ node_link *node_link_open(const node_process *node, const wk_terms *terms, GErro
     return NULL;
 }
 
-static node_link *find(pid_t pid) {
+node_link *node_link_find(pid_t pid) {
     G_LOCK(open_links);
     GList *each = open_links;
     while (each && ((node_link *)each->data)->node.pid != pid)
@@ -331,7 +333,7 @@ static node_link *find(pid_t pid) {
 }
 
 node_link *node_link_await(pid_t pid, GError **error) {
-    node_link *link = find(pid);
+    node_link *link = node_link_find(pid);
     int64_t give_up_ns = wk_now_ns() + AGENT_PATIENCE_NS;
     while (link && node_link_state(link, NULL) < WK_LINK_LIVE && wk_now_ns() < give_up_ns)
         g_usleep(CONNECT_PAUSE_MS * 1000UL);

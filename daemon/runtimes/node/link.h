@@ -12,6 +12,9 @@ typedef struct node_link node_link;
 
 node_link *node_link_open(const node_process *node, const wk_terms *terms, GError **error);
 
+/* The link by which a process is being sampled, as a new reference, or NULL. */
+node_link *node_link_find(pid_t pid);
+
 /* Waits some seconds for the agent of a process that is being sampled. Returns a new reference. */
 node_link *node_link_await(pid_t pid, GError **error);
 void node_link_unref(node_link *link);
@@ -41,6 +44,7 @@ typedef enum {
     NODE_QUEUE_SAMPLES,
     NODE_QUEUE_TYPES,
     NODE_QUEUE_REPLIES,
+    NODE_QUEUE_LOOKS,
     NODE_QUEUE_COUNT
 } node_queue;
 

@@ -4,6 +4,7 @@
 #include "debugger.h"
 #include "entry.h"
 #include "link.h"
+#include "look.h"
 #include "messages.h"
 #include "script.h"
 #include "wick/clock.h"
@@ -22,15 +23,33 @@ static const char *version(const void *node) {
     return ((const node_process *)node)->version;
 }
 
+/* With a look, the link is another's. */
+typedef struct {
+    node_link *link;
+    json_t *look;
+} source;
+
 static void *open_link(void *node, const wk_terms *terms, GError **error) {
-    return node_link_open(node, terms, error);
+    source made = {.link = terms->one_look ? node_link_find(((node_process *)node)->pid) : NULL};
+    if (!made.link)
+        made.link = node_link_open(node, terms, error);
+    else if (!(made.look = node_look(made.link, error)))
+        g_clear_pointer(&made.link, node_link_unref);
+    return made.link ? g_memdup2(&made, sizeof made) : NULL;
 }
 
-static wk_link_state receive(void *link, const wk_delivery_sink *sink, GError **reason) {
-    wk_link_state state = node_link_state(link, reason);
+static wk_link_state receive(void *data, const wk_delivery_sink *sink, GError **reason) {
+    const source *self = data;
+    if (self->look) {
+        for (size_t i = 0; i < json_array_size(self->look); i++)
+            node_read_samples(json_array_get(self->look, i), sink);
+        json_array_clear(self->look);
+        return WK_LINK_ENDED;
+    }
+    wk_link_state state = node_link_state(self->link, reason);
     if (state == WK_LINK_STARTING)
-        sink->on_thread(node_link_main_tid(link), "MainThread", sink->data);
-    for (json_t *message; (message = node_link_take(link, NODE_QUEUE_SAMPLES, 0));) {
+        sink->on_thread(node_link_main_tid(self->link), "MainThread", sink->data);
+    for (json_t *message; (message = node_link_take(self->link, NODE_QUEUE_SAMPLES, 0));) {
         node_read_samples(message, sink);
         json_decref(message);
     }
@@ -38,20 +57,31 @@ static wk_link_state receive(void *link, const wk_delivery_sink *sink, GError **
 }
 
 /* V8 starts a thread for each profiler. */
-static bool is_helper(void *link, pid_t inner_tid, const char *name) {
-    return inner_tid == node_link_agent_tid(link) || g_str_has_prefix(name, "v8:ProfEvntProc (");
+static bool is_helper(void *self, pid_t inner_tid, const char *name) {
+    return inner_tid == node_link_agent_tid(((source *)self)->link) ||
+           g_str_has_prefix(name, "v8:ProfEvntProc (");
 }
 
-static void flush(void *link) {
-    node_link_send(link, "{\"kind\":\"flush\"}");
+static void order_agent(const source *self, const char *line) {
+    if (!self->look)
+        node_link_send(self->link, line);
 }
 
-static void end(void *link) {
-    node_link_send(link, "{\"kind\":\"leave\"}");
+static void flush(void *self) {
+    order_agent(self, "{\"kind\":\"flush\"}");
 }
 
-static void close_link(void *link) {
-    node_link_close(link);
+static void end(void *self) {
+    order_agent(self, "{\"kind\":\"leave\"}");
+}
+
+static void close_link(void *data) {
+    g_autofree source *self = data;
+    if (self->look)
+        node_link_unref(self->link);
+    else
+        node_link_close(self->link);
+    json_decref(self->look);
 }
 
 static const wk_delivery_operations DELIVERY = {.open = open_link,

@@ -26,6 +26,9 @@ export class Sampler {
   #turning;
   /** @type {NodeJS.Timeout | undefined} */
   #timer;
+  /** @type {object[] | undefined} gets a copy of each message */
+  tap;
+  intervalUs = 0;
 
   /**
    * @param {import('./sessions.js').Thread} thread
@@ -42,6 +45,7 @@ export class Sampler {
   /** @param {number} interval in microseconds */
   async start(interval) {
     const { thread } = this;
+    this.intervalUs = interval;
     thread.post('Profiler.enable');
     thread.post('Profiler.setSamplingInterval', { interval });
     this.#restarts = await thread.call('hasInspector');
@@ -103,7 +107,9 @@ export class Sampler {
     const urls = new Set(profile.nodes.map((node) => node.callFrame.url));
     const send = async () => {
       await learnScripts(urls, this.thread);
-      this.send({ kind: 'samples', tid: this.thread.tid, ...toBatch(profile) });
+      const message = { kind: 'samples', tid: this.thread.tid, ...toBatch(profile) };
+      this.tap?.push(message);
+      this.send(message);
     };
     this.#delivered = this.#delivered.then(send, send);
   }

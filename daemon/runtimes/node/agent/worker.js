@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
 import { Coverage } from './coverage.js';
 import { Debugger } from './debugger/debugger.js';
+import { look } from './look.js';
 import { ownThreadId } from './probe.js';
 import { Sampler } from './sampler.js';
 import { Sessions } from './sessions.js';
@@ -176,6 +177,11 @@ const COMMANDS = {
   },
   async flush() {
     await Promise.all([...watched.values()].map(({ sampler }) => sampler.flush()));
+  },
+  /** @param {{id: number}} command */
+  async look({ id }) {
+    const samplers = [...watched.values()].map(({ sampler }) => sampler);
+    send({ kind: 'looked', id, messages: await look(samplers).catch(() => {}) });
   },
   /** @param {{options?: import('./type-watcher.js').TypeOptions}} command */
   async types({ options }) {
