@@ -80,22 +80,45 @@ test('a live daemon', async (t) => {
   await job.finish();
 });
 
-onEveryRuntime('several clients send methods in any order', async (t, _, command) => {
-  const job = await startJob(t, command);
-  const wick = await serveWick(t, ['attach', job.pid, '--rate', 100]);
-  const known = { ...NOBODY, pid: job.pid, expression: '1' };
-  const methods = METHODS.filter(({ method }) => method !== 'Wick.listProcesses');
+/** Three clients send methods from a list, in any order. */
+async function sendAtRandom(t, wick, methods, paramsOf) {
   const plans = [1, 2, 3].map(() =>
     Array.from({ length: sized(100, 1500) }, () => random.pick(methods)),
   );
   const follow = async (plan) => {
     const ask = await connectAsker(t, wick);
-    for (const { method, parameters } of plan) await ask(method, plainMembers(parameters, known));
+    for (const each of plan) await ask(each.method, paramsOf(each));
+    await ask('Debugger.disable');
   };
   await Promise.all(plans.map(follow));
+}
+
+onEveryRuntime('several clients send methods in any order', async (t, _, command) => {
+  const job = await startJob(t, command);
+  const wick = await serveWick(t, ['attach', job.pid, '--rate', 100]);
+  const known = { ...NOBODY, pid: job.pid, expression: '1' };
+  const methods = METHODS.filter(({ method }) => method !== 'Wick.listProcesses');
+  await sendAtRandom(t, wick, methods, ({ parameters }) => plainMembers(parameters, known));
   assert.equal((await wick.stop()).status, 0);
   await job.finish();
 });
+
+const OFTEN = /^Debugger\.(enable|pause|resume|step|setBreakpointByUrl)|Runtime\.evaluate|Paused/;
+const SELDOM = /^Debugger\.(disable|setPauseOn|setBreakpointsA)|Types$|Coverage$|^Wick\.dump/;
+
+const steerAtOnce = async (t, { source, line }, command) => {
+  const { wick, client } = await pauseJob(t, { source, line }, command);
+  await client.send('Debugger.disable');
+  const named = (pattern) => METHODS.filter(({ method }) => pattern.test(method));
+  const methods = [OFTEN, OFTEN, OFTEN, OFTEN, SELDOM].flatMap(named);
+  const place = { url: pathToFileURL(source).href, lineNumber: line - 1 };
+  await sendAtRandom(t, wick, methods, ({ method, parameters }) =>
+    method.endsWith('ByUrl') ? place : plainMembers(parameters, { expression: '1' }),
+  );
+  await finishJob(wick);
+  assert.equal((await wick.wait()).status, 0);
+};
+onEveryRuntime('a job outlives clients that all steer it at once', steerAtOnce);
 
 for (const args of [['serve'], ['view', join(ROOT, 'tests/e2e/fixtures/version-1.wick')]]) {
   test(`wick ${args[0]} answers odd values`, async (t) => {
