@@ -32,5 +32,10 @@ void stacks_serve(JNIEnv *jni, jvmtiEnv *jvmti);
 void types_serve(JNIEnv *jni, jvmtiEnv *jvmti);
 void debug_serve(JNIEnv *jni, jvmtiEnv *jvmti);
 
+/* HotSpot crashes if a breakpoint is set in a method just as its class is retransformed. While they
+ * are frozen, none is set or cleared; the next change of `agent_retransformations` sets them again.
+ */
+void debug_freeze_breakpoints(bool frozen);
+
 /* While the JVM loads its first agents: makes it one that can be debugged later. */
 void debug_reserve(jvmtiEnv *jvmti);

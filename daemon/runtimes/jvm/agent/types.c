@@ -140,7 +140,9 @@ static jvmtiError choose(JNIEnv *jni, jvmtiEnv *jvmti, const choice *wanted) {
             classes[kept++] = (*jni)->NewGlobalRef(jni, classes[i]);
     /* -Xcheck:jni would count local references against the hook, and warn on the job's output. */
     (*jni)->PopLocalFrame(jni, NULL);
+    debug_freeze_breakpoints(true);
     retransform(jvmti, classes, kept);
+    debug_freeze_breakpoints(false);
     JVM_STORE(agent_retransformations, agent_retransformations + 1);
     for (jint i = 0; i < kept; i++)
         (*jni)->DeleteGlobalRef(jni, classes[i]);

@@ -19,6 +19,8 @@ typedef struct site {
 static breakpoint *breakpoints;
 static site *sites;
 static bool awaits_start;
+static _Atomic bool is_frozen;
+static bool is_in_new_class; /* whose first lines could not wait for a thaw */
 
 static void listen_for_classes(void) {
     TI(SetEventNotificationMode, breakpoints || awaits_start ? JVMTI_ENABLE : JVMTI_DISABLE,
@@ -37,7 +39,9 @@ bool breakpoints_have(uint32_t owner, jmethodID method, jlocation location) {
 
 void breakpoints_mark(uint32_t owner, jmethodID method, jlocation location) {
     debug_lock();
-    site *made = breakpoints_have(owner, method, location) ? NULL : malloc(sizeof *made);
+    bool is_barred = is_frozen && !is_in_new_class;
+    site *made =
+        is_barred || breakpoints_have(owner, method, location) ? NULL : malloc(sizeof *made);
     if (made) {
         *made = (site){sites, owner, method, location};
         sites = made;
@@ -48,7 +52,8 @@ void breakpoints_mark(uint32_t owner, jmethodID method, jlocation location) {
 
 static void unmark(uint32_t owner) {
     for (site **link = &sites, *each; (each = *link);) {
-        if (each->owner != owner) {
+        if (each->owner != owner || is_frozen) {
+            each->owner = each->owner == owner ? FOR_NOBODY : each->owner;
             link = &each->next;
             continue;
         }
@@ -56,6 +61,21 @@ static void unmark(uint32_t owner) {
         if (!breakpoints_have(0, each->method, each->location))
             TI(ClearBreakpoint, each->method, each->location);
         free(each);
+    }
+}
+
+/* The lock is not held in between, since a retransformation may wait for a thread that is paused.
+ */
+void debug_freeze_breakpoints(bool frozen) {
+    if (frozen)
+        is_frozen = true;
+    bool has_lock = debug_lock_exists();
+    if (has_lock)
+        debug_lock();
+    is_frozen = frozen;
+    if (has_lock) {
+        unmark(FOR_NOBODY);
+        debug_unlock();
     }
 }
 
@@ -208,6 +228,7 @@ static void mark_start(task *self, jclass class) {
 void breakpoints_on_class(task *self, jclass class) {
     const char *source = source_of(self, class);
     debug_lock();
+    is_in_new_class = true;
     if (awaits_start)
         mark_start(self, class);
     for (breakpoint *each = breakpoints; each; each = each->next) {
@@ -218,6 +239,7 @@ void breakpoints_on_class(task *self, jclass class) {
             each->bound_line);
         message_send(&event);
     }
+    is_in_new_class = false;
     debug_unlock();
 }
 

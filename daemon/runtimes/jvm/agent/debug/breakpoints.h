@@ -6,6 +6,7 @@
 /* Owners of a place that are no breakpoint of a user's. */
 #define FOR_STEP UINT32_MAX
 #define FOR_START (UINT32_MAX - 1)
+#define FOR_NOBODY (UINT32_MAX - 2) /* it is yet to be cleared */
 
 enum {
     MOST_HITS = 32

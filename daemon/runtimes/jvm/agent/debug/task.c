@@ -138,6 +138,10 @@ bool debug_lock_create(void) {
     return monitor || !TI(CreateRawMonitor, "wick", &monitor);
 }
 
+bool debug_lock_exists(void) {
+    return __atomic_load_n(&monitor, __ATOMIC_SEQ_CST) != NULL;
+}
+
 void debug_lock(void) {
     TI(RawMonitorEnter, monitor);
 }

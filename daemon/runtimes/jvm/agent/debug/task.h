@@ -63,6 +63,7 @@ const char *skip_type(const char *descriptor);
 /* The one lock, for all state. It may be taken again, and no Java code runs under it. Only its
  * holder suspends threads, and a suspended thread cannot take it. */
 bool debug_lock_create(void);
+bool debug_lock_exists(void);
 void debug_lock(void);
 void debug_unlock(void);
 
