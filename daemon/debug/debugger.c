@@ -381,8 +381,6 @@ void wk_debug_leave(wk_debug_client *client) {
         let_all_go(debugger);
     debug_forget_breakpoints(client);
     debug_end_coverage(client);
-    for (guint i = 0; i < debugger->debuggees->len; i++)
-        if (((debuggee *)debugger->debuggees->pdata[i])->driver == client)
-            debug_let_run(debugger, debugger->debuggees->pdata[i]);
+    debug_end_stops_of(debugger, client);
     g_free(client);
 }

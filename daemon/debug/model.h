@@ -161,6 +161,7 @@ debuggee *debug_stopped_process(const wk_debugger *debugger, GError **error);
 
 int64_t debug_pause_limit_ms(const wk_debugger *debugger, const debuggee *process);
 void debug_note_command(wk_debugger *debugger);
+void debug_end_stops_of(wk_debugger *debugger, const wk_debug_client *departed);
 void debug_enforce_pause_limit(wk_debugger *debugger);
 
 /* coverage.c */

@@ -89,6 +89,23 @@ static bool read_hits(wk_debugger *debugger, stop *made, const json_t *list) {
            !json_array_size(list) || made->reader.process->driver;
 }
 
+/* One that only takes coverage could never end a stop. */
+static bool has_listener(const wk_debugger *debugger) {
+    for (guint i = 0; i < debugger->clients->len; i++)
+        if (((const wk_debug_client *)debugger->clients->pdata[i])->listener.stopped)
+            return true;
+    return false;
+}
+
+/* A stop may have been on its way when the client that caused it left. */
+static bool claim(wk_debugger *debugger, debuggee *process, wk_stop_reason reason) {
+    for (guint i = 0; reason == WK_STOP_EXCEPTION && i < debugger->clients->len; i++)
+        if (((wk_debug_client *)debugger->clients->pdata[i])->exceptions)
+            process->driver = debugger->clients->pdata[i];
+    return process->driver || reason == WK_STOP_START ||
+           (reason != WK_STOP_STEP && has_listener(debugger));
+}
+
 static stop *read_stop(wk_debugger *debugger, debuggee *process, json_t *event) {
     static const char *const REASONS[] = {"pause", "start",     "breakpoint",
                                           "step",  "exception", NULL};
@@ -117,7 +134,8 @@ void debug_take_stop(wk_debugger *debugger, debuggee *process, json_t *event) {
     if (stop_of(debugger, process))
         debug_end_stop(debugger, process);
     stop *made = read_stop(debugger, process, event);
-    if (!read_hits(debugger, made, json_object_get(event, "breakpoints"))) {
+    if (!read_hits(debugger, made, json_object_get(event, "breakpoints")) ||
+        !claim(debugger, process, made->shown.reason)) {
         free_stop(made);
         debug_forget_handles(debugger, process);
         debug_let_run(debugger, process);
@@ -158,6 +176,15 @@ static void ask_to_end(wk_debugger *debugger, debuggee *process, json_t *message
 void debug_let_run(wk_debugger *debugger, debuggee *process) {
     process->driver = NULL;
     ask_to_end(debugger, process, json_pack("{ss}", "do", "resume"), NULL, NULL);
+}
+
+void debug_end_stops_of(wk_debugger *debugger, const wk_debug_client *departed) {
+    for (guint i = 0; i < debugger->debuggees->len; i++) {
+        debuggee *process = debugger->debuggees->pdata[i];
+        const stop *held = stop_of(debugger, process);
+        if (process->driver == departed || (held && !held->is_ending && !has_listener(debugger)))
+            debug_let_run(debugger, process);
+    }
 }
 
 void debug_enforce_pause_limit(wk_debugger *debugger) {

@@ -102,6 +102,17 @@ test('a condition that blocks past its time holds up no other thread', WITH_3_11
   await assertRunsWithoutHooks(job);
 });
 
+test('a stop at an exception ends when the client that wanted it leaves', async (t) => {
+  const { job, wick, client } = await debugOrders(t);
+  const onlooker = await connectDebugger(t, wick);
+  await client.send('Debugger.setPauseOnExceptions', { state: 'all' });
+  job.run('survive()');
+  await onlooker.nextPause();
+  await client.stock.close();
+  await until(() => onlooker.events('Debugger.resumed').length);
+  assert.deepEqual(await job.totals(), [63]);
+});
+
 test('nothing touches the job until a client with the control token asks', async (t) => {
   const { job, wick, client } = await debugOrders(t);
   const canary = join(tempDir(t), 'canary');
