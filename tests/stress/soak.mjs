@@ -16,7 +16,7 @@ const IDLE_THREADS = 420;
 // From the third quarter to the fourth. A leak at each attach would be dozens of descriptors.
 const ALLOWED_GROWTH = { memoryKb: 2048, descriptors: 4, threads: 0, mappings: 16 };
 // A recording keeps the row and the exact totals of every thread that it has seen.
-const KB_FOR_A_THREAD = 8;
+const KB_FOR_A_THREAD = 4;
 const FORMATS = ['wick', 'html', 'folded', 'pprof', 'cpuprofile'];
 
 const random = seeded();
