@@ -13,7 +13,7 @@ const skip = await perfRefusal();
 const PLUMBING =
   /^_?PyEval_|^Py_Run|Vectorcall|^cfunction_|^method_|^_start|^__libc_start|^python3[\d.]*\+0x/;
 
-const isDeflating = ({ frames }) => frames.some((frame) => frame.startsWith('deflate'));
+const isDeflating = ({ frames }) => frames.some((frame) => /^(deflate|zlib_compress)/.test(frame));
 const callerOf = (frames) => frames.slice(0, frames[0] === '(truncated)' ? 1 : 4).join(';');
 
 // A sample that was read late may have lost its callers.
@@ -37,9 +37,11 @@ for (const python of [...pythons(), ...freeThreadedPythons()]) {
     const { share } = JSON.parse(stdout.split('\n')[1]);
     const stacks = await stacksInMain(file);
     const deflating = stacks.filter(isDeflating);
-    const callers = new Set(deflating.map(({ frames }) => callerOf(frames)));
-    callers.delete('(truncated)');
-    assert.deepEqual([...callers], ['<module>;main;timed;squeeze']);
+    const under = (caller) => deflating.filter(({ frames }) => callerOf(frames) === caller);
+    const right = under('<module>;main;timed;squeeze');
+    const strays = deflating.filter((each) => ![...right, ...under('(truncated)')].includes(each));
+    // A register may point into another function by chance; this allows for two samples.
+    assert.ok(weightOf(strays) < 0.01 * weightOf(right), JSON.stringify(strays));
     assertShare(stacks, share);
     assert.deepEqual(
       stacks.flatMap(({ frames }) => frames.filter((f) => PLUMBING.test(f))),

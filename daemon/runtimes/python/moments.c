@@ -148,14 +148,23 @@ static bool find_position(const py_mixer *mixer, const wk_native_stack *native, 
     return false;
 }
 
-static bool points_to_one_function(const py_mixer *mixer, const clues *found, py_position at) {
-    uint64_t bytecode = py_level_at(at.moment, at.depth - 1)->bytecode;
-    for (const py_moment *each = mixer->recent; each < mixer->recent + PY_RECENT_MOMENTS; each++) {
-        py_position other;
-        if (is_recent(mixer, each) && py_innermost(each)->bytecode != bytecode &&
-            points_into(found, py_innermost(each), SAME_INSTRUCTION, &other))
+static size_t count_pointers_to(const clues *found, const py_level *each) {
+    uint64_t last = MIN(each->instruction + LONGEST_INSTRUCTION, each->bytecode_end);
+    size_t count = 0;
+    for (size_t i = 0; each->instruction && i < found->count; i++)
+        count += found->words[i] >= each->instruction && found->words[i] <= last;
+    return count;
+}
+
+/* A word that another function has left behind may stay for good, so one alone cannot overrule two.
+ */
+static bool has_most_clues(const py_mixer *mixer, const clues *found, py_position at) {
+    const py_level *chosen = py_level_at(at.moment, at.depth - 1);
+    size_t support = count_pointers_to(found, chosen);
+    for (const py_moment *each = mixer->recent; each < mixer->recent + PY_RECENT_MOMENTS; each++)
+        if (is_recent(mixer, each) && py_innermost(each)->bytecode != chosen->bytecode &&
+            count_pointers_to(found, py_innermost(each)) >= support)
             return false;
-    }
     return true;
 }
 
@@ -179,5 +188,5 @@ bool py_find_sampled_position(py_mixer *mixer, const wk_native_stack *native, py
         return false;
     clues variables = variables_of(native, &native->frames[loop]);
     return find_position(mixer, native, &variables, SAME_INSTRUCTION, at) &&
-           points_to_one_function(mixer, &variables, *at);
+           has_most_clues(mixer, &variables, *at);
 }
