@@ -154,9 +154,11 @@ static void dump_synced(wk_call *call) {
     bool are_attached = true;
     if (wk_call_has(call, "pid")) {
         pid_t pid;
-        if (!require_pid(call, &pid) ||
-            !((are_attached = contains_pid(pids, pid)) ||
-              wk_call_require_control(call, "Wick.dump of a process that is not attached")))
+        if (!require_pid(call, &pid))
+            return;
+        are_attached = contains_pid(pids, pid);
+        if (!are_attached &&
+            !wk_call_require_control(call, "Wick.dump of a process that is not attached"))
             return;
         g_array_set_size(pids, 0);
         g_array_append_val(pids, pid);

@@ -39,7 +39,8 @@ for (const python of [...pythons(), ...freeThreadedPythons()]) {
     const deflating = stacks.filter(isDeflating);
     const under = (caller) => deflating.filter(({ frames }) => callerOf(frames) === caller);
     const right = under('<module>;main;timed;squeeze');
-    const strays = deflating.filter((each) => ![...right, ...under('(truncated)')].includes(each));
+    const accounted = [...right, ...under('(truncated)')];
+    const strays = deflating.filter((each) => !accounted.includes(each));
     // A register may point into another function by chance; this allows for two samples.
     assert.ok(weightOf(strays) < 0.01 * weightOf(right), JSON.stringify(strays));
     assertShare(stacks, share);

@@ -7,7 +7,6 @@ import { connect } from '../e2e/support/cdp.mjs';
 import { report } from '../e2e/support/cli.mjs';
 import {
   run,
-  runWick,
   scoped,
   serveWick,
   startWorkload,
@@ -15,16 +14,11 @@ import {
   until,
 } from '../e2e/support/processes.mjs';
 import { freeThreadedPythons, pythonOfVersion, VERSIONS } from '../e2e/support/pythons.mjs';
-import { NATIVE, startJob, workload } from './support/jobs.mjs';
+import { assertEndsWell, NATIVE, startJob, workload } from './support/jobs.mjs';
 import { SEED, seeded, sized } from './support/seed.mjs';
 
 const random = seeded();
 const installed = [...VERSIONS.map(pythonOfVersion).filter(Boolean), ...freeThreadedPythons()];
-
-async function assertEndsWell(args, options) {
-  const { status, signal, stderr } = await runWick(args, options);
-  assert.ok(status === 0 || (status === 2 && /^wick: .+\n$/m.test(stderr)), `${signal} ${stderr}`);
-}
 
 async function readAmongDamage(t, python, library) {
   const job = await startWorkload(t, workload('corrupt.py'), [library, SEED], { python });

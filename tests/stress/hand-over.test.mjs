@@ -9,7 +9,15 @@ import { report } from '../e2e/support/cli.mjs';
 import { connectDebugger } from '../e2e/support/debugging.mjs';
 import { runWick, serveWick, tempDir, until } from '../e2e/support/processes.mjs';
 import { startRecording } from '../e2e/support/sampling.mjs';
-import { JVM, NATIVE, NODE, onEveryRuntime, PYTHON, startJob } from './support/jobs.mjs';
+import {
+  assertEndsWell,
+  JVM,
+  NATIVE,
+  NODE,
+  onEveryRuntime,
+  PYTHON,
+  startJob,
+} from './support/jobs.mjs';
 import { seeded, sized } from './support/seed.mjs';
 
 const random = seeded();
@@ -105,8 +113,7 @@ onEveryRuntime('a job outlives several Wicks that come at once', async (t, _, co
   const job = await startJob(t, command);
   const visitOften = async (args) => {
     for (let round = 0; round < sized(2, 20); round++) {
-      const { status, stderr } = await runWick(args);
-      assert.ok(status === 0 || (status === 2 && /^wick: .+\n$/m.test(stderr)), stderr);
+      await assertEndsWell(args);
     }
   };
   const record = () => [

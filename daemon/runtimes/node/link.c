@@ -53,7 +53,7 @@ static void set_state(node_link *link, wk_link_state state, const char *reason) 
     link->reason = g_strdup(reason);
 }
 
-static bool explain(pid_t pid, const char *reason, GError **error) {
+bool node_fail_to_reach(pid_t pid, const char *reason, GError **error) {
     return wk_fail(error, WK_ERROR_UNSUPPORTED, "cannot reach the JavaScript of process %d: %s",
                    pid, reason);
 }
@@ -61,7 +61,7 @@ static bool explain(pid_t pid, const char *reason, GError **error) {
 wk_link_state node_link_state(node_link *link, GError **reason) {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&link->lock);
     if (link->reason)
-        explain(link->node.pid, link->reason, reason);
+        node_fail_to_reach(link->node.pid, link->reason, reason);
     return link->state;
 }
 
@@ -281,7 +281,7 @@ node_link *node_link_open(const node_process *node, const wk_terms *terms, GErro
     g_autoptr(GError) refusal = NULL;
     bool is_preloaded = !terms->named && node_inherited_order(node, &order, &refusal);
     if (refusal || !may_enter(node, terms, is_preloaded, &refusal)) {
-        explain(node->pid, refusal->message, error);
+        node_fail_to_reach(node->pid, refusal->message, error);
         return NULL;
     }
     int closed = eventfd(0, EFD_CLOEXEC);
@@ -344,7 +344,7 @@ node_link *node_link_await(pid_t pid, GError **error) {
     if (reason)
         g_propagate_error(error, g_steal_pointer(&reason));
     else
-        explain(pid, "it has no agent; start it with `wick run`", error);
+        node_fail_to_reach(pid, "it has no agent; start it with `wick run`", error);
     return NULL;
 }
 

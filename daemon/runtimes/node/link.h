@@ -12,6 +12,9 @@ typedef struct node_link node_link;
 
 node_link *node_link_open(const node_process *node, const wk_terms *terms, GError **error);
 
+/* Sets the error that says why a process's JavaScript is out of reach. Returns false. */
+bool node_fail_to_reach(pid_t pid, const char *reason, GError **error);
+
 /* The link by which a process is being sampled, as a new reference, or NULL. */
 node_link *node_link_find(pid_t pid);
 

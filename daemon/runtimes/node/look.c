@@ -36,9 +36,9 @@ json_t *node_look(node_link *link, GError **error) {
     if (reason)
         g_propagate_error(error, g_steal_pointer(&reason));
     else
-        wk_fail(error, WK_ERROR_UNSUPPORTED,
-                "cannot reach the JavaScript of process %d: its main thread is stopped or in a "
-                "synchronous call; try again once that returns",
-                node_link_pid(link));
+        node_fail_to_reach(
+            node_link_pid(link),
+            "its main thread is stopped or in a synchronous call; try again once that returns",
+            error);
     return NULL;
 }

@@ -111,12 +111,15 @@ typedef enum {
     SAME_FUNCTION,
 } closeness;
 
+static uint64_t end_of_instruction(const py_level *each) {
+    return MIN(each->instruction + LONGEST_INSTRUCTION, each->bytecode_end);
+}
+
 static bool points_into(const clues *found, const py_level *each, closeness how, py_position *at) {
     at->line = each->line;
     at->offset = each->offset;
     if (how == SAME_INSTRUCTION)
-        return clue_within(found, each->instruction,
-                           MIN(each->instruction + LONGEST_INSTRUCTION, each->bytecode_end));
+        return clue_within(found, each->instruction, end_of_instruction(each));
     /* Some versions keep the start of the bytecode in a register too. */
     uint64_t next = each->bytecode ? clue_within(found, each->bytecode + 2, each->bytecode_end) : 0;
     if (next && each->code) {
@@ -149,7 +152,7 @@ static bool find_position(const py_mixer *mixer, const wk_native_stack *native, 
 }
 
 static size_t count_pointers_to(const clues *found, const py_level *each) {
-    uint64_t last = MIN(each->instruction + LONGEST_INSTRUCTION, each->bytecode_end);
+    uint64_t last = end_of_instruction(each);
     size_t count = 0;
     for (size_t i = 0; each->instruction && i < found->count; i++)
         count += found->words[i] >= each->instruction && found->words[i] <= last;

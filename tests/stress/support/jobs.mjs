@@ -6,7 +6,7 @@ import { connectDebugger, lineOf } from '../../e2e/support/debugging.mjs';
 import { JAVAS } from '../../e2e/support/javas.mjs';
 import { compile, perfRefusal } from '../../e2e/support/native.mjs';
 import { ANY_NODE } from '../../e2e/support/nodes.mjs';
-import { run, serveWick, start, tempDir } from '../../e2e/support/processes.mjs';
+import { run, runWick, serveWick, start, tempDir } from '../../e2e/support/processes.mjs';
 import { defaultPython } from '../../e2e/support/pythons.mjs';
 
 export const workload = (name) => fileURLToPath(new URL(`../workloads/${name}`, import.meta.url));
@@ -60,6 +60,12 @@ export async function startJob(t, [command, ...args], options) {
     assert.equal(status, 0, stderr);
   };
   return job;
+}
+
+/** Runs Wick, which must succeed or give a reason. */
+export async function assertEndsWell(args, options) {
+  const { status, signal, stderr } = await runWick(args, options);
+  assert.ok(status === 0 || (status === 2 && /^wick: .+\n$/m.test(stderr)), `${signal} ${stderr}`);
 }
 
 /** Runs `body(t, runtime, command)` as a test for each runtime. */
