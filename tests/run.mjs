@@ -1,4 +1,4 @@
-// Runs test files side by side, and ends with one line that counts them all.
+// Runs test files side by side, and ends with the failures and one line that counts them all.
 //
 //   run.mjs FILE...     a *.mjs file goes to node:test; any other is a CUnit program
 import { existsSync, readFileSync } from 'node:fs';
@@ -14,6 +14,8 @@ const JOBS = Number(process.env.JOBS) || Math.min(availableParallelism() + 1, 8)
 const COUNTER = fileURLToPath(new URL('e2e/support/count-reporter.mjs', import.meta.url));
 // CUnit's columns: total, ran, passed, failed, inactive.
 const CUNIT_SUMMARY = /^ +tests +\d+ +\d+ +(\d+) +(\d+) +(\d+)$/m;
+const REASON_LINES = 12;
+const REASON_WIDTH = 200;
 const BROKEN = { passed: 0, failed: 1, skipped: 0 };
 
 function summary({ passed, failed, skipped }) {
@@ -54,6 +56,14 @@ async function runNodeTests(t, path) {
   return { ...result, counts, skips: result.output.match(/^.*ms\) # .*/gm) };
 }
 
+/** A few short lines on why a file failed. node:test lists its failures last. */
+function reason(output) {
+  const [, failures] = output.split('failing tests:');
+  const lines = (failures ?? output).split('\n').filter((line) => line.trim());
+  const chosen = failures ? lines.slice(0, REASON_LINES) : lines.slice(-REASON_LINES);
+  return chosen.map((line) => `    ${line.slice(0, REASON_WIDTH)}\n`).join('');
+}
+
 /** Prints a line for the file, with its skips, and all its output if it failed. */
 async function runFile(path) {
   const started = performance.now();
@@ -65,7 +75,7 @@ async function runFile(path) {
   console.log(`${counts.failed ? '✖' : '✔'} ${path}: ${summary(counts)} in ${seconds} s`);
   if (counts.failed) console.log(result.output);
   else for (const skip of result.skips ?? []) console.log(`    ${skip.trim()}`);
-  return counts;
+  return { counts, reminder: counts.failed ? `✖ ${path}\n${reason(result.output)}` : '' };
 }
 
 const files = process.argv.slice(2);
@@ -80,12 +90,14 @@ function weight(file) {
 }
 const queue = files.sort((a, b) => weight(b) - weight(a));
 const total = { passed: 0, failed: 0, skipped: 0 };
+let reminders = '';
 async function work() {
   for (let file = queue.shift(); file; file = queue.shift()) {
-    const counts = await runFile(file);
+    const { counts, reminder } = await runFile(file);
+    reminders += reminder;
     for (const outcome of Object.keys(total)) total[outcome] += counts[outcome];
   }
 }
 await Promise.all(Array.from({ length: JOBS }, work));
-console.log(summary(total));
+console.log(`${reminders}${summary(total)}`);
 process.exitCode = total.failed === 0 ? 0 : 1;
