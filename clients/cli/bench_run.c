@@ -66,6 +66,7 @@ static void allow(runner *self, int64_t patience_ns) {
  * the waiting harness. */
 static void see_harness_wait(runner *self) {
     const cli_loop *loop = self->bench->loop;
+    wk_engine_begin_phase(self->live->engine);
     cli_live_sync(self->live);
     int64_t enough = self->live->stats.ticks + TICKS_OF_WAITING;
     while (self->live->stats.ticks < enough && !loop->job.ended && !loop->interrupted) {

@@ -302,6 +302,10 @@ void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data) {
     request(engine, WK_MESSAGE_SYNC, 0, done, data);
 }
 
+void wk_engine_begin_phase(wk_engine *engine) {
+    request(engine, WK_MESSAGE_BEGIN_PHASE, 0, NULL, NULL);
+}
+
 static void request_views(wk_engine *engine, wk_code_survey *survey, wk_engine_code_callback *done,
                           void *data) {
     send_request(engine,

@@ -16,6 +16,7 @@ typedef enum {
     WK_MESSAGE_SYNC,
     WK_MESSAGE_DECLARE_TYPES,
     WK_MESSAGE_PAUSE,
+    WK_MESSAGE_BEGIN_PHASE,
     WK_MESSAGE_SURVEY,
     WK_MESSAGE_CLOSE, /* its answer is the thread's last message */
     /* News. */

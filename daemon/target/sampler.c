@@ -175,6 +175,9 @@ static void handle(sampler *self, wk_message *request) {
     case WK_MESSAGE_PAUSE:
         wk_targets_note_pause(self->targets, request->pid, request->pause);
         break;
+    case WK_MESSAGE_BEGIN_PHASE:
+        wk_targets_forget_samples(self->targets);
+        break;
     default:
         break;
     }

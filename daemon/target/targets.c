@@ -175,6 +175,16 @@ void wk_targets_note_pause(wk_targets *targets, pid_t pid, wk_pause pause) {
         wk_sampled_process_note_pause(each->sampled, pause);
 }
 
+void wk_targets_forget_samples(wk_targets *targets) {
+    for (guint i = 0; i < targets->all->len; i++) {
+        const target *each = targets->all->pdata[i];
+        const wk_attachment *attachment =
+            each->sampled ? wk_sampled_process_attachment(each->sampled) : NULL;
+        if (attachment && attachment->runtime->sampler->forget_samples)
+            attachment->runtime->sampler->forget_samples(attachment->session);
+    }
+}
+
 bool wk_targets_any_followed(const wk_targets *targets) {
     return targets->all->len > 0 || wk_native_oldest_newborn_ns(targets->sampling.native) != NEVER;
 }

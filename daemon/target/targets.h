@@ -45,6 +45,9 @@ const wk_attachment *wk_targets_attachment(const wk_targets *targets, pid_t pid)
 
 void wk_targets_note_pause(wk_targets *targets, pid_t pid, wk_pause pause);
 
+/* See wk_engine_begin_phase. */
+void wk_targets_forget_samples(wk_targets *targets);
+
 bool wk_targets_any_followed(const wk_targets *targets);
 bool wk_targets_any_sampled(const wk_targets *targets);
 

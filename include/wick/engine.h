@@ -89,6 +89,11 @@ pid_t wk_engine_launch(wk_engine *engine, const wk_launch_options *options, GErr
  * recording, and flushed. */
 void wk_engine_sync(wk_engine *engine, wk_engine_callback *done, void *data);
 
+/* Until its next sample, a running thread may be given the stack of its last one, however long it
+ * has waited in between. No sample from before this call is used so after a later wk_engine_sync.
+ */
+void wk_engine_begin_phase(wk_engine *engine);
+
 typedef struct {
     wk_code *code;    /* has no source text yet; it may be stolen */
     uint32_t process; /* for wk_engine_file_access */

@@ -101,6 +101,9 @@ typedef struct {
 
     void (*forget_thread)(void *session, pid_t inner_tid);
 
+    /* For a runtime that answers with a thread's latest sample: drops those taken so far. */
+    void (*forget_samples)(void *session);
+
     /* May be NULL. For every tick, after its stacks: tells what is new of tasks, at a bounded cost.
      */
     void (*read_tasks)(void *session, const wk_task_listener *listener);

@@ -91,6 +91,35 @@ for (const [extension, text] of Object.entries(PHASES)) {
   });
 }
 
+test('a Java thread that wakes shows no stack from its warm-up', async (t) => {
+  // Each thread in turn runs for about one period, so many ticks come before its first new sample.
+  const text = `import java.util.concurrent.*;
+    class Woken {
+      static final ExecutorService[] threads = new ExecutorService[24];
+      static int calls;
+      static volatile long sink;
+      static void spin(long ns) {
+        for (long end = System.nanoTime() + ns; System.nanoTime() < end; )
+          for (int i = 0; i < 1000; i++) sink++;
+      }
+      static void warming() { spin(15_000_000); }
+      static void measured() { spin(4_000_000); }
+      static void run() throws Exception {
+        Runnable work = calls++ == 0 ? Woken::warming : Woken::measured;
+        for (int i = 0; i < threads.length; i++) {
+          if (threads[i] == null) threads[i] = Executors.newSingleThreadExecutor();
+          threads[i].submit(work).get();
+        }
+      }
+    }`;
+  const output = join(tempDir(t), 'out.wick');
+  const file = writeBenchmark(t, 'Woken.java', text);
+  await bench([file, ...ON.java, ...counts(1, 4), '--rate', 250, '-o', output]);
+  const stacks = [...(await stacksOf(output)).keys()].join('\n');
+  assert.match(stacks, /measured/);
+  assert.doesNotMatch(stacks, /warming/);
+});
+
 test("linked code without debug information is the benchmark's", { skip: NO_PERF }, async (t) => {
   const text = 'void helper(void) { for (volatile int i = 0; i < 20000000; i++); }';
   const [object, output] = ['helper.o', 'out.wick'].map((name) => join(tempDir(t), name));

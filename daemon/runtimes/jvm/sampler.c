@@ -261,8 +261,22 @@ static void forget_thread(void *session, pid_t inner_tid) {
         g_hash_table_remove(self->threads.outer_tids, GINT_TO_POINTER(inner_tid));
 }
 
+static void forget_samples(void *session) {
+    jvm_session *self = session;
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, self->threads.by_tid);
+    for (jvm_thread *thread; g_hash_table_iter_next(&threads, NULL, (void **)&thread);) {
+        if (thread->slot < 0)
+            continue;
+        uint32_t sequence = JVM_LOAD(self->link.shared->stacks.slots[thread->slot].sequence);
+        thread->sequence = sequence + sequence % 2; /* one that is being written is old too */
+        thread->has_sample = false;
+    }
+}
+
 const wk_sampler_operations jvm_sampler = {
     .read_stacks = read_stacks,
     .thread_name = thread_name,
     .forget_thread = forget_thread,
+    .forget_samples = forget_samples,
 };
