@@ -24,7 +24,7 @@
     WK_EMBED(gdb_driver_##name, "daemon/runtimes/native/debugger/driver/" #name ".py");
 MODULES(EMBED)
 
-WK_EMBED(file_rights, "agents/gdb-file-rights.so");
+WK_EMBED(gdb_preload, "agents/gdb-preload.so");
 
 enum {
     CHANNEL_IN_GDB = 3,
@@ -106,18 +106,21 @@ static void send_driver(int channel, const wk_debug_terms *terms) {
     native_gdb_send(channel, first);
 }
 
-/* Adds what makes gdb open files as this user. The driver checks that it has worked. */
-static char **with_file_user(char **environment, uid_t user) {
-    g_autofree char *number = g_strdup_printf("%u", user);
+/* With `file_owner`, gdb opens files as that user. The driver checks that it has worked. */
+static char **make_environment(const wk_identity *file_owner) {
     g_autofree char *library = g_strdup_printf("/proc/self/fd/%d", LIBRARY_IN_GDB);
-    environment = g_environ_setenv(environment, "WICK_FILE_USER", number, true);
-    return g_environ_setenv(environment, "LD_PRELOAD", library, true);
+    char **environment =
+        g_environ_setenv(g_strdupv((char **)ENVIRONMENT), "LD_PRELOAD", library, true);
+    if (!file_owner)
+        return environment;
+    g_autofree char *number = g_strdup_printf("%u", file_owner->user);
+    return g_environ_setenv(environment, "WICK_FILE_USER", number, true);
 }
 
-static int open_file_rights(GError **error) {
-    wk_autoclose int file = memfd_create("wick-file-rights", MFD_CLOEXEC);
-    size_t size = (uintptr_t)file_rights_end - (uintptr_t)file_rights;
-    if (file >= 0 && write(file, file_rights, size) == (ssize_t)size)
+static int open_preload(GError **error) {
+    wk_autoclose int file = memfd_create("wick-gdb-preload", MFD_CLOEXEC);
+    size_t size = (uintptr_t)gdb_preload_end - (uintptr_t)gdb_preload;
+    if (file >= 0 && write(file, gdb_preload, size) == (ssize_t)size)
         return g_steal_fd(&file);
     wk_fail_errno(error, errno, "cannot make a library for gdb");
     return -1;
@@ -127,13 +130,11 @@ static pid_t spawn(const char *program, pid_t job, int channel, GError **error) 
     g_auto(wk_identity) owner = {0};
     if (!wk_identity_read(wk_procfs_live_thread(job), &owner, error))
         return -1;
-    bool is_confined = geteuid() == 0 && owner.user != 0;
-    wk_autoclose int library = is_confined ? open_file_rights(error) : -1;
-    if (is_confined && library < 0)
+    wk_identity *file_owner = geteuid() == 0 && owner.user != 0 ? &owner : NULL;
+    wk_autoclose int library = open_preload(error);
+    if (library < 0)
         return -1;
-    g_auto(GStrv) environment = g_strdupv((char **)ENVIRONMENT);
-    if (is_confined)
-        environment = with_file_user(environment, owner.user);
+    g_auto(GStrv) environment = make_environment(file_owner);
     const char *arguments[G_N_ELEMENTS(ARGUMENTS)];
     memcpy(arguments, ARGUMENTS, sizeof arguments);
     arguments[0] = program;
@@ -142,9 +143,8 @@ static pid_t spawn(const char *program, pid_t job, int channel, GError **error) 
     const int ours[] = {channel, library}, theirs[] = {CHANNEL_IN_GDB, LIBRARY_IN_GDB};
     GPid pid;
     return g_spawn_async_with_pipes_and_fds("/", arguments, (const char *const *)environment, flags,
-                                            prepare_child, is_confined ? &owner : NULL, -1, -1, -1,
-                                            ours, theirs, is_confined ? 2 : 1, &pid, NULL, NULL,
-                                            NULL, error)
+                                            prepare_child, file_owner, -1, -1, -1, ours, theirs,
+                                            G_N_ELEMENTS(ours), &pid, NULL, NULL, NULL, error)
                ? pid
                : -1;
 }

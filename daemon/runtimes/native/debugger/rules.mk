@@ -1,5 +1,5 @@
 $(BUILD)/daemon/runtimes/native/debugger/gdb.o: $(wildcard daemon/runtimes/native/debugger/driver/*.py)
-$(BUILD)/daemon/runtimes/native/debugger/gdb.o: $(BUILD)/agents/gdb-file-rights.so
+$(BUILD)/daemon/runtimes/native/debugger/gdb.o: $(BUILD)/agents/gdb-preload.so
 
-$(BUILD)/agents/gdb-file-rights.so: $(BUILD)/agents/daemon/runtimes/native/debugger/agent/file_rights.o
+$(BUILD)/agents/gdb-preload.so: $(patsubst %.c,$(BUILD)/agents/%.o,$(wildcard daemon/runtimes/native/debugger/agent/*.c))
 	$(call show,link $@) $(CC) -shared -nostdlib -s -Wl,-z,noexecstack $^ -o $@

@@ -1,5 +1,5 @@
-/* Preloaded into a gdb that is root's. The job names the libraries and debug files that gdb opens,
- * so gdb gets the job's rights to files. It cannot simply run as the job's user: the kernel gives
+/* Preloaded into gdb. The job names the libraries and debug files that gdb opens, so a gdb that is
+ * root's gets the job's rights to files. It cannot simply run as the job's user: the kernel gives
  * root the memory and the auxiliary vector of a job that has changed user. */
 #include <fnmatch.h>
 #include <linux/fcntl.h>
