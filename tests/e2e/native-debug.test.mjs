@@ -123,6 +123,84 @@ test('C', async (t) => {
   });
 });
 
+test('SIGSTOP stops a job whose threads keep meeting a breakpoint', async (t) => {
+  const source = join(openDir(t), 'crowd.c');
+  const lines = [
+    '#include <pthread.h>',
+    '#include <stdio.h>',
+    '#include <unistd.h>',
+    'static void *work(void *unused) { while (!unused)',
+    '  usleep(1000); return NULL; }',
+    'int main(void) { pthread_t other; while (clock() < CLOCKS_PER_SEC / 50);',
+    '  for (int i = 0; i < 16; i++) pthread_create(&other, NULL, work, NULL);',
+    '  puts("ready"); fflush(stdout); return getchar() < 0; }',
+  ];
+  writeFileSync(source, lines.join('\n'));
+  const program = await buildNative(t, source);
+  const start = async (t) => {
+    const job = await startReady(t, [program]);
+    const wick = await serveWick(t, ['attach', job.pid]);
+    return { job, wick, client: await connectDebugger(t, wick) };
+  };
+  const untilStopped = (job) => until(() => status(job.pid, 'State') === 'T');
+
+  await t.test('while it runs', async (t) => {
+    const { job, client } = await start(t);
+    await client.setBreakpoint(source, 5, { condition: '/** DEVTOOLS_LOGPOINT */ console.log(1)' });
+    const logs = () => client.events('Runtime.consoleAPICalled').length;
+    for (let round = 0; round < 3; round++) {
+      const count = logs();
+      await until(() => logs() > count + 50);
+      job.kill('SIGSTOP');
+      await untilStopped(job);
+      await untilDetached(job);
+      job.kill('SIGCONT');
+    }
+  });
+
+  await t.test('in a pause that ends with Wick', async (t) => {
+    const { job, wick, client } = await start(t);
+    await client.setBreakpoint(source, 5);
+    await client.nextPause();
+    job.kill('SIGSTOP');
+    await wick.stop();
+    await untilDetached(job);
+    await untilStopped(job);
+  });
+
+  await t.test('and setting the breakpoint does not end the stop', async (t) => {
+    const { job, client } = await start(t);
+    job.kill('SIGSTOP');
+    await untilStopped(job);
+    await client.setBreakpoint(source, 5);
+    await untilDetached(job);
+    await untilStopped(job);
+    job.kill('SIGCONT');
+    assert.equal((await client.nextPause()).top.functionName, 'work');
+  });
+});
+
+test("a call in an expression leaves the job's floating-point registers as they were", async (t) => {
+  const source = join(openDir(t), 'vectors.c');
+  const lines = [
+    '__attribute__((noipa, used)) double wipe(void) { return 7.5; }',
+    'volatile int turn;',
+    '__attribute__((noipa)) double twice(double value) {',
+    '  turn = 1;',
+    '  return value + value; }',
+    'int main(void) { return (int)twice(21.0); }',
+  ];
+  writeFileSync(source, lines.join('\n'));
+  const wick = await serveWick(t, ['run', '--break', '--', await buildNative(t, source, ['-O1'])]);
+  const client = await connectDebugger(t, wick);
+  await client.nextPause();
+  await client.setBreakpoint(source, 4);
+  const { top } = await client.go('resume');
+  const result = String(await client.evaluate('wipe()', top));
+  await client.stock.close();
+  assert.deepEqual([result, (await wick.wait()).status], ['7.5', 42]);
+});
+
 test('setting a variable in a register never changes the one that hides it', async (t) => {
   const source = join(openDir(t), 'hidden.c');
   const body = 'int putchar(int); register int n = 1; { register int n = 2;';

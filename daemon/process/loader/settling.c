@@ -27,8 +27,8 @@ bool wk_agent_wait_until_settled(pid_t pid, GError **error) {
     for (int64_t start_ns = wk_now_ns(); !has_settled(pid); g_usleep(1000))
         if (wk_now_ns() - start_ns > SETTLING_PATIENCE_NS)
             return wk_fail(error, WK_ERROR_NOT_READY,
-                           "cannot load an agent into process %d: it has not run since it was "
-                           "forked; try again when it has",
+                           "cannot load an agent into process %d: it is stopped, or has not run "
+                           "since it was forked; try again when it has run",
                            pid);
     return true;
 }

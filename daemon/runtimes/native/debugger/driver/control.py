@@ -243,9 +243,9 @@ class Control:
         if self.stop is not None:
             return None
         if (
-            not self.job.owes_halt
-            and (self.job.suspended or not self.is_needed())
+            (self.job.suspended or not self.is_needed())
             and not self.signal_to_pass
+            and self.job.is_settled()
         ):
             self.calls.forget()
             self.job.detach()

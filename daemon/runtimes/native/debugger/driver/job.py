@@ -16,6 +16,8 @@ JOB_CONTROL = "SIGSTOP SIGTSTP SIGTTIN SIGTTOU"
 SYSCALL = b"\x0f\x05"
 TRAP = b"\xcc"
 SI_KERNEL = 0x80
+# A main thread that has ended never takes its signal, and must not keep gdb attached.
+MAX_SETTLING_RUNS = 50
 
 
 class Refusal(Exception):
@@ -46,12 +48,20 @@ def status_field(path: str, key: str) -> str:
         return ""
 
 
-def thread_states(pid: int) -> Iterator[str]:
+def thread_fields(pid: int, key: str) -> Iterator[str]:
     try:
         tasks = os.listdir(f"/proc/{pid}/task")
     except OSError:
         tasks = []
-    return (status_field(f"{pid}/task/{each}", "State")[:1] for each in tasks)
+    return (status_field(f"{pid}/task/{each}", key) for each in tasks)
+
+
+def thread_states(pid: int) -> Iterator[str]:
+    return (state[:1] for state in thread_fields(pid, "State"))
+
+
+def is_in_mask(number: int, mask: str) -> bool:
+    return bool(int(mask or "0", 16) >> (number - 1) & 1)
 
 
 def is_stopped(pid: int) -> bool:
@@ -68,6 +78,18 @@ def read_word(address: int) -> int:
 
 def register(frame: gdb.Frame, name: str) -> int:
     return int(frame.read_register(name)) % 2**64
+
+
+@contextlib.contextmanager
+def breakpoints_lifted() -> Iterator[None]:
+    lifted = [each for each in gdb.breakpoints() if each.enabled]
+    for each in lifted:
+        each.enabled = False
+    try:
+        yield
+    finally:
+        for each in lifted:
+            each.enabled = True
 
 
 def has_own_trap() -> bool:
@@ -90,6 +112,8 @@ class Job:
         self.is_at_breakpoint = False
         self.lock = threading.Lock()
         self.suspended = False  # by job control; it must stay so until its SIGCONT
+        self.is_settling = False  # its next run is only to take a stop signal once more
+        self.settling_runs_left = 0
         self.owes_halt = False  # a SIGSTOP of ours has yet to arrive
         self.in_call = False  # of a function, for an expression
         self.stops_on_faults = False
@@ -114,6 +138,7 @@ class Job:
 
     def attach(self) -> None:
         self.suspended = self.is_stopping()
+        self.settling_runs_left = MAX_SETTLING_RUNS
         tracer = status_field(str(self.pid), "TracerPid")
         if tracer not in ("", "0"):
             raise Refusal(
@@ -139,8 +164,23 @@ class Job:
             run(f"set var $pc = {frame.pc() + len(SYSCALL):#x}")
         run("set var $orig_rax = -1")
 
+    def is_settled(self) -> bool:
+        """Whether a detach would leave the job's signals as they are. If not, let it run briefly.
+
+        A SIGSTOP of ours would stop it for good. One that gdb has sent to a thread, and that a
+        breakpoint overtook, gdb cancels with a SIGCONT, which cancels the user's stop too.
+        """
+        if self.owes_halt:
+            return False
+        if self.suspended or not self.settling_runs_left:
+            return True
+        self.settling_runs_left -= 1
+        return not any(
+            is_in_mask(signal.SIGSTOP, mask) for mask in thread_fields(self.pid, "SigPnd")
+        )
+
     def detach(self) -> None:
-        self.attached = False
+        self.attached = self.is_settling = False
         run("detach")
 
     def on_stop(self, event: gdb.StopEvent) -> None:
@@ -160,7 +200,9 @@ class Job:
         """Runs it until it halts or ends. Returns the signal of its own that it has halted for."""
         self.signal = None
         self.is_at_breakpoint = False
-        run(command)
+        with breakpoints_lifted() if self.is_settling else contextlib.nullcontext():
+            run(command)
+        self.is_settling = False
         if self.attached and not self.signal and not self.is_at_breakpoint and has_own_trap():
             return "SIGTRAP"
         return self.signal
@@ -168,7 +210,8 @@ class Job:
     def halt(self) -> None:
         """For any thread. gdb's own interrupt is a SIGINT, which the job may block or wait for."""
         with self.lock, contextlib.suppress(ProcessLookupError):
-            if not self.owes_halt:
+            # Ours would merge with one that is on its way, and that one would be lost.
+            if not self.owes_halt and not self.has_signal_in("ShdPnd", signal.SIGSTOP):
                 self.owes_halt = True
                 os.kill(self.pid, signal.SIGSTOP)
 
@@ -181,7 +224,7 @@ class Job:
         run(f"handle {FAULTS} {'stop' if stops else 'nostop noprint'} pass")
 
     def has_signal_in(self, mask: str, number: int) -> bool:
-        return bool(int(status_field(str(self.pid), mask) or "0", 16) >> (number - 1) & 1)
+        return is_in_mask(number, status_field(str(self.pid), mask))
 
     def handles(self, name: str) -> bool:
         return self.has_signal_in("SigCgt", signal.Signals[name])
@@ -194,13 +237,20 @@ class Job:
         ) or is_stopped(self.pid)
 
     def suspend(self, name: str) -> None:
-        """gdb would run a stopped job on, so the signal is sent again for after a detach."""
+        """gdb would run a stopped job on, so the signal is sent again for after a detach.
+
+        A job that is not settled stays attached, and halts for the signal once more. It runs there
+        without breakpoints, or its threads would keep overtaking gdb's signals.
+        """
         number = signal.Signals[name]
         if self.has_signal_in("SigIgn", number) or self.has_signal_in("ShdPnd", signal.SIGCONT):
             return
-        self.suspended = True
+        self.owes_halt &= number != signal.SIGSTOP
         os.kill(self.pid, number)
-        self.detach()
+        self.is_settling = not self.is_settled()
+        if not self.is_settling:
+            self.suspended = True
+            self.detach()
 
     def inner_id(self, thread: gdb.InferiorThread) -> int:
         tid = thread.ptid[1] or self.pid

@@ -98,7 +98,9 @@ class Driver:
         while True:
             time.sleep(TICK_SECONDS)
             with self.changed:
-                if self.is_leaving or self.control.wants_pause or not self.control.is_needed():
+                is_awaited = self.requests or self.is_leaving or self.control.wants_pause
+                # A SIGCONT may have cancelled the signal that a settling job was to halt for.
+                if is_awaited or self.job.is_settling or not self.control.is_needed():
                     self.wake()
 
     def has_frozen_wick(self) -> bool:
@@ -193,12 +195,12 @@ class Driver:
             self.changed.wait_for(lambda: self.requests or self.is_leaving, TICK_SECONDS)
 
     def leave(self) -> None:
-        """A SIGSTOP of ours has to arrive first, or it would stop the job for good."""
         job, control = self.job, self.control
         control.breakpoints.clear()
+        control.calls.forget()
         for each in gdb.breakpoints():
             each.delete()
-        while job.attached and (job.owes_halt or control.signal_to_pass):
+        while job.attached and (control.signal_to_pass or not job.is_settled()):
             if control.thread and control.thread.is_valid():
                 control.thread.switch()
             job.halt()
