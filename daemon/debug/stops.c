@@ -103,7 +103,7 @@ static bool claim(wk_debugger *debugger, debuggee *process, wk_stop_reason reaso
         if (((wk_debug_client *)debugger->clients->pdata[i])->exceptions)
             process->driver = debugger->clients->pdata[i];
     return process->driver || reason == WK_STOP_START ||
-           (reason != WK_STOP_STEP && has_listener(debugger));
+           (reason != WK_STOP_STEP && reason != WK_STOP_EXCEPTION && has_listener(debugger));
 }
 
 static stop *read_stop(wk_debugger *debugger, debuggee *process, json_t *event) {

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, sampled, viewUrl } from './support/cdp.mjs';
 import { connectDebugger, debugOrders, lineOf } from './support/debugging.mjs';
 import { run, runWick, serveWick, tempDir, until, workloadPath } from './support/processes.mjs';
@@ -110,6 +111,19 @@ test('a stop at an exception ends when the client that wanted it leaves', async 
   await onlooker.nextPause();
   await client.stock.close();
   await until(() => onlooker.events('Debugger.resumed').length);
+  assert.deepEqual(await job.totals(), [63]);
+});
+
+test('so does one that is on its way when that client leaves', async (t) => {
+  const { job, wick, client } = await debugOrders(t);
+  await connectDebugger(t, wick);
+  await client.send('Debugger.setPauseOnExceptions', { state: 'all' });
+  wick.kill('SIGSTOP');
+  client.stock._ws.terminate(); // close() would wait for Wick's answer
+  job.run('print("throwing", flush=True); survive()');
+  await job.waitFor('stdout', /throwing/);
+  await sleep(200);
+  wick.kill('SIGCONT');
   assert.deepEqual(await job.totals(), [63]);
 });
 
