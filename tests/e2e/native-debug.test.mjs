@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep, setImmediate as tick } from 'node:timers/promises';
 import { connectDebugger, lineOf, shown } from './support/debugging.mjs';
 import { ORDINARY, openDir, startReady } from './support/native.mjs';
 import { serveWick, until, workloadPath } from './support/processes.mjs';
@@ -168,6 +169,18 @@ test('SIGSTOP stops a job whose threads keep meeting a breakpoint', async (t) =>
     await untilStopped(job);
   });
 
+  await t.test('in a pause in which an expression makes a call', async (t) => {
+    const { job, client } = await start(t);
+    const { breakpointId } = await client.setBreakpoint(source, 5);
+    const { top } = await client.nextPause();
+    await client.send('Debugger.removeBreakpoint', { breakpointId });
+    job.kill('SIGSTOP');
+    assert.equal(String(await client.evaluate('(int)getpid()', top)), String(job.pid));
+    assert.match(await client.evaluate('(int)pause()', top), /did not return within/);
+    await client.send('Debugger.resume');
+    await untilStopped(job);
+  });
+
   await t.test('and setting the breakpoint does not end the stop', async (t) => {
     const { job, client } = await start(t);
     job.kill('SIGSTOP');
@@ -177,6 +190,46 @@ test('SIGSTOP stops a job whose threads keep meeting a breakpoint', async (t) =>
     await untilStopped(job);
     job.kill('SIGCONT');
     assert.equal((await client.nextPause()).top.functionName, 'work');
+  });
+});
+
+test('a request that comes while a breakpoint is being decided', async (t) => {
+  const source = join(openDir(t), 'hot.c');
+  const lines = [
+    '#include <stdio.h>',
+    '#include <time.h>',
+    'volatile int turn; int zero(void) { return 0; }',
+    'int main(void) { while (clock() < CLOCKS_PER_SEC / 50); puts("ready"); fflush(stdout);',
+    '  for (;;)',
+    '    turn++; }',
+  ];
+  writeFileSync(source, lines.join('\n'));
+  const program = await buildNative(t, source);
+  const start = async (t, condition) => {
+    const job = await startReady(t, [program]);
+    const client = await connectDebugger(t, await serveWick(t, ['attach', job.pid]));
+    await client.setBreakpoint(source, 6, { condition });
+    return { job, client };
+  };
+
+  await t.test('does not spoil a condition that makes a call', async (t) => {
+    const { client } = await start(t, 'zero()');
+    for (let round = 0; round < 40; round++) {
+      await sleep(5);
+      assert.equal(await client.evaluate('zero() + 1'), '1');
+    }
+    assert.deepEqual(client.events('Debugger.paused'), []);
+  });
+
+  await t.test('is answered although SIGCONTs cancel the halt for it', async (t) => {
+    const { job, client } = await start(t, 'turn < 0');
+    for (let round = 0; round < 3; round++) {
+      const answer = client.evaluate('1 + 1');
+      for (const end = Date.now() + 50; Date.now() < end; await tick()) job.kill('SIGCONT');
+      assert.equal(String(await answer), '2');
+    }
+    job.kill('SIGSTOP');
+    await until(() => status(job.pid, 'State') === 'T');
   });
 });
 

@@ -16,8 +16,8 @@
 /* Each comes after those that it imports. */
 // clang-format off
 #define MODULES(X) \
-    X(job) X(libraries) X(places) X(containers) X(values) X(scopes) X(evaluation) \
-    X(breakpoints) X(calls) X(exceptions) X(stepping) X(inspection) X(control) X(main)
+    X(procfs) X(halts) X(job) X(libraries) X(places) X(containers) X(values) X(scopes) \
+    X(evaluation) X(breakpoints) X(calls) X(exceptions) X(stepping) X(inspection) X(control) X(main)
 // clang-format on
 
 #define EMBED(name)                                                                                \

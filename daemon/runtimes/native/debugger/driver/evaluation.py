@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import threading
+from pathlib import Path
 from typing import Iterator
 
 import gdb
 
-from .job import FAULTS, Job, Refusal, run, start_quietly
+from .job import FAULTS, Job, Refusal, gdb_version, run, start_quietly
 from .places import stack
 from .values import REFERENCES, Member
+
+FIRST_GDB_FOR_AMX = 14
 
 
 class NoShell(gdb.Function):
@@ -28,6 +32,16 @@ def needs_a_call(error: Exception) -> bool:
     return "may-call-functions" in str(error)
 
 
+@functools.cache
+def can_restore_registers() -> bool:
+    """agent/extended_state.c says why an older gdb needs its library."""
+    return (
+        gdb_version() >= FIRST_GDB_FOR_AMX
+        or b"wick-gdb-preload" in Path("/proc/self/maps").read_bytes()
+        or b"amx_tile" not in Path("/proc/cpuinfo").read_bytes()
+    )
+
+
 @contextlib.contextmanager
 def language(name: str) -> Iterator[None]:
     run(f"set language {name}")
@@ -40,15 +54,21 @@ def language(name: str) -> Iterator[None]:
 @contextlib.contextmanager
 def calls_allowed(job: Job, timeout_ms: int) -> Iterator[None]:
     """A call runs its thread alone. One that faults or takes too long is abandoned."""
-    timer = threading.Timer(timeout_ms / 1000, job.halt)
-    run("set may-call-functions on")
+    timer = threading.Timer(timeout_ms / 1000, gdb.post_event, [job.abandon_call])
+    run(f"set may-call-functions {'on' if can_restore_registers() else 'off'}")
     run("set scheduler-locking on")
     run(f"handle {FAULTS} stop nopass")
     job.in_call = True
     start_quietly(timer)
     try:
-        yield
+        with job.stop_signals_put_off():
+            yield
     except gdb.error as error:
+        if needs_a_call(error):
+            raise gdb.error(
+                "a call would change the job's vector registers, since this gdb is static or has "
+                f"capabilities; use an ordinary build, or gdb {FIRST_GDB_FOR_AMX} or later"
+            ) from error
         if not timer.is_alive() and "signaled" in str(error):
             raise gdb.error(
                 f"the call did not return within {timeout_ms} ms, and was abandoned"

@@ -10,6 +10,9 @@ from typing import Iterator
 
 import gdb
 
+from .halts import Halts
+from .procfs import has_signal_in, is_in_mask, is_stopped, status_field, thread_fields, thread_states
+
 # What a program dies of when it goes wrong.
 FAULTS = "SIGSEGV SIGBUS SIGFPE SIGILL SIGABRT SIGSYS"
 JOB_CONTROL = "SIGSTOP SIGTSTP SIGTTIN SIGTTOU"
@@ -29,43 +32,16 @@ def run(command: str) -> str:
     return gdb.execute(command, to_string=True)
 
 
+def gdb_version() -> int:
+    return int(gdb.VERSION.split(".")[0].split()[-1])
+
+
 def start_quietly(thread: threading.Thread) -> None:
     """gdb hangs if a signal that it waits for goes to another thread."""
     thread.daemon = True
     before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     thread.start()
     signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def status_field(path: str, key: str) -> str:
-    """The value of a line of /proc/PATH/status, or "" if the process is gone."""
-    try:
-        with open(f"/proc/{path}/status", encoding="utf-8", errors="replace") as status:
-            return next(
-                (line.split(":", 1)[1].strip() for line in status if line.startswith(key + ":")), ""
-            )
-    except OSError:
-        return ""
-
-
-def thread_fields(pid: int, key: str) -> Iterator[str]:
-    try:
-        tasks = os.listdir(f"/proc/{pid}/task")
-    except OSError:
-        tasks = []
-    return (status_field(f"{pid}/task/{each}", key) for each in tasks)
-
-
-def thread_states(pid: int) -> Iterator[str]:
-    return (state[:1] for state in thread_fields(pid, "State"))
-
-
-def is_in_mask(number: int, mask: str) -> bool:
-    return bool(int(mask or "0", 16) >> (number - 1) & 1)
-
-
-def is_stopped(pid: int) -> bool:
-    return "T" in thread_states(pid)
 
 
 def read_memory(address: int, length: int) -> bytes:
@@ -88,8 +64,12 @@ def breakpoints_lifted() -> Iterator[None]:
     try:
         yield
     finally:
-        for each in lifted:
+        for each in filter(gdb.Breakpoint.is_valid, lifted):
             each.enabled = True
+
+
+def halt_for_stop_signals(halts: bool) -> None:
+    run(f"handle {JOB_CONTROL} {'stop' if halts else 'nostop noprint'} nopass")
 
 
 def has_own_trap() -> bool:
@@ -110,18 +90,17 @@ class Job:
         self.has_ended = False
         self.signal: str | None = None
         self.is_at_breakpoint = False
-        self.lock = threading.Lock()
+        self.halts = Halts(pid)
         self.suspended = False  # by job control; it must stay so until its SIGCONT
         self.is_settling = False  # its next run is only to take a stop signal once more
         self.settling_runs_left = 0
-        self.owes_halt = False  # a SIGSTOP of ours has yet to arrive
         self.in_call = False  # of a function, for an expression
         self.stops_on_faults = False
         gdb.events.stop.connect(self.on_stop)
         gdb.events.exited.connect(self.on_exit)
         run("handle all nostop noprint pass")
         run("handle SIGINT nostop noprint pass")
-        run(f"handle {JOB_CONTROL} stop nopass")
+        halt_for_stop_signals(True)
 
     def load_symbols(self) -> None:
         """Before attaching, so that the job runs meanwhile.
@@ -170,7 +149,7 @@ class Job:
         A SIGSTOP of ours would stop it for good. One that gdb has sent to a thread, and that a
         breakpoint overtook, gdb cancels with a SIGCONT, which cancels the user's stop too.
         """
-        if self.owes_halt:
+        if self.halts.may_arrive():
             return False
         if self.suspended or not self.settling_runs_left:
             return True
@@ -181,14 +160,12 @@ class Job:
 
     def detach(self) -> None:
         self.attached = self.is_settling = False
+        self.halts.forget()
         run("detach")
 
     def on_stop(self, event: gdb.StopEvent) -> None:
         name = getattr(event, "stop_signal", None)
-        with self.lock:
-            is_ours = name == "SIGSTOP" and self.owes_halt
-            self.owes_halt &= not is_ours
-        self.signal = None if is_ours else name
+        self.signal = None if name == "SIGSTOP" and self.halts.claim() else name
         self.is_at_breakpoint = isinstance(event, gdb.BreakpointEvent)
 
     def on_exit(self, _event: gdb.ExitedEvent) -> None:
@@ -207,14 +184,6 @@ class Job:
             return "SIGTRAP"
         return self.signal
 
-    def halt(self) -> None:
-        """For any thread. gdb's own interrupt is a SIGINT, which the job may block or wait for."""
-        with self.lock, contextlib.suppress(ProcessLookupError):
-            # Ours would merge with one that is on its way, and that one would be lost.
-            if not self.owes_halt and not self.has_signal_in("ShdPnd", signal.SIGSTOP):
-                self.owes_halt = True
-                os.kill(self.pid, signal.SIGSTOP)
-
     def is_gone(self) -> bool:
         """gdb learns of a death only while it lets the job run."""
         return self.has_ended or all(state in "ZX" for state in thread_states(self.pid))
@@ -223,18 +192,57 @@ class Job:
         self.stops_on_faults = stops
         run(f"handle {FAULTS} {'stop' if stops else 'nostop noprint'} pass")
 
-    def has_signal_in(self, mask: str, number: int) -> bool:
-        return is_in_mask(number, status_field(str(self.pid), mask))
-
     def handles(self, name: str) -> bool:
-        return self.has_signal_in("SigCgt", signal.Signals[name])
+        return has_signal_in(self.pid, "SigCgt", signal.Signals[name])
+
+    def pending_stop_signals(self) -> set[str]:
+        pending, blocked = (status_field(str(self.pid), key) for key in ("ShdPnd", "SigBlk"))
+        return {
+            name
+            for name in JOB_CONTROL.split()
+            if is_in_mask(signal.Signals[name], pending)
+            and not is_in_mask(signal.Signals[name], blocked)
+        }
 
     def is_stopping(self) -> bool:
         """Attaching would swallow a stop signal that the job has had no time to take yet."""
-        return any(
-            self.has_signal_in("ShdPnd", number) and not self.has_signal_in("SigBlk", number)
-            for number in (signal.Signals[name] for name in JOB_CONTROL.split())
-        ) or is_stopped(self.pid)
+        return bool(self.pending_stop_signals()) or is_stopped(self.pid)
+
+    def send_again(self, name: str) -> bool:
+        """For a stop signal of the user's that gdb has swallowed. False if it has lapsed."""
+        number = signal.Signals[name]
+        if has_signal_in(self.pid, "SigIgn", number) or has_signal_in(
+            self.pid, "ShdPnd", signal.SIGCONT
+        ):
+            return False
+        if number == signal.SIGSTOP:
+            self.halts.forget()
+        os.kill(self.pid, number)
+        return True
+
+    @contextlib.contextmanager
+    def stop_signals_put_off(self) -> Iterator[None]:
+        """For a call, which would be abandoned at once for a signal that is already pending."""
+        waiting, is_halt = self.pending_stop_signals(), self.halts.is_awaited()
+        self.signal = None
+        halt_for_stop_signals(not waiting)
+        try:
+            yield
+        finally:
+            halt_for_stop_signals(True)
+            swallowed = waiting - self.pending_stop_signals()
+            if is_halt and "SIGSTOP" in swallowed:
+                swallowed.remove("SIGSTOP")
+                self.halts.note_arrival()
+            for name in JOB_CONTROL.split():
+                if self.attached and (name in swallowed or name == self.signal):
+                    self.send_again(name)
+
+    def abandon_call(self) -> None:
+        """For gdb's thread, while it waits for the call."""
+        if self.in_call:
+            halt_for_stop_signals(True)
+            self.halts.send(patience=0)
 
     def suspend(self, name: str) -> None:
         """gdb would run a stopped job on, so the signal is sent again for after a detach.
@@ -242,11 +250,8 @@ class Job:
         A job that is not settled stays attached, and halts for the signal once more. It runs there
         without breakpoints, or its threads would keep overtaking gdb's signals.
         """
-        number = signal.Signals[name]
-        if self.has_signal_in("SigIgn", number) or self.has_signal_in("ShdPnd", signal.SIGCONT):
+        if not self.send_again(name):
             return
-        self.owes_halt &= number != signal.SIGSTOP
-        os.kill(self.pid, number)
         self.is_settling = not self.is_settled()
         if not self.is_settling:
             self.suspended = True

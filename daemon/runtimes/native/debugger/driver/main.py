@@ -21,7 +21,8 @@ from .breakpoints import LineBreakpoint
 from .control import Control
 from .evaluation import NoShell
 from .inspection import one_line
-from .job import Job, Refusal, is_stopped, run, start_quietly, status_field
+from .job import Job, Refusal, gdb_version, run, start_quietly
+from .procfs import is_stopped, status_field
 from .values import Json
 
 OLDEST_GDB = 13
@@ -79,7 +80,7 @@ class Driver:
     def wake(self) -> None:
         """With `changed` held."""
         if self.is_running:
-            self.job.halt()
+            self.job.halts.send()
         self.changed.notify()
 
     def read_requests(self, lines: BinaryIO) -> None:
@@ -99,8 +100,9 @@ class Driver:
             time.sleep(TICK_SECONDS)
             with self.changed:
                 is_awaited = self.requests or self.is_leaving or self.control.wants_pause
-                # A SIGCONT may have cancelled the signal that a settling job was to halt for.
-                if is_awaited or self.job.is_settling or not self.control.is_needed():
+                # A SIGCONT may have cancelled the signal that the job was to halt for.
+                is_signalled = self.job.is_settling or self.job.halts.is_awaited()
+                if is_awaited or is_signalled or not self.control.is_needed():
                     self.wake()
 
     def has_frozen_wick(self) -> bool:
@@ -167,18 +169,17 @@ class Driver:
         for message in [{**reply, "id": request["id"]}, *events]:
             self.send(message)
 
-    def run_job(self, command: str) -> None:
+    def run_job(self, command: str) -> str | None:
+        """As `Job.go`, but a request or the end of the socket halts it."""
         with self.changed:
             self.is_running = True
             if self.requests or self.is_leaving:
-                self.job.halt()
+                self.job.halts.send()
         try:
-            signal = self.job.go(command)
+            return self.job.go(command)
         finally:
             with self.changed:
                 self.is_running = False
-        if self.job.attached:
-            self.control.on_halt(signal)
 
     def advance(self) -> None:
         job, control = self.job, self.control
@@ -188,7 +189,9 @@ class Driver:
             self.attach()
         command = control.next_command() if job.attached and not self.is_leaving else None
         if command:
-            self.run_job(command)
+            signal = self.run_job(command)
+            if job.attached:
+                control.on_halt(signal)
             return
         # No event tells of the job's SIGCONT or death while gdb is not running it.
         with self.changed:
@@ -196,6 +199,7 @@ class Driver:
 
     def leave(self) -> None:
         job, control = self.job, self.control
+        self.is_leaving = True
         control.breakpoints.clear()
         control.calls.forget()
         for each in gdb.breakpoints():
@@ -203,8 +207,7 @@ class Driver:
         while job.attached and (control.signal_to_pass or not job.is_settled()):
             if control.thread and control.thread.is_valid():
                 control.thread.switch()
-            job.halt()
-            control.take_signal(job.go(control.take_continuation()))
+            control.take_signal(self.run_job(control.take_continuation()))
         if job.attached:
             job.detach()
 
@@ -241,7 +244,7 @@ def serve(lines: BinaryIO, terms: Json) -> None:
     channel = socket.socket(fileno=os.dup(lines.fileno()))
     os.dup2(os.pipe()[0], 0)  # gdb would quit at the end of its input
     try:
-        if int(gdb.VERSION.split(".")[0].split()[-1]) < OLDEST_GDB:
+        if gdb_version() < OLDEST_GDB:
             raise Refusal(f"gdb {gdb.VERSION} is too old; install gdb {OLDEST_GDB} or later")
         check_file_rights()
         for setting in SETTINGS:
