@@ -233,6 +233,32 @@ test('a request that comes while a breakpoint is being decided', async (t) => {
   });
 });
 
+test('gdb ends when a job dies at a busy breakpoint just as Wick ends', async (t) => {
+  const source = join(openDir(t), 'busy.c');
+  const lines = [
+    '#include <pthread.h>',
+    '#include <stdio.h>',
+    'volatile int turn; static void *work(void *unused) { for (;;)',
+    '  turn++; }',
+    'int main(void) { pthread_t other; while (clock() < CLOCKS_PER_SEC / 50);',
+    '  for (int i = 0; i < 3; i++) pthread_create(&other, NULL, work, NULL);',
+    '  puts("ready"); fflush(stdout); work(NULL); }',
+  ];
+  writeFileSync(source, lines.join('\n'));
+  const program = await buildNative(t, source);
+  for (let round = 0; round < 3; round++) {
+    const job = await startReady(t, [program]);
+    const wick = await serveWick(t, ['attach', job.pid]);
+    const client = await connectDebugger(t, wick);
+    await client.setBreakpoint(source, 4, { condition: 'turn < 0' });
+    const gdb = status(job.pid, 'TracerPid');
+    await sleep(100);
+    job.kill('SIGTERM');
+    wick.kill('SIGTERM');
+    await until(() => !existsSync(`/proc/${gdb}/fd/0`));
+  }
+});
+
 test("a call in an expression leaves the job's floating-point registers as they were", async (t) => {
   const source = join(openDir(t), 'vectors.c');
   const lines = [

@@ -98,6 +98,9 @@ class Driver:
     def watch_time(self) -> None:
         while True:
             time.sleep(TICK_SECONDS)
+            # gdb can spin for ever in a detach from a job that has died.
+            if self.is_leaving and self.job.is_gone():
+                os._exit(0)
             with self.changed:
                 is_awaited = self.requests or self.is_leaving or self.control.wants_pause
                 # A SIGCONT may have cancelled the signal that the job was to halt for.
