@@ -165,11 +165,12 @@ static void add_weight(GArray *weights, uint32_t *latest, stack_weight weight) {
     g_array_append_val(weights, weight);
 }
 
-/* Under the CPU clock, a sample of a waiting thread is none of its function's. */
+/* Under the CPU clock, a sample of a waiting thread is none of its function's. The state decides,
+ * and not whether the row has CPU time: that changes when neighbouring rows merge. */
 static stack_weight weigh(const wk_total *total, wk_clock clock) {
-    int64_t ns = wk_total_ns(total, clock);
-    bool counts = ns || (total->stack && !total->wall_ns);
-    return (stack_weight){total->stack, ns, counts ? total->count : 0, total->calls};
+    bool counts = clock == WK_CLOCK_WALL || total->state == WK_STATE_RUNNING;
+    return (stack_weight){total->stack, wk_total_ns(total, clock), counts ? total->count : 0,
+                          total->calls};
 }
 
 static thread_weight *sort_by_thread(const wk_profile *profile, wk_summary *summary) {

@@ -72,6 +72,37 @@ static void waiting_is_self_time_under_the_wall_clock(void) {
     CHECK_INT(cpu->overall.samples, 3);
 }
 
+static int64_t samples_of_hottest(const wk_profile *profile, wk_clock clock) {
+    g_autoptr(wk_summary) summary = wk_summarize(profile, clock);
+    return g_array_index(summary->overall.functions, wk_function_time, 0).samples;
+}
+
+/* The kernel updates CPU time in steps, so a tick can find a thread running and bring none. */
+static void sample_counts_do_not_depend_on_where_batches_end(void) {
+    static const wk_sample ticks[] = {
+        {.state = WK_STATE_RUNNING, .cpu_ns = 2000},
+        {.state = WK_STATE_RUNNING},
+        {.state = WK_STATE_IO},
+        {.state = WK_STATE_IO, .cpu_ns = 1000},
+    };
+    for (int apart = 0; apart < 2; apart++) {
+        g_autoptr(wk_recording) recording = new_recording(1);
+        for (size_t i = 0; i < G_N_ELEMENTS(ticks); i++) {
+            wk_sample tick = ticks[i];
+            tick.stack = stack_of(recording, "a");
+            tick.start_ns = (int64_t)i * 1000;
+            tick.wall_ns = 1000;
+            tick.count = 1;
+            wk_recording_add_sample(recording, &tick);
+            if (apart)
+                wk_recording_flush(recording);
+        }
+        g_autoptr(wk_profile) profile = wk_recording_snapshot(recording);
+        CHECK_INT(samples_of_hottest(profile, WK_CLOCK_CPU), 2);
+        CHECK_INT(samples_of_hottest(profile, WK_CLOCK_WALL), 4);
+    }
+}
+
 static void rounded_times_add_up(void) {
     g_autoptr(wk_recording) recording = new_recording(1);
     for (int i = 0; i < 26; i++)
@@ -119,5 +150,6 @@ static void an_empty_profile(void) {
 }
 
 CHECK_MAIN(TEST(recursion_counts_once), TEST(waiting_is_self_time_under_the_wall_clock),
-           TEST(rounded_times_add_up), TEST(tasks_stay_out_of_the_overall_figures),
-           TEST(deep_stacks_in_many_threads), TEST(an_empty_profile))
+           TEST(sample_counts_do_not_depend_on_where_batches_end), TEST(rounded_times_add_up),
+           TEST(tasks_stay_out_of_the_overall_figures), TEST(deep_stacks_in_many_threads),
+           TEST(an_empty_profile))
