@@ -31,6 +31,17 @@ typedef struct {
     GArray *rows;           /* wk_function_time */
 } function_table;
 
+static function_table new_function_table(const wk_profile *profile) {
+    return (function_table){g_new0(uint32_t, profile->frame_count),
+                            g_array_new(false, false, sizeof(wk_function_time))};
+}
+
+static void clear_function_table(function_table *table) {
+    g_free(table->row_of_frame);
+    g_array_unref(table->rows);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(function_table, clear_function_table)
+
 /* Rounds a series of times so that their sum is never off by a whole microsecond. */
 static int64_t round_us(int64_t ns, int64_t *carry_ns) {
     *carry_ns += ns % WK_MICROSECOND;
@@ -201,7 +212,7 @@ static void set_times(wk_breakdown *times, const thread_weight *thread, wk_clock
     times->total_us = clock == WK_CLOCK_CPU ? times->cpu_us : times->wall_us;
 }
 
-static void add_breakdown(wk_breakdown *sum, function_table *table, const wk_breakdown *thread) {
+static void add_breakdown(wk_breakdown *sum, const wk_breakdown *thread) {
     sum->total_us += thread->total_us;
     sum->cpu_us += thread->cpu_us;
     sum->wall_us += thread->wall_us;
@@ -209,8 +220,12 @@ static void add_breakdown(wk_breakdown *sum, function_table *table, const wk_bre
     sum->calls += thread->calls;
     for (int state = 0; state < WK_STATE_COUNT; state++)
         sum->state_us[state] += thread->state_us[state];
-    for (guint i = 0; i < thread->functions->len; i++)
-        add_function_time(table, g_array_index(thread->functions, wk_function_time, i));
+}
+
+/* It takes the table, since a thread's list leaves out functions that have samples and no time. */
+static void add_functions(function_table *sum, const function_table *thread) {
+    for (guint i = 0; i < thread->rows->len; i++)
+        add_function_time(sum, g_array_index(thread->rows, wk_function_time, i));
 }
 
 bool *wk_totalled_threads(const wk_profile *profile) {
@@ -234,21 +249,21 @@ wk_summary *wk_summarize(const wk_profile *profile, wk_clock clock) {
     summary->thread_count = count;
     g_autofree stack_node *nodes = link_stacks(profile);
     g_autofree thread_weight *threads = sort_by_thread(profile, summary);
-    g_autofree uint32_t *row_of_frame = g_new0(uint32_t, profile->frame_count);
-    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(wk_function_time));
-    function_table table = {row_of_frame, rows};
+    g_autofree bool *totalled = wk_totalled_threads(profile);
+    g_auto(function_table) table = new_function_table(profile);
+    g_auto(function_table) overall = new_function_table(profile);
 
     for (uint32_t id = 0; id < count; id++) {
         set_times(&summary->threads[id], &threads[id], clock);
         sum_functions(nodes, threads[id].weights, &table);
+        if (totalled[id]) {
+            add_breakdown(&summary->overall, &summary->threads[id]);
+            add_functions(&overall, &table);
+        }
         summary->threads[id].functions = take_functions(&table);
         g_array_unref(threads[id].weights);
     }
-    g_autofree bool *totalled = wk_totalled_threads(profile);
-    for (uint32_t id = 0; id < count; id++)
-        if (totalled[id])
-            add_breakdown(&summary->overall, &table, &summary->threads[id]);
-    summary->overall.functions = take_functions(&table);
+    summary->overall.functions = take_functions(&overall);
     return summary;
 }
 

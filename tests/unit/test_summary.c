@@ -103,6 +103,18 @@ static void sample_counts_do_not_depend_on_where_batches_end(void) {
     }
 }
 
+static void a_thread_with_samples_and_no_time_adds_to_the_overall_count(void) {
+    g_autoptr(wk_recording) recording = new_recording(2);
+    spend(recording, 0, "a", WK_STATE_RUNNING, 1000);
+    spend(recording, 1, "a", WK_STATE_RUNNING, 0);
+    spend(recording, 1, "b", WK_STATE_RUNNING, 0);
+    g_autoptr(wk_profile) profile = wk_recording_snapshot(recording);
+    CHECK_INT(samples_of_hottest(profile, WK_CLOCK_CPU), 2);
+    g_autoptr(wk_summary) summary = wk_summarize(profile, WK_CLOCK_CPU);
+    check_functions(profile, &summary->overall, "a 1/1");
+    check_functions(profile, &summary->threads[1], "");
+}
+
 static void rounded_times_add_up(void) {
     g_autoptr(wk_recording) recording = new_recording(1);
     for (int i = 0; i < 26; i++)
@@ -150,6 +162,7 @@ static void an_empty_profile(void) {
 }
 
 CHECK_MAIN(TEST(recursion_counts_once), TEST(waiting_is_self_time_under_the_wall_clock),
-           TEST(sample_counts_do_not_depend_on_where_batches_end), TEST(rounded_times_add_up),
-           TEST(tasks_stay_out_of_the_overall_figures), TEST(deep_stacks_in_many_threads),
-           TEST(an_empty_profile))
+           TEST(sample_counts_do_not_depend_on_where_batches_end),
+           TEST(a_thread_with_samples_and_no_time_adds_to_the_overall_count),
+           TEST(rounded_times_add_up), TEST(tasks_stay_out_of_the_overall_figures),
+           TEST(deep_stacks_in_many_threads), TEST(an_empty_profile))
