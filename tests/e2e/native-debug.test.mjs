@@ -1,6 +1,7 @@
 // C, C++ and Rust jobs that are already running, debugged over the protocol.
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { constants } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep, setImmediate as tick } from 'node:timers/promises';
@@ -11,6 +12,12 @@ import { buildNative } from './support/traces.mjs';
 
 const status = (pid, key) =>
   readFileSync(`/proc/${pid}/status`, 'utf8').match(new RegExp(`^${key}:\\s*(\\S+)`, 'm'))[1];
+const signalsIn = (job, key) => {
+  const mask = BigInt(`0x${status(job.pid, key)}`);
+  return Object.keys(constants.signals).filter(
+    (name) => (mask >> BigInt(constants.signals[name] - 1)) & 1n,
+  );
+};
 const untilDetached = (job) => until(() => status(job.pid, 'TracerPid') === '0');
 
 async function debug(t, command, source, options) {
@@ -135,6 +142,9 @@ test('SIGSTOP stops a job whose threads keep meeting a breakpoint', async (t) =>
     'int main(void) { pthread_t other; while (clock() < CLOCKS_PER_SEC / 50);',
     '  for (int i = 0; i < 16; i++) pthread_create(&other, NULL, work, NULL);',
     '  puts("ready"); fflush(stdout); return getchar() < 0; }',
+    '#include <signal.h>',
+    'volatile int continued; static void count(int unused) { continued++; }',
+    'int await_sigcont(void) { signal(SIGCONT, count); sleep(2); return continued; }',
   ];
   writeFileSync(source, lines.join('\n'));
   const program = await buildNative(t, source);
@@ -181,6 +191,35 @@ test('SIGSTOP stops a job whose threads keep meeting a breakpoint', async (t) =>
     await untilStopped(job);
   });
 
+  /** Gives the job, and a call that has taken its pending SIGSTOP and is still running. */
+  const stopBeforeCall = async (t) => {
+    const { job, client } = await start(t);
+    const { breakpointId } = await client.setBreakpoint(source, 5);
+    const { top } = await client.nextPause();
+    await client.send('Debugger.removeBreakpoint', { breakpointId });
+    job.kill('SIGSTOP');
+    const call = client.evaluate('await_sigcont()', top);
+    await until(() => signalsIn(job, 'SigCgt').includes('SIGCONT'));
+    return { job, client, call };
+  };
+
+  await t.test('unless a SIGCONT follows during the call', async (t) => {
+    const { job, client, call } = await stopBeforeCall(t);
+    job.kill('SIGCONT');
+    assert.equal(String(await call), '1');
+    await client.send('Debugger.resume');
+    await untilDetached(job);
+    job.process.stdin.end('\n');
+    await until(() => !existsSync(`/proc/${job.pid}`));
+  });
+
+  await t.test('and another stop signal during the call is not dropped', async (t) => {
+    const { job, call } = await stopBeforeCall(t);
+    job.kill('SIGTSTP');
+    await call;
+    assert.deepEqual(signalsIn(job, 'ShdPnd'), ['SIGSTOP', 'SIGTSTP']);
+  });
+
   await t.test('and setting the breakpoint does not end the stop', async (t) => {
     const { job, client } = await start(t);
     job.kill('SIGSTOP');
@@ -202,6 +241,11 @@ test('a request that comes while a breakpoint is being decided', async (t) => {
     'int main(void) { while (clock() < CLOCKS_PER_SEC / 50); puts("ready"); fflush(stdout);',
     '  for (;;)',
     '    turn++; }',
+    '#include <signal.h>',
+    '#include <unistd.h>',
+    // A signal stays pending while its process waits in vfork.
+    'int hang(void) { if (!vfork()) { usleep(2500000); _exit(kill(getppid(), SIGCONT)); }',
+    '  return pause(); }',
   ];
   writeFileSync(source, lines.join('\n'));
   const program = await buildNative(t, source);
@@ -219,6 +263,12 @@ test('a request that comes while a breakpoint is being decided', async (t) => {
       assert.equal(await client.evaluate('zero() + 1'), '1');
     }
     assert.deepEqual(client.events('Debugger.paused'), []);
+  });
+
+  await t.test('is answered although a SIGCONT cancels the halt that ends a call', async (t) => {
+    const { client } = await start(t, 'hang()');
+    const { top } = await client.nextPause();
+    assert.equal(String(await client.evaluate('zero() + 1', top)), '1');
   });
 
   await t.test('is answered although SIGCONTs cancel the halt for it', async (t) => {

@@ -11,6 +11,7 @@ from typing import Iterator
 
 import gdb
 
+from .halts import PATIENCE_SECONDS
 from .job import FAULTS, Job, Refusal, gdb_version, run, start_quietly
 from .places import stack
 from .values import REFERENCES, Member
@@ -51,15 +52,37 @@ def language(name: str) -> Iterator[None]:
         run("set language auto")
 
 
+class Deadline(threading.Thread):
+    """Abandons one call. It keeps trying, since a SIGCONT can cancel the halt."""
+
+    def __init__(self, job: Job, timeout_ms: int) -> None:
+        super().__init__()
+        self.job, self.timeout_ms = job, timeout_ms
+        self.call_ended = threading.Event()
+        self.has_passed = False
+
+    def run(self) -> None:
+        seconds = self.timeout_ms / 1000
+        while not self.call_ended.wait(seconds):
+            gdb.post_event(self.abandon)
+            seconds = PATIENCE_SECONDS
+
+    def abandon(self) -> None:
+        """A posted event cannot be withdrawn, so this may run during a later call."""
+        if not self.call_ended.is_set():
+            self.has_passed = True
+            self.job.abandon_call()
+
+
 @contextlib.contextmanager
 def calls_allowed(job: Job, timeout_ms: int) -> Iterator[None]:
     """A call runs its thread alone. One that faults or takes too long is abandoned."""
-    timer = threading.Timer(timeout_ms / 1000, gdb.post_event, [job.abandon_call])
+    deadline = Deadline(job, timeout_ms)
     run(f"set may-call-functions {'on' if can_restore_registers() else 'off'}")
     run("set scheduler-locking on")
     run(f"handle {FAULTS} stop nopass")
     job.in_call = True
-    start_quietly(timer)
+    start_quietly(deadline)
     try:
         with job.stop_signals_put_off():
             yield
@@ -69,7 +92,7 @@ def calls_allowed(job: Job, timeout_ms: int) -> Iterator[None]:
                 "a call would change the job's vector registers, since this gdb is static or has "
                 f"capabilities; use an ordinary build, or gdb {FIRST_GDB_FOR_AMX} or later"
             ) from error
-        if not timer.is_alive() and "signaled" in str(error):
+        if deadline.has_passed and "signaled" in str(error):
             raise gdb.error(
                 f"the call did not return within {timeout_ms} ms, and was abandoned"
             ) from error
@@ -77,8 +100,8 @@ def calls_allowed(job: Job, timeout_ms: int) -> Iterator[None]:
             raise gdb.error("the call got a signal, and was abandoned") from error
         raise
     finally:
-        timer.cancel()
-        timer.join()
+        deadline.call_ended.set()
+        deadline.join()
         job.in_call = False
         run("set may-call-functions off")
         job.stop_on_faults(job.stops_on_faults)

@@ -6,7 +6,7 @@ import contextlib
 import os
 import signal
 import threading
-from typing import Iterator
+from typing import Callable, Collection, Iterator
 
 import gdb
 
@@ -68,8 +68,22 @@ def breakpoints_lifted() -> Iterator[None]:
             each.enabled = True
 
 
-def halt_for_stop_signals(halts: bool) -> None:
-    run(f"handle {JOB_CONTROL} {'stop' if halts else 'nostop noprint'} nopass")
+def halt_for_stop_signals(but: Collection[str] = ()) -> None:
+    run(f"handle {JOB_CONTROL} stop nopass")
+    if but:
+        run(f"handle {' '.join(but)} nostop noprint nopass")
+
+
+@contextlib.contextmanager
+def sigcont_watched() -> Iterator[Callable[[], bool]]:
+    """Gives a test of whether the job has taken one since. The job does not halt for it."""
+    run("catch signal SIGCONT")
+    catchpoint = gdb.breakpoints()[-1]
+    catchpoint.ignore_count = 2**31 - 1
+    try:
+        yield lambda: catchpoint.hit_count > 0
+    finally:
+        catchpoint.delete()
 
 
 def has_own_trap() -> bool:
@@ -87,6 +101,7 @@ class Job:
     def __init__(self, pid: int) -> None:
         self.pid = pid
         self.attached = False
+        self.is_detaching = False
         self.has_ended = False
         self.signal: str | None = None
         self.is_at_breakpoint = False
@@ -100,7 +115,7 @@ class Job:
         gdb.events.exited.connect(self.on_exit)
         run("handle all nostop noprint pass")
         run("handle SIGINT nostop noprint pass")
-        halt_for_stop_signals(True)
+        halt_for_stop_signals()
 
     def load_symbols(self) -> None:
         """Before attaching, so that the job runs meanwhile.
@@ -161,7 +176,11 @@ class Job:
     def detach(self) -> None:
         self.attached = self.is_settling = False
         self.halts.forget()
-        run("detach")
+        self.is_detaching = True
+        try:
+            run("detach")
+        finally:
+            self.is_detaching = False
 
     def on_stop(self, event: gdb.StopEvent) -> None:
         name = getattr(event, "stop_signal", None)
@@ -223,26 +242,28 @@ class Job:
     @contextlib.contextmanager
     def stop_signals_put_off(self) -> Iterator[None]:
         """For a call, which would be abandoned at once for a signal that is already pending."""
-        waiting, is_halt = self.pending_stop_signals(), self.halts.is_awaited()
+        waiting, is_halt = self.pending_stop_signals(), self.halts.may_arrive()
         self.signal = None
-        halt_for_stop_signals(not waiting)
-        try:
-            yield
-        finally:
-            halt_for_stop_signals(True)
-            swallowed = waiting - self.pending_stop_signals()
-            if is_halt and "SIGSTOP" in swallowed:
-                swallowed.remove("SIGSTOP")
-                self.halts.note_arrival()
-            for name in JOB_CONTROL.split():
-                if self.attached and (name in swallowed or name == self.signal):
-                    self.send_again(name)
+        halt_for_stop_signals(but=waiting)
+        watch = sigcont_watched() if waiting else contextlib.nullcontext(lambda: False)
+        with watch as is_cancelled:
+            try:
+                yield
+            finally:
+                halt_for_stop_signals()
+                swallowed = waiting - self.pending_stop_signals()
+                if is_halt and "SIGSTOP" in swallowed:
+                    swallowed.remove("SIGSTOP")
+                    self.halts.note_arrival()
+                owed = {self.signal, *(() if is_cancelled() else swallowed)}
+                for name in JOB_CONTROL.split():
+                    if self.attached and name in owed:
+                        self.send_again(name)
 
     def abandon_call(self) -> None:
         """For gdb's thread, while it waits for the call."""
-        if self.in_call:
-            halt_for_stop_signals(True)
-            self.halts.send(patience=0)
+        halt_for_stop_signals()
+        self.halts.send(patience=0)
 
     def suspend(self, name: str) -> None:
         """gdb would run a stopped job on, so the signal is sent again for after a detach.

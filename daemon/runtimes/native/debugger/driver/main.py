@@ -99,7 +99,7 @@ class Driver:
         while True:
             time.sleep(TICK_SECONDS)
             # gdb can spin for ever in a detach from a job that has died.
-            if self.is_leaving and self.job.is_gone():
+            if (self.is_leaving or self.job.is_detaching) and self.job.is_gone():
                 os._exit(0)
             with self.changed:
                 is_awaited = self.requests or self.is_leaving or self.control.wants_pause
