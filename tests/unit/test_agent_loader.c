@@ -58,12 +58,13 @@ static void does_not_cut_a_write_short(void) {
     load_rounds("write", 40);
 }
 
-/* If a load restarted the timeout, it would never run out. The host checks that it is not early. */
+/* If a load restarted the timeout, it would never run out. The host checks that it is not early.
+ * Loads are 2 ms apart, since only whole milliseconds can come off epoll's. */
 static void keeps_remaining_timeouts(void) {
     const char *const WAITS[] = {"sleep", "poll", "select", "semaphore", "epoll"};
     for (size_t i = 0; i < G_N_ELEMENTS(WAITS); i++) {
         job host = start_host(WAITS[i]);
-        for (int round = 0; round < 2000 && !is_readable(host.output, 0); round++)
+        for (int round = 0; round < 2000 && !is_readable(host.output, 2); round++)
             CU_ASSERT_FATAL(load_and_leave(host.pid));
         check_that(is_readable(host.output, 0), "the timeout runs out", WAITS[i]);
         check_that(finish(&host), "is undisturbed", WAITS[i]);
