@@ -34,16 +34,36 @@ static bool is_spared(job host, const char *reason) {
     return finish(&host) && refused && wakes;
 }
 
-static void check_confinement(const char *behaviour, const char *confinement, const char *need) {
+/* False if the test is skipped. */
+static bool check_confinement(const char *behaviour, const char *confinement, const char *need) {
     job host = start_confined(behaviour, confinement);
     if (needs(host.pid, need))
         CU_ASSERT(loads_twice(host))
     else
         finish(&host);
+    return host.pid != 0;
 }
 
 static void loads_into_an_empty_container(void) {
     check_confinement("epoll", "container", "user namespaces");
+}
+
+/* In glibc's linker, each of these numbers can lie where the owner of a mutex would. */
+static void loads_whatever_the_pid(void) {
+    const char *const PIDS[] = {"pid-2", "pid-512", "pid-2048", "pid-2112"};
+    for (size_t i = 0; i < G_N_ELEMENTS(PIDS); i++)
+        if (!check_confinement("read", PIDS[i], "user namespaces"))
+            return;
+}
+
+static void check_is_spared_in_linker(job host) {
+    await_sleep(host.pid);
+    CU_ASSERT(is_refused(host.pid, "the dynamic linker"));
+    CU_ASSERT(finish(&host));
+}
+
+static void spares_a_thread_that_holds_the_linkers_lock(void) {
+    check_is_spared_in_linker(start_host("in-linker"));
 }
 
 static void loads_where_memory_cannot_become_code(void) {
@@ -133,6 +153,7 @@ static void loads_with_old_glibc(void) {
             root);
         g_autofree char *host = build_host("host-old", compiler, "host*.c -pthread -ldl -lrt");
         check_behaviours(host);
+        check_is_spared_in_linker(start_program((const char *[]){host, "in-linker", NULL}));
         g_autofree char *bare = build_host("bare-old", compiler, "bare.c");
         CU_ASSERT(loads_twice(start_program((const char *[]){bare, NULL})));
     }
@@ -151,8 +172,9 @@ static void refuses_a_static_program(void) {
     CU_ASSERT(finish(&host));
 }
 
-CHECK_MAIN(TEST(loads_into_an_empty_container), TEST(loads_where_memory_cannot_become_code),
-           TEST(loads_under_an_ordinary_filter), TEST(refuses_a_deadly_filter),
-           TEST(loads_as_an_ordinary_user), TEST(judges_a_filter_that_it_shares),
-           TEST(loads_with_musl), TEST(loads_with_old_glibc),
+CHECK_MAIN(TEST(loads_into_an_empty_container), TEST(loads_whatever_the_pid),
+           TEST(spares_a_thread_that_holds_the_linkers_lock),
+           TEST(loads_where_memory_cannot_become_code), TEST(loads_under_an_ordinary_filter),
+           TEST(refuses_a_deadly_filter), TEST(loads_as_an_ordinary_user),
+           TEST(judges_a_filter_that_it_shares), TEST(loads_with_musl), TEST(loads_with_old_glibc),
            TEST(loads_into_a_program_started_through_the_linker), TEST(refuses_a_static_program))

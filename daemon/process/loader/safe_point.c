@@ -81,6 +81,13 @@ static bool is_in_programs_syscall(const wk_hold *hold) {
     return wk_is_programs_wait(&call) || (is_blocked && call.result != WK_RESTART_ALWAYS);
 }
 
+/* Every field counts: with fewer, other data of the linker's passes for a mutex of thread 2. */
+static bool is_recursive_mutex_of(const pthread_mutex_t *mutex, int tid) {
+    return mutex->__data.__owner == tid && mutex->__data.__kind == PTHREAD_MUTEX_RECURSIVE &&
+           mutex->__data.__count && mutex->__data.__nusers == 1 && mutex->__data.__lock > 0 &&
+           mutex->__data.__lock <= CONTENDED_LOCK;
+}
+
 /* As in a constructor under dlopen, or a callback of dl_iterate_phdr. These locks are recursive
  * mutexes in the linker's data, and so name their owner. */
 static bool holds_linkers_lock(const wk_hold *hold, const char *status) {
@@ -93,12 +100,9 @@ static bool holds_linkers_lock(const wk_hold *hold, const char *status) {
         return false;
     if (!wk_memory_read(hold->tid, start, data, size))
         return true;
-    for (size_t at = 0; at + sizeof(pthread_mutex_t) <= size; at += 8) {
-        const pthread_mutex_t *mutex = (const void *)(data + at);
-        if (mutex->__data.__owner == own_tid && mutex->__data.__count &&
-            mutex->__data.__kind == PTHREAD_MUTEX_RECURSIVE)
+    for (size_t at = 0; at + sizeof(pthread_mutex_t) <= size; at += 8)
+        if (is_recursive_mutex_of((const void *)(data + at), own_tid))
             return true;
-    }
     return false;
 }
 

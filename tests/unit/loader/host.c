@@ -183,6 +183,15 @@ static int visit_library(struct dl_phdr_info *library, size_t size, void *unused
     return !library && !size && unused;
 }
 
+static int wait_in_library(struct dl_phdr_info *library, size_t size, void *unused) {
+    in_read();
+    return library || size || unused;
+}
+
+static void in_linker(void) {
+    dl_iterate_phdr(wait_in_library, NULL);
+}
+
 static void *keep_linking(void *unused) {
     while (!done) {
         void *library = dlopen("libresolv.so.2", RTLD_NOW);
@@ -303,6 +312,7 @@ static const struct {
     {"endless-epoll", .run = in_endless_epoll},
     {"read", .run = in_read},
     {"read-with-timeout", .run = in_read_with_timeout},
+    {"in-linker", .run = in_linker},
     {"mutex", .run = in_mutex},
     {"sigsuspend", .run = in_sigsuspend},
     {"spin", .run = spin_checking_state},

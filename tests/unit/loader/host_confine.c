@@ -26,8 +26,22 @@ static void pass_on(int number) {
     kill(inner_pid, number);
 }
 
+/* The first stays, since a pid namespace ends with it. */
+static void use_up_pids(int count) {
+    for (int used = 0; used < count; used++) {
+        pid_t child = fork();
+        if (child == 0 && used == 0) {
+            die_with_parent();
+            pause();
+        }
+        if (child == 0)
+            _exit(0);
+        EXPECT(used == 0 || waitpid(child, NULL, 0) == child);
+    }
+}
+
 /* Its root is empty, read-only and without /proc. As root, it also becomes another user. */
-static int enter_container(void) {
+static int enter_container(int own_pid) {
     int pipe_ends[2], status = 0;
     if (!become_nobody() ||
         unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET) != 0 ||
@@ -35,8 +49,10 @@ static int enter_container(void) {
         chdir("/") != 0 || pipe(pipe_ends) != 0)
         return 0;
     die_with_parent();
+    use_up_pids(own_pid - 1);
     inner_pid = fork();
     if (inner_pid == 0) {
+        EXPECT(getpid() == own_pid);
         EXPECT(read(pipe_ends[0], &inner_pid, sizeof inner_pid) > 0);
         return inner_pid;
     }
@@ -51,7 +67,9 @@ int confine(const char *name) {
     if (strcmp(name, "nobody") == 0)
         pid = become_nobody() ? pid : 0;
     if (strcmp(name, "container") == 0)
-        pid = enter_container();
+        pid = enter_container(1);
+    if (strncmp(name, "pid-", 4) == 0)
+        pid = enter_container(atoi(name + 4));
     die_with_parent();
     if (strcmp(name, "ordinary-filter") == 0)
         EXPECT(filter_call(CLONE3, FILTER_FAIL | ENOSYS) &&
