@@ -167,6 +167,9 @@ static int on_socket_event(struct lws *socket, enum lws_callback_reasons reason,
     case LWS_CALLBACK_CLIENT_CLOSED:
         note_close(self, g_strdup_printf("Wick at %s has closed the connection", self->address));
         return 0;
+    case LWS_CALLBACK_WSI_DESTROY: /* a reset in the handshake brings neither of those two */
+        note_close(self, explain_refusal(self, NULL));
+        return 0;
     default:
         return 0;
     }

@@ -1,6 +1,8 @@
 // `wick dap`, with real jobs and the Debug Adapter Protocol's own test client.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
@@ -290,6 +292,19 @@ test('a Java program is launched', { skip: JAVAS.length === 0 && 'no JDK' }, asy
   assert.equal(await editor.runToEnd(), 0);
   assert.equal(editor.output('stdout'), 'ready\ntotal 570\n');
   await editor.leave();
+});
+
+test('a daemon that ends during the handshake is reported', async (t) => {
+  for (const hangUp of ['destroy', 'resetAndDestroy']) {
+    const server = createServer((socket) => socket.once('data', () => socket[hangUp]()));
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    t.after(() => server.close());
+    const editor = new Editor(t);
+    await editor.ask('initialize', { adapterID: 'wick' });
+    const url = `ws://127.0.0.1:${server.address().port}/`;
+    await assert.rejects(editor.ask('attach', { url }), /check that Wick still runs there/);
+    await editor.leave();
+  }
 });
 
 test('bad messages get an error, and the adapter lives on', async (t) => {
