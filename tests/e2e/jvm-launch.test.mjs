@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { types } from './support/cli.mjs';
 import { compileJava, JAVAS, untilSpent } from './support/javas.mjs';
-import { runWickOk, startWick, tempDir, until } from './support/processes.mjs';
+import { run, runWickOk, startWick, tempDir, until } from './support/processes.mjs';
 
 const ofTheJob = (stderr) => stderr.replace(/^wick: .*\n/gm, '');
 
@@ -19,9 +19,38 @@ async function recordQuietly(t, args, command, stdout) {
   return { ...result, file };
 }
 
+/** A JNI library with a thread that keeps attaching and detaching. */
+async function buildAttacher(t) {
+  const [source, library] = ['attacher.c', 'attacher.so'].map((name) => join(tempDir(t), name));
+  const lines = [
+    '#include <jni.h>',
+    '#include <pthread.h>',
+    '#include <unistd.h>',
+    'static void *visit(void *given) { JavaVM *vm = given; void *jni;',
+    '  while (!(*vm)->AttachCurrentThreadAsDaemon(vm, &jni, NULL)) {',
+    '    (*vm)->DetachCurrentThread(vm); usleep(100); }',
+    '  return NULL; }',
+    'jint JNI_OnLoad(JavaVM *vm, void *unused) { pthread_t thread;',
+    '  pthread_create(&thread, NULL, visit, vm); return JNI_VERSION_1_8; }',
+  ];
+  writeFileSync(source, lines.join('\n'));
+  const headers = ['include', 'include/linux'].map((each) => `-I${join(JAVAS[0].home, each)}`);
+  const { status, stderr } = await run('cc', [
+    '-shared',
+    '-fPIC',
+    ...headers,
+    source,
+    '-o',
+    library,
+  ]);
+  assert.equal(status, 0, stderr);
+  return library;
+}
+
 test('launching a JVM', { skip: !JAVAS.length && 'there is no JDK' }, async (outer) => {
   const classes = await compileJava(outer, 'Scenes');
   const scenes = ['-Xmx64m', '-cp', classes, 'Scenes'];
+  const attacher = await buildAttacher(outer);
 
   for (const jdk of JAVAS) {
     await outer.test(`Java ${jdk.version} is held, so its first calls are counted`, async (t) => {
@@ -49,6 +78,22 @@ test('launching a JVM', { skip: !JAVAS.length && 'there is no JDK' }, async (out
       wick.process.stdin.end();
       const { status, stdout, stderr } = await wick.wait();
       assert.deepEqual([status, stdout, ofTheJob(stderr)], [3, 'ready\n', '']);
+    });
+
+    // In so small a heap, a thread waits for a collection in the middle of its attach.
+    await outer.test(`Java ${jdk.version} takes the agent while threads attach`, async (t) => {
+      const heap = ['-XX:+UseSerialGC', '-Xmn1m', '-XX:TLABSize=256k', '-XX:-ResizeTLAB'];
+      const options = [...heap, `-Dlibrary=${attacher}`, `-XX:ErrorFile=${tempDir(t)}/crash`];
+      const java = [jdk.java, ...options, ...scenes, 'library', 'litter', 'litter'];
+      const command = ['sh', '-c', '"$@"; exit $?', 'sh', ...java];
+      for (let round = 0; round < 5; round++) {
+        const file = join(tempDir(t), 'child.wick');
+        const wick = startWick(t, ['record', '--types', '-o', file, '--', ...command]);
+        await wick.waitFor('stderr', /to collect types/);
+        wick.process.stdin.end();
+        const { status, stdout } = await wick.wait();
+        assert.deepEqual([status, stdout], [0, 'ready\n']);
+      }
     });
   }
 

@@ -139,6 +139,10 @@ public class Scenes {
         switch (scene) {
             case "inlined" -> start("a thread with a long näme", Scenes::inlined);
             case "allocate" -> start("allocator", Scenes::allocate);
+            case "litter" -> start("litterer", () -> {
+                for (;;) sink = new byte[20000];
+            });
+            case "library" -> System.load(System.getProperty("library"));
             case "waits" -> {
                 start("sleeping", Scenes::holdAndSleep);
                 start("parked", Scenes::park);

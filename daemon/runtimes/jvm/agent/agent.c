@@ -10,6 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "environment.h"
+
 JavaVM *java_vm;
 jvm_shared *shared;
 uint32_t agent_retransformations;
@@ -60,7 +62,7 @@ static bool keeps_thread(service *self, bool is_able) {
 JNIEnv *agent_attach_thread(void) {
     JNIEnv *jni = NULL;
     JavaVMAttachArgs arguments = {JNI_VERSION_1_8, "wick-agent", JVM_LOAD(system_group)};
-    jint error = (*java_vm)->AttachCurrentThreadAsDaemon(java_vm, (void **)&jni, &arguments);
+    jint error = environment_attach(&jni, &arguments);
     prctl(PR_SET_NAME, arguments.name);
     return error ? NULL : jni;
 }
@@ -83,9 +85,8 @@ static void *run_service(void *data) {
     bool is_placed = JVM_LOAD(system_group) != NULL;
     JNIEnv *jni = agent_attach_thread();
     while (keeps_thread(self, jni != NULL)) {
-        /* A JVM that is still starting refuses. */
         if (!self->jvmti)
-            (*java_vm)->GetEnv(java_vm, (void **)&self->jvmti, JVMTI_VERSION_1_2);
+            self->jvmti = environment_new(jni);
         if (self->jvmti && !is_placed) {
             is_placed = true;
             jni = move_to_system_group(jni, self->jvmti);

@@ -3,7 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "agent.h"
+#include "environment.h"
 
 enum {
     LONGEST_HOLD_MS = 10000
@@ -72,9 +72,9 @@ JNIEXPORT jint Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     awaited = take_number(&options);
     parent = getppid();
     syscall(SYS_fcntl, library, F_SETFD, FD_CLOEXEC);
-    jvmtiEnv *jvmti = NULL;
+    jvmtiEnv *jvmti = environment_new_at_start(vm);
     jvmtiEventCallbacks callbacks = {.VMInit = hold};
-    if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK || !agent_prepare(vm))
+    if (!jvmti || !agent_prepare(vm))
         return JNI_OK;
     if (take_number(&options))
         debug_reserve(jvmti);
