@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 enum {
-    JNI_OF_JAVA_19 = 0x130000,
+    JNI_WITH_VIRTUAL_THREADS = 0x130000,
+    LONGEST_HOLD_MS = 5000,
+    STEP_MS = 5,
     DRAINING_STEPS = 10,
-    DRAINING_STEP_NS = 5 * 1000 * 1000
+    LONGEST_DRAINING_MS = 1000
 };
 
 /* Attaches share it, and do not queue behind a writer that only waits. */
@@ -20,10 +22,25 @@ static struct JNIInvokeInterface_ gated;
 
 typedef jint attach_function(JavaVM *vm, void **jni, void *arguments);
 
+static void sleep_a_step(void) {
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = STEP_MS * 1000000L}, NULL);
+}
+
+/* It gives up in the end: a JVM that exits while the gate is closed never lets its closer go on,
+ * and the job's exit handlers may still try to attach. */
+static bool pass_gate(void) {
+    for (int64_t limit_ms = agent_now_ms() + LONGEST_HOLD_MS;
+         pthread_rwlock_tryrdlock(&attaching_lock) != 0; sleep_a_step())
+        if (agent_now_ms() > limit_ms)
+            return false;
+    return true;
+}
+
 static jint attach_by(attach_function *function, JavaVM *vm, void **jni, void *arguments) {
-    pthread_rwlock_rdlock(&attaching_lock);
+    bool has_lock = pass_gate();
     jint error = function(vm, jni, arguments);
-    pthread_rwlock_unlock(&attaching_lock);
+    if (has_lock)
+        pthread_rwlock_unlock(&attaching_lock);
     return error;
 }
 
@@ -47,12 +64,16 @@ static jvmtiEnv *make(JavaVM *vm) {
     return jvmti;
 }
 
-/* Attaches that began before the gate cannot be seen, and so get time to end. The JNI call waits
- * out a collection, in which they would make no progress. */
+/* Attaches that began before the gate cannot be seen, and so get time to end. A step that a
+ * collection or a busy machine drags out does not count, since they were held up too. */
 static void drain_attaches(JNIEnv *jni) {
-    for (int step = 0; step < DRAINING_STEPS; step++) {
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = DRAINING_STEP_NS}, NULL);
-        (*jni)->ExceptionClear(jni);
+    int64_t limit_ms = agent_now_ms() + LONGEST_DRAINING_MS;
+    for (int steps = 0; steps < DRAINING_STEPS && agent_now_ms() < limit_ms;) {
+        int64_t start_ms = agent_now_ms();
+        sleep_a_step();
+        (*jni)->ExceptionClear(jni); /* waits for the end of a safepoint */
+        int64_t taken_ms = agent_now_ms() - start_ms;
+        steps += taken_ms >= STEP_MS && taken_ms - STEP_MS < STEP_MS;
     }
 }
 
@@ -84,7 +105,7 @@ jvmtiEnv *environment_new_at_start(JavaVM *vm) {
 
 jvmtiEnv *environment_new(JNIEnv *jni) {
     pthread_mutex_lock(&making_lock);
-    bool is_safe = has_made_one || (*jni)->GetVersion(jni) < JNI_OF_JAVA_19;
+    bool is_safe = has_made_one || (*jni)->GetVersion(jni) < JNI_WITH_VIRTUAL_THREADS;
     jvmtiEnv *jvmti = is_safe ? make(java_vm) : make_behind_gate(jni);
     pthread_mutex_unlock(&making_lock);
     return jvmti;

@@ -1,7 +1,8 @@
 /* Making JVMTI environments without crashing the JVM.
  *
- * From Java 19, the first environment of a running JVM makes HotSpot visit every thread, and it
- * crashes on one that is halfway through attaching. So attaches are kept away from that moment. */
+ * For the sake of virtual threads, the first environment of a running JVM makes HotSpot visit every
+ * thread. Java 21 and 25 crash on one that is halfway through attaching, so attaches are kept away
+ * from that moment. */
 #pragma once
 
 #include "agent.h"
