@@ -1,22 +1,28 @@
 #include "environment.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
-    JNI_WITH_VIRTUAL_THREADS = 0x130000,
-    LONGEST_HOLD_MS = 5000,
+    JNI_WITH_VIRTUAL_THREADS = 0x130000
+};
+
+/* Waits are counted in steps: one long pause of the job would use up a limit on the clock. */
+enum {
     STEP_MS = 5,
+    MOST_HELD_STEPS = 1000,
     DRAINING_STEPS = 10,
-    LONGEST_DRAINING_MS = 1000
+    MOST_DRAINING_TRIES = 200
 };
 
 /* Attaches share it, and do not queue behind a writer that only waits. */
 static pthread_rwlock_t attaching_lock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_mutex_t making_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool has_made_one;
+static atomic_bool is_gate_stuck;
 static const struct JNIInvokeInterface_ *original;
 static struct JNIInvokeInterface_ gated;
 
@@ -29,10 +35,13 @@ static void sleep_a_step(void) {
 /* It gives up in the end: a JVM that exits while the gate is closed never lets its closer go on,
  * and the job's exit handlers may still try to attach. */
 static bool pass_gate(void) {
-    for (int64_t limit_ms = agent_now_ms() + LONGEST_HOLD_MS;
-         pthread_rwlock_tryrdlock(&attaching_lock) != 0; sleep_a_step())
-        if (agent_now_ms() > limit_ms)
+    for (int steps = 0; pthread_rwlock_tryrdlock(&attaching_lock) != 0; steps++) {
+        if (is_gate_stuck || steps == MOST_HELD_STEPS) {
+            is_gate_stuck = true;
             return false;
+        }
+        sleep_a_step();
+    }
     return true;
 }
 
@@ -67,8 +76,7 @@ static jvmtiEnv *make(JavaVM *vm) {
 /* Attaches that began before the gate cannot be seen, and so get time to end. A step that a
  * collection or a busy machine drags out does not count, since they were held up too. */
 static void drain_attaches(JNIEnv *jni) {
-    int64_t limit_ms = agent_now_ms() + LONGEST_DRAINING_MS;
-    for (int steps = 0; steps < DRAINING_STEPS && agent_now_ms() < limit_ms;) {
+    for (int steps = 0, tries = 0; steps < DRAINING_STEPS && tries < MOST_DRAINING_TRIES; tries++) {
         int64_t start_ms = agent_now_ms();
         sleep_a_step();
         (*jni)->ExceptionClear(jni); /* waits for the end of a safepoint */
@@ -95,6 +103,7 @@ static jvmtiEnv *make_behind_gate(JNIEnv *jni) {
     pthread_rwlock_wrlock(&attaching_lock);
     jvmtiEnv *jvmti = make(java_vm);
     pthread_rwlock_unlock(&attaching_lock);
+    is_gate_stuck = false;
     swap_functions(&gated, original);
     return jvmti;
 }
