@@ -90,7 +90,9 @@ function inWorker(n) {
 
 function callAll(round) {
   const cart = made();
-  const results = [error(), behindProxy(), size(cart), cart.items(), getter(), found(round % 2)];
+  // The more frequent type is printed first, so the two must not be even.
+  const key = round % 4 ? 1 : 0;
+  const results = [error(), behindProxy(), size(cart), cart.items(), getter(), found(key)];
   results.push(forwarded(1), pair(1), unknown('1'), first(['a']), nothing(1), later(1));
   results.push(twice(1), summed(['leaf']), swapped(), skipped(null));
   try {
