@@ -2,8 +2,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -28,10 +26,6 @@ static struct JNIInvokeInterface_ gated;
 
 typedef jint attach_function(JavaVM *vm, void **jni, void *arguments);
 
-static void sleep_a_step(void) {
-    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = STEP_MS * 1000000L}, NULL);
-}
-
 /* It gives up in the end: a JVM that exits while the gate is closed never lets its closer go on,
  * and the job's exit handlers may still try to attach. */
 static bool pass_gate(void) {
@@ -40,7 +34,7 @@ static bool pass_gate(void) {
             is_gate_stuck = true;
             return false;
         }
-        sleep_a_step();
+        usleep(STEP_MS * 1000);
     }
     return true;
 }
@@ -78,7 +72,7 @@ static jvmtiEnv *make(JavaVM *vm) {
 static void drain_attaches(JNIEnv *jni) {
     for (int steps = 0, tries = 0; steps < DRAINING_STEPS && tries < MOST_DRAINING_TRIES; tries++) {
         int64_t start_ms = agent_now_ms();
-        sleep_a_step();
+        usleep(STEP_MS * 1000);
         (*jni)->ExceptionClear(jni); /* waits for the end of a safepoint */
         int64_t taken_ms = agent_now_ms() - start_ms;
         steps += taken_ms >= STEP_MS && taken_ms - STEP_MS < STEP_MS;
