@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { types } from './support/cli.mjs';
 import { compileJava, JAVAS, untilSpent } from './support/javas.mjs';
-import { run, runWickOk, startWick, tempDir, until } from './support/processes.mjs';
+import { runWickOk, startWick, tempDir, until } from './support/processes.mjs';
+import { buildNative } from './support/traces.mjs';
 
 const ofTheJob = (stderr) => stderr.replace(/^wick: .*\n/gm, '');
 
@@ -20,8 +21,8 @@ async function recordQuietly(t, args, command, stdout) {
 }
 
 /** A JNI library with a thread that keeps attaching and detaching. */
-async function buildAttacher(t) {
-  const [source, library] = ['attacher.c', 'attacher.so'].map((name) => join(tempDir(t), name));
+function buildAttacher(t) {
+  const source = join(tempDir(t), 'attacher.c');
   const lines = [
     '#include <jni.h>',
     '#include <pthread.h>',
@@ -35,16 +36,7 @@ async function buildAttacher(t) {
   ];
   writeFileSync(source, lines.join('\n'));
   const headers = ['include', 'include/linux'].map((each) => `-I${join(JAVAS[0].home, each)}`);
-  const { status, stderr } = await run('cc', [
-    '-shared',
-    '-fPIC',
-    ...headers,
-    source,
-    '-o',
-    library,
-  ]);
-  assert.equal(status, 0, stderr);
-  return library;
+  return buildNative(t, source, ['-shared', '-fPIC', ...headers]);
 }
 
 test('launching a JVM', { skip: !JAVAS.length && 'there is no JDK' }, async (outer) => {
