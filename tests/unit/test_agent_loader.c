@@ -1,6 +1,5 @@
 /* Loads a tiny agent into real processes, which check for themselves that nothing disturbs them. */
 #include <fcntl.h>
-#include <glob.h>
 #include <sys/ptrace.h>
 
 #include "loader/host.h"
@@ -294,18 +293,15 @@ static void check_python(const char *python, const char *activity) {
     check_that(finish(&host), activity, python);
 }
 
+static void check_activities(const char *python) {
+    check_python(python, "ready()\nwhile True: bytearray(5000)");
+    check_python(python, "ready(); time.sleep(100)");
+    check_python(python, "ready(); threading.Event().wait()");
+    check_python(python, "import asyncio; ready(); asyncio.run(asyncio.sleep(100))");
+}
+
 static void loads_into_python(void) {
-    glob_t found = {0};
-    glob("/usr/bin/python3", 0, NULL, &found);
-    glob("~/.cache/wick/python3.*/bin/python", GLOB_APPEND | GLOB_TILDE, NULL, &found);
-    CU_ASSERT(found.gl_pathc > 0);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        check_python(found.gl_pathv[i], "ready()\nwhile True: bytearray(5000)");
-        check_python(found.gl_pathv[i], "ready(); time.sleep(100)");
-        check_python(found.gl_pathv[i], "ready(); threading.Event().wait()");
-        check_python(found.gl_pathv[i], "import asyncio; ready(); asyncio.run(asyncio.sleep(100))");
-    }
-    globfree(&found);
+    for_each_python(check_activities);
 }
 
 CHECK_MAIN(TEST(runs_on_its_own_thread_with_imports), TEST(keeps_registers_errno_and_mask),

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
+#include "epoll_caller.h"
 #include "wick/cleanup.h"
 #include "wick/clock.h"
 #include "wick/procfs.h"
@@ -119,15 +120,15 @@ static wk_thread_fitness fitness_of_wait(const wk_host *host, const wk_syscall *
 wk_candidate wk_candidate_observe(const wk_host *host, pid_t tid) {
     wk_candidate candidate = {.tid = tid, .fitness = WK_THREAD_UNFIT, .call.number = -1};
     g_autofree char *text = wk_task_read(host, tid, "syscall");
-    uint64_t *arguments = candidate.call.arguments, sp, pc;
+    uint64_t *arguments = candidate.call.arguments;
     if (g_str_has_prefix(text, "running"))
         candidate.fitness = WK_THREAD_RUNNING;
     else if (sscanf(text,
                     "%ld %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64 " %" SCNx64
                     " %" SCNx64 " %" SCNx64,
                     &candidate.call.number, &arguments[0], &arguments[1], &arguments[2],
-                    &arguments[3], &arguments[4], &arguments[5], &sp, &pc) == 9)
-        candidate.fitness = fitness_of_wait(host, &candidate.call, pc);
+                    &arguments[3], &arguments[4], &arguments[5], &candidate.sp, &candidate.pc) == 9)
+        candidate.fitness = fitness_of_wait(host, &candidate.call, candidate.pc);
     return candidate;
 }
 
@@ -142,41 +143,58 @@ static bool move_to_core_of(const wk_host *host, pid_t tid) {
     return sched_setaffinity(0, sizeof cores, &cores) == 0;
 }
 
-static int64_t last_ran_ns(const char *schedule) {
-    return (int64_t)(g_ascii_strtod(value_of(schedule, "se.exec_start"), NULL) * WK_MILLISECOND);
+/* 0 once the scheduler has moved it to another core, which it may do to a thread that has just
+ * blocked. It stays 0 until the thread wakes. */
+static int64_t last_ran_ns(pid_t pid, pid_t tid) {
+    g_autofree char *path = g_strdup_printf("task/%d/sched", tid);
+    g_autofree char *text = wk_procfs_read(pid, path, NULL, NULL);
+    return (int64_t)(g_ascii_strtod(value_of(text ?: "", "se.exec_start"), NULL) * WK_MILLISECOND);
+}
+
+static int64_t count_sleeps(const wk_host *host, pid_t tid) {
+    g_autofree char *status = wk_task_read(host, tid, "status");
+    return (int64_t)wk_task_number(status, "voluntary_ctxt_switches:", 10);
 }
 
 /* The kernel does not say how much of an epoll timeout is left. The scheduler does say when a
  * thread last ran, on a clock of its core's that this thread can read by running there. */
 static bool find_when_it_slept(const wk_host *host, wk_candidate *candidate) {
-    g_autofree char *theirs = wk_task_read(host, candidate->tid, "sched");
     cpu_set_t cores;
-    if (!last_ran_ns(theirs) || sched_getaffinity(0, sizeof cores, &cores) != 0 ||
-        !move_to_core_of(host, candidate->tid))
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0 || !move_to_core_of(host, candidate->tid))
         return false;
+    /* After the core, so that a move in between gives 0 rather than another core's time. */
+    int64_t theirs_ns = last_ran_ns(host->pid, candidate->tid);
     wk_thread_cpu_ns(); /* brings this thread's figure up to date */
-    g_autofree char *ours = wk_procfs_read(gettid(), "sched", NULL, NULL);
-    int64_t slept_ns = ours ? last_ran_ns(ours) - last_ran_ns(theirs) : -1;
+    int64_t slept_ns = last_ran_ns(getpid(), gettid()) - theirs_ns;
     candidate->asleep_from_ns = wk_now_ns() - slept_ns;
-    candidate->sleeps = (int64_t)wk_task_number(theirs, "nr_voluntary_switches", 10);
     sched_setaffinity(0, sizeof cores, &cores);
-    return slept_ns >= 0;
+    return theirs_ns && slept_ns >= 0;
+}
+
+static bool can_keep_timeout(const wk_host *host, wk_candidate *candidate) {
+    candidate->sleeps = count_sleeps(host, candidate->tid);
+    if (find_when_it_slept(host, candidate))
+        return true;
+    candidate->keeps_own_time = wk_epoll_caller_retries(host, candidate->sp, candidate->pc);
+    return candidate->keeps_own_time;
 }
 
 bool wk_candidate_prepare(const wk_host *host, wk_candidate *candidate) {
-    if (epoll_timeout_ms(&candidate->call) > 0 && !find_when_it_slept(host, candidate))
+    if (epoll_timeout_ms(&candidate->call) > 0 && !can_keep_timeout(host, candidate))
         return false;
     wk_candidate now = wk_candidate_observe(host, candidate->tid);
-    return now.fitness == candidate->fitness && now.call.number == candidate->call.number;
+    return now.fitness == candidate->fitness && now.call.number == candidate->call.number &&
+           now.sp == candidate->sp;
 }
 
-static void shorten_timeout(const wk_host *host, const wk_candidate *candidate, wk_syscall *call) {
-    g_autofree char *schedule = wk_task_read(host, candidate->tid, "sched");
-    /* The stop is one more. After any other, this is a new wait, which has only just begun. */
-    if ((int64_t)wk_task_number(schedule, "nr_voluntary_switches", 10) > candidate->sleeps + 1)
-        return;
-    int64_t slept_ms = (wk_now_ns() - candidate->asleep_from_ns) / WK_MILLISECOND;
-    call->arguments[3] = (uint64_t)MAX(epoll_timeout_ms(call) - slept_ms, 0);
+/* The stop is one more sleep. After any other, this is a new wait, which has only just begun. */
+static bool is_in_same_timed_wait(const wk_host *host, const wk_candidate *candidate,
+                                  const wk_registers *registers) {
+    wk_syscall call = wk_cpu_syscall(registers);
+    return candidate->sleeps && epoll_timeout_ms(&call) > 0 &&
+           epoll_timeout_ms(&call) == epoll_timeout_ms(&candidate->call) &&
+           wk_cpu_pc(registers) == candidate->pc && wk_cpu_sp(registers) == candidate->sp &&
+           count_sleeps(host, candidate->tid) <= candidate->sleeps + 1;
 }
 
 /* True for a call that moves all that it was asked to, unless it is interrupted or fails. */
@@ -216,10 +234,12 @@ bool wk_candidate_conceal(const wk_host *host, const wk_candidate *candidate,
                wk_cpu_divert_to_finish(candidate->tid, registers, host->stub, &call);
     if (call.number == SYS_close) /* the descriptor is gone all the same */
         return false;
-    if (candidate->sleeps && epoll_timeout_ms(&call) > 0 &&
-        epoll_timeout_ms(&call) == epoll_timeout_ms(&candidate->call) &&
-        wk_library_has(&host->libc, wk_cpu_pc(registers)))
-        shorten_timeout(host, candidate, &call);
+    if (is_in_same_timed_wait(host, candidate, registers)) {
+        if (candidate->keeps_own_time)
+            return false;
+        int64_t slept_ms = (wk_now_ns() - candidate->asleep_from_ns) / WK_MILLISECOND;
+        call.arguments[3] = (uint64_t)MAX(epoll_timeout_ms(&call) - slept_ms, 0);
+    }
     call.result = WK_RESTART_UNLESS_HANDLED; /* a real signal still gives its EINTR */
     wk_cpu_set_syscall(registers, &call);
     return true;

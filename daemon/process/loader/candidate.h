@@ -16,8 +16,11 @@ typedef struct {
     pid_t tid;
     wk_thread_fitness fitness;
     wk_syscall call;
-    int64_t sleeps;         /* how often it has blocked; these two are for a timed epoll wait */
+    uint64_t sp, pc; /* if it is blocked */
+    /* The rest is for a timed epoll wait. */
+    int64_t sleeps;         /* how often it has blocked */
     int64_t asleep_from_ns; /* on wk_now_ns */
+    bool keeps_own_time;    /* that time is unknown, but its caller needs no help with an EINTR */
 } wk_candidate;
 
 /* Looks without disturbing the thread. */
@@ -27,7 +30,7 @@ wk_candidate wk_candidate_observe(const wk_host *host, pid_t tid);
 bool wk_candidate_prepare(const wk_host *host, wk_candidate *candidate);
 
 /* Given the registers at the stop, changes them if the interruption would otherwise show as an
- * EINTR or a short count. True if it did. */
+ * EINTR or a short count that the job could notice. True if it did. */
 bool wk_candidate_conceal(const wk_host *host, const wk_candidate *candidate,
                           wk_registers *registers);
 

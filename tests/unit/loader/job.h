@@ -1,6 +1,7 @@
 /* Starts processes for the loader's tests, and talks to the echo agent in them. */
 #pragma once
 
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -160,4 +161,14 @@ static inline void await_sleep(pid_t pid) {
     wk_procfs_stat stat;
     for (int i = 0; i < 20000 && wk_procfs_read_stat(pid, &stat, NULL) && stat.state != 'S'; i++)
         g_usleep(500);
+}
+
+static inline void for_each_python(void (*check)(const char *python)) {
+    glob_t found = {0};
+    glob("/usr/bin/python3", 0, NULL, &found);
+    glob("~/.cache/wick/python3.*/bin/python", GLOB_APPEND | GLOB_TILDE, NULL, &found);
+    CU_ASSERT(found.gl_pathc > 0);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        check(found.gl_pathv[i]);
+    globfree(&found);
 }
