@@ -92,12 +92,12 @@ static jvmtiEnv *make_behind_gate(JNIEnv *jni) {
         gated.AttachCurrentThread = attach;
         gated.AttachCurrentThreadAsDaemon = attach_as_daemon;
     }
+    is_gate_stuck = false;
     swap_functions(original, &gated);
     drain_attaches(jni);
     pthread_rwlock_wrlock(&attaching_lock);
     jvmtiEnv *jvmti = make(java_vm);
     pthread_rwlock_unlock(&attaching_lock);
-    is_gate_stuck = false;
     swap_functions(&gated, original);
     return jvmti;
 }
