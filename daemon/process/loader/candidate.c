@@ -187,14 +187,13 @@ bool wk_candidate_prepare(const wk_host *host, wk_candidate *candidate) {
            now.sp == candidate->sp;
 }
 
-/* The stop is one more sleep. After any other, this is a new wait, which has only just begun. */
-static bool is_in_same_timed_wait(const wk_host *host, const wk_candidate *candidate,
-                                  const wk_registers *registers) {
-    wk_syscall call = wk_cpu_syscall(registers);
-    return candidate->sleeps && epoll_timeout_ms(&call) > 0 &&
-           epoll_timeout_ms(&call) == epoll_timeout_ms(&candidate->call) &&
-           wk_cpu_pc(registers) == candidate->pc && wk_cpu_sp(registers) == candidate->sp &&
-           count_sleeps(host, candidate->tid) <= candidate->sleeps + 1;
+static void shorten_timeout(const wk_host *host, const wk_candidate *candidate, wk_syscall *call) {
+    /* The stop is one more. After any other, this is a new wait, which has only just begun. */
+    if (epoll_timeout_ms(call) != epoll_timeout_ms(&candidate->call) ||
+        count_sleeps(host, candidate->tid) > candidate->sleeps + 1)
+        return;
+    int64_t slept_ms = (wk_now_ns() - candidate->asleep_from_ns) / WK_MILLISECOND;
+    call->arguments[3] = (uint64_t)MAX(epoll_timeout_ms(call) - slept_ms, 0);
 }
 
 /* True for a call that moves all that it was asked to, unless it is interrupted or fails. */
@@ -234,11 +233,11 @@ bool wk_candidate_conceal(const wk_host *host, const wk_candidate *candidate,
                wk_cpu_divert_to_finish(candidate->tid, registers, host->stub, &call);
     if (call.number == SYS_close) /* the descriptor is gone all the same */
         return false;
-    if (is_in_same_timed_wait(host, candidate, registers)) {
+    if (candidate->sleeps && epoll_timeout_ms(&call) > 0 && wk_cpu_pc(registers) == candidate->pc &&
+        wk_cpu_sp(registers) == candidate->sp) {
         if (candidate->keeps_own_time)
             return false;
-        int64_t slept_ms = (wk_now_ns() - candidate->asleep_from_ns) / WK_MILLISECOND;
-        call.arguments[3] = (uint64_t)MAX(epoll_timeout_ms(&call) - slept_ms, 0);
+        shorten_timeout(host, candidate, &call);
     }
     call.result = WK_RESTART_UNLESS_HANDLED; /* a real signal still gives its EINTR */
     wk_cpu_set_syscall(registers, &call);
