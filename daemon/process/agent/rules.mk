@@ -26,7 +26,7 @@ endef
 
 # The loader's tests have an agent of their own, and a plain program to load it into.
 $(eval $(call agent,echo,tests/unit/loader/agent))
-$(patsubst %,$(BUILD)/tests/unit/test_agent_%.o,loader kill confined): $(BUILD)/agents/echo.so \
+$(patsubst %,$(BUILD)/tests/unit/test_agent_%.o,loader kill confined epoll): $(BUILD)/agents/echo.so \
 	| $(BUILD)/tests/unit/loader/host
 $(BUILD)/tests/unit/loader/host: $(wildcard tests/unit/loader/host*) tests/unit/loader/restrict.h
 	@mkdir -p $(@D)
