@@ -11,6 +11,10 @@ enum {
     WK_AGENT_LONGEST_CONFIGURATION = 1024 * 1024
 };
 
+/* For a thread that is blocked in the C library's epoll_wait at `sp` and `pc`: true if its caller
+ * answers EINTR by waiting again until its own deadline. */
+typedef bool wk_epoll_judge(pid_t pid, uint64_t sp, uint64_t pc);
+
 typedef struct {
     const void *image; /* built by the `agent` rule of daemon/process/agent/rules.mk */
     size_t image_size;
@@ -19,6 +23,8 @@ typedef struct {
     /* Optional: any address in the library that should supply the imports when several could. The
      * main program still comes first, because it may hold the live copy of a library's data. */
     uint64_t preferred_library;
+    /* Optional: asked when the loader cannot tell how much of a timeout is left. */
+    wk_epoll_judge *retries_epoll;
 } wk_agent_request;
 
 /* Starts the agent's wk_agent_main on a new thread of the process. Returns a connected, blocking,

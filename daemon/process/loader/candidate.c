@@ -9,7 +9,6 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
-#include "epoll_caller.h"
 #include "wick/cleanup.h"
 #include "wick/clock.h"
 #include "wick/procfs.h"
@@ -171,16 +170,17 @@ static bool find_when_it_slept(const wk_host *host, wk_candidate *candidate) {
     return theirs_ns && slept_ns >= 0;
 }
 
-static bool can_keep_timeout(const wk_host *host, wk_candidate *candidate) {
+static bool can_keep_timeout(const wk_host *host, wk_candidate *candidate,
+                             wk_epoll_judge *retries) {
     candidate->sleeps = count_sleeps(host, candidate->tid);
     if (find_when_it_slept(host, candidate))
         return true;
-    candidate->keeps_own_time = wk_epoll_caller_retries(host, candidate->sp, candidate->pc);
+    candidate->keeps_own_time = retries && retries(host->pid, candidate->sp, candidate->pc);
     return candidate->keeps_own_time;
 }
 
-bool wk_candidate_prepare(const wk_host *host, wk_candidate *candidate) {
-    if (epoll_timeout_ms(&candidate->call) > 0 && !can_keep_timeout(host, candidate))
+bool wk_candidate_prepare(const wk_host *host, wk_candidate *candidate, wk_epoll_judge *retries) {
+    if (epoll_timeout_ms(&candidate->call) > 0 && !can_keep_timeout(host, candidate, retries))
         return false;
     wk_candidate now = wk_candidate_observe(host, candidate->tid);
     return now.fitness == candidate->fitness && now.call.number == candidate->call.number &&

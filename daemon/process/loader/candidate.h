@@ -3,6 +3,7 @@
 
 #include "host.h"
 #include "processor.h"
+#include "wick/agent_loader.h"
 
 /* Best first. */
 typedef enum {
@@ -27,7 +28,7 @@ typedef struct {
 wk_candidate wk_candidate_observe(const wk_host *host, pid_t tid);
 
 /* Call just before interrupting. False if that is unsound after all. May pin the calling thread. */
-bool wk_candidate_prepare(const wk_host *host, wk_candidate *candidate);
+bool wk_candidate_prepare(const wk_host *host, wk_candidate *candidate, wk_epoll_judge *retries);
 
 /* Given the registers at the stop, changes them if the interruption would otherwise show as an
  * EINTR or a short count that the job could notice. True if it did. */

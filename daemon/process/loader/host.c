@@ -239,14 +239,6 @@ uint64_t wk_host_symbol(const wk_host *host, const char *name, uint64_t preferre
     return 0;
 }
 
-bool wk_host_exports_beside(const wk_host *host, uint64_t address, const char *name) {
-    g_autoptr(GArray) mappings = wk_procfs_mappings(host->pid, NULL);
-    wk_library library;
-    uint64_t dynamic;
-    return mappings && open_library_at(host->pid, mappings, address, NULL, &library, &dynamic) &&
-           wk_library_has(&library, address) && wk_image_export(&library.image, name);
-}
-
 /* Slots are counted back from the end of the page. Another build's is left alone, since a thread
  * may be in it. Returns 0 if there is no room. */
 static uint64_t find_slot(const wk_library *library, const char *wanted, bool *is_filled) {

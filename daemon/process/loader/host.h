@@ -37,9 +37,6 @@ bool wk_host_is_unchanged(const wk_host *host);
 /* The address of an export, or 0. */
 uint64_t wk_host_symbol(const wk_host *host, const char *name, uint64_t preferred_library);
 
-/* True if the library that `address` is in exports `name`. It may be newer than the survey. */
-bool wk_host_exports_beside(const wk_host *host, uint64_t address, const char *name);
-
 bool wk_host_write(const wk_host *host, uint64_t address, const void *bytes, size_t size,
                    GError **error);
 

@@ -142,7 +142,7 @@ static bool borrow_thread(load *self, wk_hold *hold, GError **error) {
     g_autofree char *before = wk_task_read(host, is_chosen ? candidate.tid : host->pid, "status");
     if (!check_status(host, before, error) || !wk_seccomp_check_early(host, before, error))
         return false;
-    if (!is_chosen || !wk_candidate_prepare(host, &candidate))
+    if (!is_chosen || !wk_candidate_prepare(host, &candidate, self->request->retries_epoll))
         return wk_host_refuse(host, error, WK_ERROR_NOT_READY,
                               "every thread is in a system call that it would be unsafe to "
                               "interrupt; try again when it is at work");

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "epoll_caller.h"
 #include "wick/agent_loader.h"
 #include "wick/debug_backend.h"
 #include "wick/embed.h"
@@ -112,7 +113,8 @@ static bool load_agent(py_channel *channel, const py_interpreter *python, GError
                                 .image_size = (size_t)(agent_image_end - agent_image),
                                 .configuration = &python->layout,
                                 .configuration_size = offsetof(py_layout, opcode_kinds),
-                                .preferred_library = python->runtime};
+                                .preferred_library = python->runtime,
+                                .retries_epoll = py_retries_epoll};
     channel->socket = wk_agent_load(python->pid, &request, error);
     if (channel->socket < 0)
         return false;

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "../../../daemon/runtimes/python/epoll_caller.h"
 #include "../check.h"
 #include "report.h"
 #include "wick/agent_loader.h"
@@ -96,7 +97,8 @@ static inline wk_agent_request echo_request(const char *configuration) {
     return (wk_agent_request){.image = echo_image,
                               .image_size = (uintptr_t)echo_image_end - (uintptr_t)echo_image,
                               .configuration = configuration,
-                              .configuration_size = strlen(configuration)};
+                              .configuration_size = strlen(configuration),
+                              .retries_epoll = py_retries_epoll};
 }
 
 static inline bool echoes(int channel) {
