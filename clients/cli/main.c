@@ -124,7 +124,7 @@ static int end_by_signal(int number) {
 int main(int count, char **words) {
     if (wk_act_as_helper(words[0]))
         return 0;
-    wk_note_given_signals();
+    wk_note_given_state();
     fill_closed_standard_descriptors();
     cli_raise_open_file_limit();
     (void)signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails like any other */

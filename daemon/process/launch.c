@@ -2,6 +2,7 @@
  * through a socket that a successful exec closes. */
 #include "wick/launch.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -70,7 +71,37 @@ static struct {
     uint64_t mask;
 } given_signals;
 
-void wk_note_given_signals(void) {
+static GHashTable *given_descriptors;
+
+/* Those past standard error that an exec would keep. It allocates nothing, as a child must not. */
+static void for_each_inheritable(void (*visit)(int descriptor)) {
+    wk_autoclose int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct dirent64 entries[16];
+    for (ssize_t size; (size = getdents64(folder, entries, sizeof entries)) > 0;)
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)((const char *)entries + at);
+            int descriptor = (int)strtol(entry->d_name, NULL, 10);
+            if (descriptor > STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0)
+                visit(descriptor);
+            at += entry->d_reclen;
+        }
+}
+
+static void note_descriptor(int descriptor) {
+    g_hash_table_add(given_descriptors, GINT_TO_POINTER(descriptor));
+}
+
+/* Libraries open files without O_CLOEXEC, and another thread may be in one at the fork. */
+static void withhold_unless_given(int descriptor) {
+    if (!given_descriptors ||
+        !g_hash_table_contains(given_descriptors, GINT_TO_POINTER(descriptor)))
+        fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+}
+
+void wk_note_given_state(void) {
+    g_clear_pointer(&given_descriptors, g_hash_table_unref);
+    given_descriptors = g_hash_table_new(NULL, NULL);
+    for_each_inheritable(note_descriptor);
     for (int number = 1; number < NSIG; number++)
         syscall(SYS_rt_sigaction, number, NULL, given_signals.actions[number], sizeof(uint64_t));
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, NULL, &given_signals.mask, sizeof(uint64_t));
@@ -83,6 +114,10 @@ static void restore_signals(void) {
 }
 
 static bool prepare_child(const wk_launch_options *options, const identity *job) {
+    for_each_inheritable(withhold_unless_given);
+    if (options->passed_descriptor > STDERR_FILENO &&
+        fcntl(options->passed_descriptor, F_SETFD, 0) != 0)
+        return false;
     if (options->open_files && setrlimit(RLIMIT_NOFILE, options->open_files) != 0)
         return false;
     if (options->stdout_to_stderr && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)

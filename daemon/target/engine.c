@@ -288,6 +288,7 @@ pid_t wk_engine_launch(wk_engine *engine, const wk_launch_options *options, GErr
     prepared.arguments = command ? command : options->arguments;
     prepared.edit_environment = may_inject ? prepare_environment : NULL;
     prepared.terms = &terms;
+    prepared.passed_descriptor = inherited;
     prepared.may_debug = terms.may_debug;
     prepared.on_fork = expect_job;
     prepared.data = engine;

@@ -1,7 +1,9 @@
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "check.h"
+#include "wick/cleanup.h"
 #include "wick/launch.h"
 
 static int status_of(const char *script, const struct rlimit *open_files) {
@@ -32,7 +34,7 @@ static void failures_tell_missing_from_unrunnable(void) {
 
 static void signals_are_as_they_were_given(void) {
     signal(SIGHUP, SIG_IGN);
-    wk_note_given_signals();
+    wk_note_given_state();
     signal(SIGHUP, SIG_DFL);
     sigset_t blocked, before;
     sigemptyset(&blocked);
@@ -50,5 +52,26 @@ static void the_open_file_limit_is_restored(void) {
     CHECK_INT(status_of("exit $(ulimit -Sn)", &(struct rlimit){99, 200}), 99);
 }
 
+static bool job_has(int descriptor, int passed) {
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", descriptor);
+    char *arguments[] = {"test", "-e", path, NULL};
+    pid_t pid =
+        wk_launch(&(wk_launch_options){.arguments = arguments, .passed_descriptor = passed}, NULL);
+    int status = -1;
+    CU_ASSERT(pid > 0 && waitpid(pid, &status, 0) == pid);
+    return status == 0;
+}
+
+static void descriptors_are_those_given_or_passed(void) {
+    wk_autoclose int given = open("/dev/null", O_RDONLY);
+    wk_note_given_state();
+    wk_autoclose int stray = open("/dev/null", O_RDONLY);
+    wk_autoclose int own = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    CU_ASSERT(job_has(given, 0));
+    CU_ASSERT(!job_has(stray, 0));
+    CU_ASSERT(job_has(own, own));
+}
+
 CHECK_MAIN(TEST(statuses_are_a_shells), TEST(failures_tell_missing_from_unrunnable),
-           TEST(signals_are_as_they_were_given), TEST(the_open_file_limit_is_restored))
+           TEST(signals_are_as_they_were_given), TEST(the_open_file_limit_is_restored),
+           TEST(descriptors_are_those_given_or_passed))

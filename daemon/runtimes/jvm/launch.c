@@ -82,7 +82,8 @@ char **jvm_prepare_command(const wk_launch_terms *terms, int *file) {
         !is_launcher(program) || may_refuse_agents(terms->arguments))
         return NULL;
     wk_autoclose int image = jvm_agent_open();
-    if (image < 0 || !can_run(image) || (*file = fcntl(image, F_DUPFD, STDERR_FILENO + 1)) < 0)
+    if (image < 0 || !can_run(image) ||
+        (*file = fcntl(image, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
         return NULL;
     unsigned awaited = 1U << JVM_SERVICE_STACKS | terms->wants_types << JVM_SERVICE_TYPES |
                        terms->holds_start << JVM_SERVICE_DEBUG;
