@@ -66,15 +66,15 @@ test('native code', async (t) => {
   await t.test('stacks reach main without frame pointers, in true shares', { skip }, async (t) => {
     const { stdout, stacks, file } = await launch(t, [split, 1.5], { args: ['--types'] });
     const { share, cpu_s } = JSON.parse(stdout.split('\n')[1]);
-    // Neither is a failure to unwind, which shows as (truncated). A Wick that waits for a core
-    // drops samples, and a last sample in exit gets the periods that are still owed.
+    // A Wick that waits for a core drops samples, and a last sample in exit gets the periods that
+    // are still owed. An unwinding that stops short shows as (truncated), and counts below.
     assertShare(stacks, '(unreadable stack)', 0, 0.25);
     assertShare(stacks, 'exit', 0, 0.03 / cpu_s);
     const others = ['(kernel)', '(unreadable stack)'];
     const user = stacks.filter(({ frames }) => !others.includes(frames[0]) && !has('exit')(frames));
     // Loading takes a few milliseconds, which count where the job gets little of a core.
     assertShare(user, 'main', 0.98 - 0.005 / cpu_s);
-    const margin = 0.02 + 2 / Math.sqrt(cpu_s * 1000);
+    const margin = 0.02 + 2 / Math.sqrt(weightOf(user) / 1000);
     for (const [name, part] of Object.entries(share)) {
       assertShare(user, name, part - margin, part + margin);
     }
