@@ -52,7 +52,13 @@ for (const [source, prefix] of Object.entries(SOURCES)) {
     const scene = await recordScene(t, 'gil', { prefix, jobPrefix: ['taskset', '-c', '0'] });
     assertCpuIsTrue(scene);
     const { running, runnable } = scene.thread('hashing').states;
-    assertWithin(running, 400_000, 0.35, 'time on the core');
+    // A pause of Wick's of up to 250 ms goes to the one state that it sees next.
+    const missed = Math.min(
+      Math.max(scene.summary.duration - scene.summary.ticks * 1000, 0),
+      250_000,
+    );
+    const used = scene.truth.hashing * 1e6;
+    assertWithin(running, used, 0.3 + missed / used, 'time on the core');
     assert.ok(runnable > 100_000, `${runnable} us runnable`);
   });
 
