@@ -93,7 +93,8 @@ async function samplesStacks(t, job, jdk) {
   const wick = await recordJava(t, job.pid, jdk.version === 21 ? ['--no-perf-events'] : []);
   job.process.stdin.write(`allocate\n${jdk.version < 21 ? 'inlined' : 'virtual'}\n`);
   await untilSpent(wick.file, 'Scenes.inner', 0.1);
-  await untilSpent(wick.file, 'Scenes.allocate', 0.5);
+  // On a busy machine one sample can carry 15 ms, which must not decide the share that is lost.
+  await untilSpent(wick.file, 'Scenes.allocate', 1.5);
   assert.equal((await wick.stop()).status, 0);
   assert.equal(wakeUps(), before);
   await assertWaits(wick.file);
