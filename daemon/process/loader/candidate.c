@@ -144,15 +144,13 @@ static bool move_to_core_of(const wk_host *host, pid_t tid) {
 
 /* 0 once the scheduler has moved it to another core, which it may do to a thread that has just
  * blocked. It stays 0 until the thread wakes. */
-static int64_t last_ran_ns(pid_t pid, pid_t tid) {
-    g_autofree char *path = g_strdup_printf("task/%d/sched", tid);
-    g_autofree char *text = wk_procfs_read(pid, path, NULL, NULL);
+static int64_t last_ran_ns(pid_t tid) {
+    g_autofree char *text = wk_procfs_read(tid, "sched", NULL, NULL);
     return (int64_t)(g_ascii_strtod(value_of(text ?: "", "se.exec_start"), NULL) * WK_MILLISECOND);
 }
 
-static int64_t count_sleeps(const wk_host *host, pid_t tid) {
-    g_autofree char *status = wk_task_read(host, tid, "status");
-    return (int64_t)wk_task_number(status, "voluntary_ctxt_switches:", 10);
+static int64_t count_sleeps(pid_t tid) {
+    return wk_procfs_status_number(tid, "voluntary_ctxt_switches");
 }
 
 /* The kernel does not say how much of an epoll timeout is left. The scheduler does say when a
@@ -162,9 +160,9 @@ static bool find_when_it_slept(const wk_host *host, wk_candidate *candidate) {
     if (sched_getaffinity(0, sizeof cores, &cores) != 0 || !move_to_core_of(host, candidate->tid))
         return false;
     /* After the core, so that a move in between gives 0 rather than another core's time. */
-    int64_t theirs_ns = last_ran_ns(host->pid, candidate->tid);
+    int64_t theirs_ns = last_ran_ns(candidate->tid);
     wk_thread_cpu_ns(); /* brings this thread's figure up to date */
-    int64_t slept_ns = last_ran_ns(getpid(), gettid()) - theirs_ns;
+    int64_t slept_ns = last_ran_ns(gettid()) - theirs_ns;
     candidate->asleep_from_ns = wk_now_ns() - slept_ns;
     sched_setaffinity(0, sizeof cores, &cores);
     return theirs_ns && slept_ns >= 0;
@@ -172,7 +170,7 @@ static bool find_when_it_slept(const wk_host *host, wk_candidate *candidate) {
 
 static bool can_keep_timeout(const wk_host *host, wk_candidate *candidate,
                              wk_epoll_judge *retries) {
-    candidate->sleeps = count_sleeps(host, candidate->tid);
+    candidate->sleeps = count_sleeps(candidate->tid);
     if (find_when_it_slept(host, candidate))
         return true;
     candidate->keeps_own_time = retries && retries(host->pid, candidate->sp, candidate->pc);
@@ -187,10 +185,10 @@ bool wk_candidate_prepare(const wk_host *host, wk_candidate *candidate, wk_epoll
            now.sp == candidate->sp;
 }
 
-static void shorten_timeout(const wk_host *host, const wk_candidate *candidate, wk_syscall *call) {
+static void shorten_timeout(const wk_candidate *candidate, wk_syscall *call) {
     /* The stop is one more. After any other, this is a new wait, which has only just begun. */
     if (epoll_timeout_ms(call) != epoll_timeout_ms(&candidate->call) ||
-        count_sleeps(host, candidate->tid) > candidate->sleeps + 1)
+        count_sleeps(candidate->tid) > candidate->sleeps + 1)
         return;
     int64_t slept_ms = (wk_now_ns() - candidate->asleep_from_ns) / WK_MILLISECOND;
     call->arguments[3] = (uint64_t)MAX(epoll_timeout_ms(call) - slept_ms, 0);
@@ -237,7 +235,7 @@ bool wk_candidate_conceal(const wk_host *host, const wk_candidate *candidate,
         wk_cpu_sp(registers) == candidate->sp) {
         if (candidate->keeps_own_time)
             return false;
-        shorten_timeout(host, candidate, &call);
+        shorten_timeout(candidate, &call);
     }
     call.result = WK_RESTART_UNLESS_HANDLED; /* a real signal still gives its EINTR */
     wk_cpu_set_syscall(registers, &call);
